@@ -1,0 +1,6 @@
+"""``python -m pedcore``."""
+
+from pedcore.cli import main
+
+if __name__ == "__main__":
+    main(prog_name="pedcore")

@@ -1,0 +1,41 @@
+"""The ``pedcore`` command. Each subcommand is the `command` of the module with its name, imported on use."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from pedcore._errors import USER_ERRORS, describe
+
+_COMMANDS = ("demo", "detect", "eval", "train", "study", "info")
+_INTERRUPTED = 130  # what shells report for Ctrl-C
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        command: click.Command = import_module(f"{__name__}.{cmd_name}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # `pedcore ... | head`, which click ends quietly
+        except USER_ERRORS as error:
+            raise click.ClickException(describe(error)) from error
+        except KeyboardInterrupt:
+            click.echo("Interrupted.", err=True)
+            ctx.exit(_INTERRUPTED)
+
+
+@click.group("pedcore", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="pedcore")
+def main() -> None:
+    """Find people in photos and video, fast, on an ordinary CPU."""

@@ -1,0 +1,84 @@
+"""The options of `pedcore.Detector`, for every command that builds one."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+Command = Callable[..., None]
+
+MODEL_HELP = "default, opencv-hog, hog-svm, pls-qda, orf-pls, orf-svm, or a model file."
+
+_OPTIONS: dict[str, dict[str, Any]] = {
+    "model": {"metavar": "NAME", "help": MODEL_HELP},
+    "filter": {
+        "type": click.Choice(["entropy", "magnitude", "random", "saliency", "motion"]),
+        "multiple": True,
+        "help": "Skip the windows that this filter drops. May be repeated.",
+    },
+    "threshold": {"type": float, "help": "The lowest score reported, from 0 to 1.  [default: 0.5]"},
+    "min_height": {"type": float, "metavar": "PIXELS", "help": "Of the smallest person sought.  [default: 64]"},
+    "max_height": {"type": float, "metavar": "PIXELS", "help": "Of the tallest person sought."},
+    "scale": {"type": float, "help": "The pyramid's factor.  [default: the model's]"},
+    "stride": {"type": int, "metavar": "PIXELS", "help": "The window's step.  [default: the model's]"},
+    "clustering": {
+        "type": click.Choice(["nms", "overlap", "meanshift", "none"]),
+        "help": "How windows become people.  [default: nms]",
+    },
+    "roi": {
+        "metavar": "REGION",
+        "help": "Where a person's centre may be: X,Y,WIDTH,HEIGHT, a polygon X1,Y1,X2,Y2,X3,Y3..., "
+        "or a picture that is white there.",
+    },
+    "threads": {"type": click.IntRange(min=1), "help": "[default: PEDCORE_THREADS, else every core]"},
+}
+
+
+def detector_options(*, without: tuple[str, ...] = ()) -> Callable[[Command], Command]:
+    """Add the detector's options to a command, but for those named in `without`.
+
+    The command receives one argument, ``options``: the keywords for `pedcore.Detector` that the user gave.
+    """
+    names = [name for name in _OPTIONS if name not in without]
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def gathered(**arguments: Any) -> None:
+            given = {name: value for name in names if (value := arguments.pop(name)) not in (None, ())}
+            command(options={name: _convert(name, value) for name, value in given.items()}, **arguments)
+
+        decorated: Command = gathered
+        for name in reversed(names):
+            decorated = click.option(f"--{name.replace('_', '-')}", **_OPTIONS[name])(decorated)
+        return decorated
+
+    return decorate
+
+
+def _convert(name: str, value: Any) -> Any:
+    if name == "filter":
+        return list(value)
+    if name == "clustering" and value == "none":
+        return None
+    return _parse_roi(value) if name == "roi" else value
+
+
+def _parse_roi(text: str) -> Any:
+    if Path(text[:255]).is_file():
+        from pedcore.io.images import read_image
+
+        picture = read_image(text)
+        grey = picture if picture.ndim == 2 else picture.max(axis=2)
+        return grey > grey.max() // 2  # masks come as 0 and 1 as well as 0 and 255
+    try:
+        numbers = [float(number) for number in text.translate(str.maketrans(",;()[]", "      ")).split()]
+    except ValueError:
+        numbers = []
+    if len(numbers) < 4 or len(numbers) % 2:
+        message = f"{text!r} is not X,Y,WIDTH,HEIGHT, three or more X,Y corners, or a picture file"
+        raise click.BadParameter(message, param_hint="--roi")
+    return tuple(numbers) if len(numbers) == 4 else list(zip(numbers[::2], numbers[1::2], strict=True))

@@ -1,0 +1,50 @@
+"""Files that appear whole or not at all."""
+
+from __future__ import annotations
+
+import errno
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+@contextmanager
+def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """Yield a hidden path to write to, which takes the place of `path` if the block ends without an error.
+
+    It has the same suffix, for writers that choose a format by it. Missing folders are made. A link is written
+    through, and a device or pipe directly.
+
+    Examples
+    --------
+    >>> with atomic_path("plot.png") as draft:  # doctest: +SKIP
+    ...     figure.savefig(draft)
+    """
+    given = Path(path)
+    if given.is_dir():
+        raise IsADirectoryError(errno.EISDIR, "Is a folder, where a file name is needed", str(path))
+    if given.exists() and not given.is_file():
+        yield given
+        return
+    target = given.resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f".pedcore-{os.urandom(6).hex()}{given.suffix}")
+    try:
+        yield draft
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+    except OSError as error:
+        if error.errno and (error.filename is None or str(error.filename) == str(draft)):
+            raise OSError(error.errno, error.strerror, str(path)) from error
+        raise
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_atomically(path: str | os.PathLike[str], content: str | bytes) -> None:
+    """Replace `path` with `content`, text as UTF-8, or leave it as it was."""
+    with atomic_path(path) as draft:
+        draft.write_bytes(content.encode() if isinstance(content, str) else content)

@@ -1,0 +1,171 @@
+"""Photos as upright 8-bit arrays, however they were saved."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from importlib import import_module
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from pedcore._checks import MAX_PIXELS
+
+IMAGE_SUFFIXES = frozenset(
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".webp", ".bmp", ".tif", ".tiff", ".gif"}
+    | {".pbm", ".pgm", ".ppm", ".pnm", ".jp2", ".avif", ".heic", ".heif", ".hif"}
+)
+"""Lower-case suffixes by which a file in a folder counts as a photo."""
+
+_PLUGINS = ("Jpeg", "Png", "Bmp", "Ppm", "Gif", "Tiff", "WebP", "Jpeg2K", "Avif")
+_HEIF_BRANDS = (b"ftyphei", b"ftyphev", b"ftypmif", b"ftypmsf")
+_ORIENTATION_TAG = 0x0112
+_TURN_UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+_STRIP_PIXELS = 1 << 19
+
+
+def read_image(path: str | os.PathLike[str]) -> NDArray[np.uint8]:
+    """Read a photo, turned upright by its EXIF orientation.
+
+    Parameters
+    ----------
+    path : path-like
+        The format is told from the content, not from the suffix.
+
+    Returns
+    -------
+    image : (H, W, 3) or (H, W) ndarray of uint8
+        RGB or grey. Transparency is ignored.
+
+    Raises
+    ------
+    OSError
+        If the file is missing, truncated or not a picture. The message names it.
+    ValueError
+        If it has more than 250 megapixels.
+    """
+    with _opened(path) as image:
+        return from_pil(image)
+
+
+def image_size(path: str | os.PathLike[str]) -> tuple[int, int]:
+    """Return the ``(width, height)`` of what `read_image` would return, from the header where the format allows."""
+    with _opened(path) as image:
+        # Pillow reports the upright size of a TIFF, and the stored size of the rest.
+        sideways = image.format != "TIFF" and image.getexif().get(_ORIENTATION_TAG) in (5, 6, 7, 8)
+        return (image.height, image.width) if sideways else image.size
+
+
+def is_image(path: str | os.PathLike[str]) -> bool:
+    """Tell whether a file begins as a photo does, whatever its suffix."""
+    with Path(path).open("rb") as file:
+        prefix = file.read(16)
+    return prefix[4:11] in _HEIF_BRANDS or _pillow_reader(prefix) is not None
+
+
+def from_pil(image: Image.Image) -> NDArray[np.uint8]:
+    """Convert a Pillow image of any mode to an upright RGB or grey array of uint8, leaving it unchanged."""
+    _check_size(image)
+    try:
+        image.load()
+    except OSError as error:
+        if name := getattr(image, "filename", None):
+            raise OSError(f"{name}: cannot read this picture: {error}") from error
+        raise
+    turn = _TURN_UPRIGHT.get(image.getexif().get(_ORIENTATION_TAG, 1))
+    if turn is not None:
+        image = image.transpose(turn)
+    if image.mode.startswith(("I", "F")):
+        return _narrow(np.asarray(image), image.mode)
+    if image.mode in ("P", "PA", "RGBa"):
+        image = image.convert("RGBA")
+    mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
+    width, height = image.size
+    pixels = np.empty((height, width) if mode == "L" else (height, width, 3), np.uint8)
+    # In strips, since Pillow's export holds two more copies of whatever it is given.
+    rows = max(1, _STRIP_PIXELS // max(1, width))
+    for top in range(0, height if width else 0, rows):
+        strip = image if rows >= height else image.crop((0, top, width, min(height, top + rows)))
+        pixels[top : top + rows] = np.asarray(strip if strip.mode == mode else strip.convert(mode))
+    return pixels
+
+
+def _narrow(grey: NDArray[Any], mode: str) -> NDArray[np.uint8]:
+    """Bring deep grey to 8 bits. Modes I and F state no range, so their values have to."""
+    low, high = grey.min(initial=0), grey.max(initial=0)
+    if not (low >= 0 and high <= (255 if mode == "F" else 65535)):
+        raise ValueError(f"a picture of mode {mode} has values from {low} to {high}; convert it to 8 or 16 bits")
+    if mode == "F":
+        grey = np.rint(grey * 255 if high <= 1 else grey)
+    elif mode != "I" or high > 255:
+        grey = grey >> 8
+    return grey.astype(np.uint8)
+
+
+def _check_size(image: Image.Image) -> None:
+    if image.width * image.height > MAX_PIXELS:
+        raise ValueError(
+            f"the picture has {image.width} x {image.height} pixels, over the limit of "
+            f"{MAX_PIXELS // 10**6} megapixels; shrink it or cut it into parts"
+        )
+
+
+def _pillow_reader(prefix: bytes) -> Any:
+    """Find Pillow's reader for a file that begins with `prefix`.
+
+    `Image.open` refuses photos well under our limit unless its own is lifted for the whole process. It would also
+    hand a PostScript file named ``.jpg`` to Ghostscript.
+    """
+    for plugin in _PLUGINS:
+        with suppress(ImportError, KeyError):  # older Pillow has no AVIF
+            import_module(f"PIL.{plugin}ImagePlugin")
+            reader, accepts = Image.OPEN[plugin.upper().replace("2K", "2000")]
+            if accepts is not None and accepts(prefix) is True:
+                return reader
+    return None
+
+
+def _open(file: IO[bytes]) -> Image.Image:
+    prefix = file.read(16)
+    file.seek(0)
+    if prefix[4:11] in _HEIF_BRANDS:
+        try:
+            from pillow_heif import HeifImageFile
+        except ImportError:
+            raise OSError("HEIC needs one more package: pip install pillow-heif") from None
+        reader = HeifImageFile
+    elif (reader := _pillow_reader(prefix)) is None:
+        raise OSError("it is not in a known picture format" if prefix else "the file is empty")
+    image: Image.Image = reader(file)
+    _check_size(image)
+    if image.format == "TIFF":
+        # Pillow applies its own limit again when it allocates for a TIFF.
+        tags = image.getexif()
+        image.im = Image.new(image.mode, (tags[256], tags[257]), None).im
+    return image
+
+
+@contextmanager
+def _opened(path: str | os.PathLike[str]) -> Iterator[Image.Image]:
+    """Open a photo, and name it in any error up to the end of the block."""
+    with Path(path).open("rb") as file:
+        try:
+            yield _open(file)
+        except MemoryError:
+            raise
+        except ValueError as error:
+            raise ValueError(f"{path}: {error}") from error
+        except Exception as error:  # damaged data surfaces from Pillow's parsers as almost any type
+            raise OSError(f"{path}: cannot read this picture: {error}") from error

@@ -1,0 +1,117 @@
+"""What a user names as input, resolved to photos, videos and cameras in a fixed order."""
+
+from __future__ import annotations
+
+import errno
+import glob
+import os
+import re
+from collections.abc import Collection, Iterable, Iterator
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from pedcore.io.images import IMAGE_SUFFIXES, is_image
+
+VIDEO_SUFFIXES = frozenset(
+    {".avi", ".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".mpg", ".mpeg", ".ts", ".mts", ".m2ts", ".wmv", ".asf"}
+    | {".flv", ".ogv", ".mjpg", ".mjpeg", ".h264", ".h265", ".dav"}
+)
+"""Lower-case suffixes by which a file in a folder counts as a video."""
+
+_MEDIA_SUFFIXES = IMAGE_SUFFIXES | VIDEO_SUFFIXES
+# Besides names with a leading dot: where archivers, Windows and network drives keep thumbnails and deleted files.
+_CLUTTER = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"})
+_ADDRESS = re.compile(r"[a-z][a-z0-9+]+://", re.IGNORECASE)
+_SECRET_FIELD = re.compile(r"((?:pass|pwd|token|key|auth|sig|secret|credential)[\w-]*=)[^&;]*", re.IGNORECASE)
+
+
+class Source(NamedTuple):
+    """One photo, video file, camera or stream."""
+
+    kind: Literal["photo", "video", "live"]
+    location: str
+    """What to open: a path, an address or a camera's number."""
+    name: str
+    """What results and messages call it. Never holds a password."""
+
+
+def natural_key(path: str | os.PathLike[str]) -> tuple[list[list[str | int]], str]:
+    """Return a sort key that puts ``2.jpg`` before ``10.jpg``, folder by folder, whatever the case."""
+    parts = [re.split(r"([0-9]+)", part.casefold()) for part in Path(path).parts]
+    return [[int(run) if i % 2 else run for i, run in enumerate(runs)] for runs in parts], os.fspath(path)
+
+
+def list_files(
+    folder: str | os.PathLike[str], suffixes: Collection[str] = IMAGE_SUFFIXES, *, recursive: bool = True
+) -> list[Path]:
+    """List the files with one of the lower-case `suffixes` in natural order, passing over hidden files and clutter."""
+    return [path for path in _walk(Path(folder), recursive, frozenset()) if path.suffix.lower() in suffixes]
+
+
+def find_sources(specs: Iterable[str | int | os.PathLike[str]]) -> list[Source]:
+    """Resolve files, folders, glob patterns, camera numbers and stream addresses.
+
+    A file that is named twice is listed once. One that is missing is listed, and fails when it is read.
+
+    Raises
+    ------
+    FileNotFoundError
+        If a folder or pattern holds no photo or video.
+    """
+    found: dict[str, Source] = {}
+    for spec in specs:
+        for source in _resolve(spec):
+            found.setdefault(source.location if source.kind == "live" else str(Path(source.name).absolute()), source)
+    return list(found.values())
+
+
+def _resolve(spec: str | int | os.PathLike[str]) -> list[Source]:
+    text = str(spec) if isinstance(spec, int) else os.fspath(spec)
+    if not text:
+        raise ValueError("source is an empty string; pass a photo, folder, video, camera number or address")
+    path = Path(text)
+    exists = os.path.lexists(text)
+    if isinstance(spec, int) or (isinstance(spec, str) and text.isdecimal() and not exists):
+        return [Source("live", text, f"camera {text}")]
+    if _ADDRESS.match(text):
+        return [Source("live", text, _SECRET_FIELD.sub(r"\1***", re.sub(r"(?<=://)[^/]*@", "", text, count=1)))]
+    if path.is_dir():
+        paths = list_files(path, _MEDIA_SUFFIXES)
+    elif not exists and glob.escape(text) != text:
+        matches = sorted(map(Path, glob.glob(text, recursive=True)), key=natural_key)  # noqa: PTH207 (may be absolute)
+        paths = [file for match in matches if _CLUTTER.isdisjoint(match.parts) for file in _media_in(match)]
+    else:
+        return [_file_source(path)]
+    if not paths:
+        raise FileNotFoundError(errno.ENOENT, "No photos or videos found", text)
+    return [_file_source(file) for file in paths]
+
+
+def _media_in(path: Path) -> list[Path]:
+    if path.is_dir():
+        return list_files(path, _MEDIA_SUFFIXES)
+    return [path] if path.suffix.lower() in _MEDIA_SUFFIXES else []
+
+
+def _file_source(path: Path) -> Source:
+    suffix, name = path.suffix.lower(), path.as_posix()
+    if suffix in IMAGE_SUFFIXES:
+        return Source("photo", name, name)
+    if path.is_char_device():
+        return Source("live", name, name)
+    if path.is_file() and os.access(path, os.R_OK) and is_image(path) and suffix not in (".mjpg", ".mjpeg"):
+        return Source("photo", name, name)
+    return Source("video" if suffix in VIDEO_SUFFIXES else "photo", name, name)
+
+
+def _walk(folder: Path, recursive: bool, above: frozenset[Path]) -> Iterator[Path]:
+    real = folder.resolve()
+    if real in above:  # a link back up the tree
+        return
+    with os.scandir(folder) as scan:
+        entries = [entry for entry in scan if not entry.name.startswith(".") and entry.name not in _CLUTTER]
+    for entry in sorted(entries, key=lambda entry: natural_key(entry.name)):
+        if not entry.is_dir():
+            yield folder / entry.name
+        elif recursive:
+            yield from _walk(folder / entry.name, recursive, above | {real})
