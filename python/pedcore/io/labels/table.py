@@ -1,0 +1,43 @@
+"""Labels in a CSV file: a row for each box, and a row without a box for an image without people."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from pedcore.io.labels.annotation import Annotation, Annotations, labels_of
+from pedcore.io.labels.folder import Request, peek
+from pedcore.io.parsing.box_csv import box_columns, read_box_csv
+from pedcore.io.parsing.names import normal_name
+from pedcore.io.parsing.text import read_text
+
+
+def find(request: Request) -> list[Path]:
+    """List the tables of boxes. In a folder, one with scores is taken for results and passed over."""
+
+    def is_labels(file: Path) -> bool:
+        columns = box_columns(file, peek(file).replace("\0", ""))
+        if file == request.path:
+            return bool(columns) or file.suffix.lower() != ".txt"
+        return bool(columns) and "score" not in columns
+
+    return request.candidates(".csv", ".tsv", *[".txt"] * request.path.is_file(), accept=is_labels)
+
+
+def read(request: Request, files: list[Path]) -> Annotations:
+    """Read the images that the table names, in the order of their first rows."""
+    path = request.one_of(files)
+    rows = read_box_csv(path, read_text(path))
+    frames = [-1] * len(rows.xywh) if rows.frames is None else rows.frames.tolist()
+    images: dict[str, Annotation] = {}
+    first_frames: dict[str, int] = {}
+    columns = zip(map(normal_name, rows.names or ()), frames, labels_of(rows), rows.present, strict=True)
+    for row, (name, frame, label, present) in enumerate(columns):
+        if first_frames.setdefault(name, frame) != frame:
+            raise rows.places.error(row, f"{name} has several frames; label a video in the MOTChallenge format")
+        if name not in images:
+            direct = path.parent / name
+            near = request.images_path is None and direct.is_file()
+            images[name] = Annotation(direct if near else request.images.image_named(name, path), name=name)
+        if present:
+            images[name].labels.append(label)
+    return Annotations(list(images.values()))

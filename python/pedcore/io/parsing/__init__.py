@@ -1,0 +1,1 @@
+"""What the readers of labels and of results share: text, tables, image names and classes."""

@@ -1,0 +1,68 @@
+"""The boxes of one file as columns, each row with its place in the file."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+#: No image is this large, and products of smaller coordinates cannot overflow.
+MAX_COORDINATE = 1e9
+
+
+@dataclasses.dataclass
+class Places:
+    """Where each row stands in its file: `numbers` are counted from 1, in lines unless `unit` says otherwise."""
+
+    path: Path
+    numbers: Sequence[int]
+    unit: str = "line"
+
+    def error(self, row: int, problem: str) -> ValueError:
+        """Return the error for one row."""
+        return ValueError(f"{self.path}, {self.unit} {self.numbers[row]}: {problem}")
+
+    def refuse(self, bad: NDArray[np.bool_], problem: str) -> None:
+        """Raise for the first row that is marked in `bad`, if any is."""
+        if bad.any():
+            raise self.error(int(bad.argmax()), problem)
+
+    def check_boxes(self, xywh: NDArray[np.float64], present: Any = True, *, allow_flat: bool = False) -> None:
+        """Refuse boxes that are not finite or have no area, among the rows marked in `present`."""
+        finite = (np.abs(xywh) < MAX_COORDINATE).all(axis=1)
+        self.refuse(present & ~finite, f"a box needs four finite numbers, each under {MAX_COORDINATE:.0e}")
+        flat = xywh[:, 2:] < 0 if allow_flat else xywh[:, 2:] <= 0
+        self.refuse(present & flat.any(axis=1), "a box's width and height must be above 0")
+
+    def frames(self, numbers: NDArray[np.float64], first: int) -> NDArray[np.int64]:
+        """Return 0-based frame numbers from ones that start at `first`, and -1 for NaN."""
+        absent = np.isnan(numbers)
+        whole = (numbers >= first) & (numbers < MAX_COORDINATE) & (numbers == np.floor(numbers))
+        self.refuse(~absent & ~whole, f"frames must be whole numbers, counted from {first}")
+        return np.where(absent, -1, numbers - first).astype(np.int64)
+
+
+@dataclasses.dataclass
+class BoxRows:
+    """Boxes and what a file says of them. A column that the file lacks is None."""
+
+    places: Places
+    #: A row of NaN only mentions an image.
+    xywh: NDArray[np.float64]
+    names: Sequence[str] | None = None
+    image_ids: Sequence[int | str] | None = None
+    #: 0-based, and -1 where a row has none.
+    frames: NDArray[np.int64] | None = None
+    scores: NDArray[np.float64] | None = None
+    kinds: Sequence[str] | None = None
+    ignored: NDArray[np.bool_] | None = None
+    visibility: NDArray[np.float64] | None = None
+
+    @property
+    def present(self) -> NDArray[np.bool_]:
+        """Which rows have a box."""
+        return np.logical_not(np.isnan(self.xywh).all(axis=1))

@@ -1,0 +1,162 @@
+"""The text of each results format. The same record always gives the same text, and no file is touched."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import json
+from collections.abc import Callable
+from pathlib import Path, PurePath, PurePosixPath
+from typing import TYPE_CHECKING, Any
+
+from pedcore.io.parsing.spreadsheet import text_cell
+
+if TYPE_CHECKING:
+    from pedcore.detections import Detections
+
+FORMATS = ("csv", "jsonl", "counts", "coco", "yolo", "mot")
+_SUFFIXES = {".csv": "csv", ".tsv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "coco", ".txt": "mot"}
+
+
+@dataclasses.dataclass(frozen=True)
+class Record:
+    """What was found in one image or frame.
+
+    Attributes
+    ----------
+    name : str
+        The image, or the video that the frame is from.
+    found : Detections
+    size : (int, int)
+        The image's width and height, which YOLO needs.
+    frame, time : int, float
+        In a video, the 0-based frame number and the seconds from the start.
+    index : int
+        The 0-based position among the images, which MOT uses where there is no `frame`.
+    image_id : int or str
+        The id in COCO results; see `default_image_id`.
+    """
+
+    name: str
+    found: Detections
+    size: tuple[int, int] | None = None
+    frame: int | None = None
+    time: float | None = None
+    index: int = 0
+    image_id: int | str | None = None
+
+
+@dataclasses.dataclass(frozen=True)
+class TextFormat:
+    """A format that fits one stream: `header`, the records' non-empty `text` joined by `separator`, and `footer`."""
+
+    text: Callable[[Record], str]
+    header: str = ""
+    separator: str = ""
+    footer: str = ""
+
+
+def default_image_id(name: str, frame: int | None = None) -> int | str:
+    """Return the frame number from 1, or else the file's stem, as a number if it is one (COCO's own habit)."""
+    if frame is not None:
+        return frame + 1
+    stem = PurePosixPath(name).stem
+    return int(stem) if stem.isascii() and stem.isdigit() and len(stem) < 19 else stem
+
+
+def _rows(record: Record) -> list[tuple[float, float, float, float, float]]:
+    """Round boxes to a hundredth of a pixel, but never to nothing. Scores crowd below 1, so they keep every digit."""
+    pairs = zip(record.found.xywh.tolist(), record.found.scores.tolist(), strict=True)
+    return [
+        (round(x, 2) + 0.0, round(y, 2) + 0.0, max(round(w, 2), 0.01), max(round(h, 2), 0.01), score)
+        for (x, y, w, h), score in pairs
+    ]
+
+
+def _moment(record: Record) -> dict[str, Any]:
+    if record.frame is None:
+        return {}
+    return {"frame": record.frame, "time": None if record.time is None else round(record.time, 4)}
+
+
+def _moment_cells(record: Record, video: bool) -> str:
+    moment = _moment(record)
+    if moment and not video:
+        raise ValueError(f"{record.name} is a video, so its format needs video=True")
+    return "".join("," if moment.get(key) is None else f",{moment[key]}" for key in ("frame", "time")) * video
+
+
+def _csv_text(record: Record, video: bool) -> str:
+    name, moment = text_cell(record.name), _moment_cells(record, video)
+    boxes = [",".join(map(str, row)) for row in _rows(record)] or [",,,,"]
+    return "".join(f"{name},{box}{moment}\n" for box in boxes)
+
+
+def _counts_text(record: Record, video: bool) -> str:
+    return f"{text_cell(record.name)},{len(record.found)}{_moment_cells(record, video)}\n"
+
+
+def _jsonl_text(record: Record) -> str:
+    boxes = [dict(zip(("x", "y", "width", "height", "score"), row, strict=True)) for row in _rows(record)]
+    return json.dumps({"image": record.name, **_moment(record), "detections": boxes}) + "\n"
+
+
+def _coco_text(record: Record, class_id: int) -> str:
+    image_id = default_image_id(record.name, record.frame) if record.image_id is None else record.image_id
+    image = {"image_id": image_id, "file_name": record.name, **_moment(record)}
+    person = {"category_id": class_id, "category_name": "person"}
+    return ",".join(
+        "\n" + json.dumps({**image, **person, "bbox": box, "score": score}) for *box, score in _rows(record)
+    )
+
+
+def _mot_text(record: Record) -> str:
+    frame = 1 + (record.index if record.frame is None else record.frame)
+    return "".join(f"{frame},-1,{x + 1:.2f},{y + 1:.2f},{w},{h},{s},-1,-1,-1\n" for x, y, w, h, s in _rows(record))
+
+
+def text_format(format: str, *, video: bool = False, class_id: int = 1) -> TextFormat:
+    """Return one of the formats that fit a single stream.
+
+    Parameters
+    ----------
+    format : {"csv", "jsonl", "counts", "coco", "mot"}
+    video : bool
+        Whether CSV and counts get the columns ``frame`` and ``time``, which stay empty for a photo.
+    class_id : int
+        COCO's category id for people.
+    """
+    moment = ",frame,time" * video
+    formats = {
+        "csv": TextFormat(functools.partial(_csv_text, video=video), f"image,x,y,width,height,score{moment}\n"),
+        "jsonl": TextFormat(_jsonl_text),
+        "counts": TextFormat(functools.partial(_counts_text, video=video), f"image,count{moment}\n"),
+        "coco": TextFormat(functools.partial(_coco_text, class_id=class_id), header="[", separator=",", footer="\n]\n"),
+        "mot": TextFormat(_mot_text),
+    }
+    if format not in formats:
+        raise ValueError(f"format must be one of {', '.join(formats)} (or yolo, for a folder), not {format!r}")
+    return formats[format]
+
+
+def format_of(path: PurePath) -> str | None:
+    """Return the format that a path's suffix stands for, if any."""
+    return _SUFFIXES.get(path.suffix.lower())
+
+
+def yolo_name(name: str, frame: int | None = None) -> Path:
+    """Return the relative path of the YOLO file for an image's name, or for a video's and a 0-based frame number."""
+    path = Path(name)
+    parts = [part for part in path.parent.parts if part not in (path.anchor, "..")]
+    return Path(*parts, path.stem + ("" if frame is None else f"_{frame + 1:06d}") + ".txt")
+
+
+def yolo_text(record: Record, class_id: int = 0) -> str:
+    """Return the rows ``class cx cy w h score`` of one image."""
+    if record.size is None:
+        raise ValueError(f"the record of {record.name} needs a size to be written as YOLO")
+    width, height = record.size
+    return "".join(
+        f"{class_id} {(x + w / 2) / width:.7f} {(y + h / 2) / height:.7f} {w / width:.7f} {h / height:.7f} {score}\n"
+        for x, y, w, h, score in _rows(record)
+    )
