@@ -1,0 +1,57 @@
+cmake_minimum_required(VERSION 3.20...3.31)
+project(pedcore LANGUAGES CXX)
+
+option(PEDCORE_PYTHON "Build the Python extension" ON)
+option(PEDCORE_WERROR "Treat warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+# Built once, for the oldest CPU of the platform.
+set(core_sources
+  cpp/features/gradient.cpp
+  cpp/features/hog.cpp
+  cpp/image/image.cpp
+  cpp/image/pyramid.cpp
+  cpp/image/resize.cpp
+  cpp/scan/scan.cpp
+  cpp/scan/tiles.cpp
+  cpp/scan/workers.cpp
+  cpp/scoring/hog_scorer.cpp
+  cpp/scoring/linear.cpp
+  cpp/simd/dispatch.cpp
+)
+# Built once for each instruction set; see cpp/simd/dispatch.hpp.
+set(kernel_sources
+  cpp/features/gradient_kernels.cpp
+  cpp/features/hog_kernels.cpp
+  cpp/image/image_kernels.cpp
+  cpp/scoring/linear_kernels.cpp
+)
+set(binding_sources
+  cpp/bindings/features.cpp
+  cpp/bindings/image.cpp
+  cpp/bindings/module.cpp
+  cpp/bindings/scan.cpp
+)
+
+include(cmake/compiler.cmake)
+include(cmake/instruction_sets.cmake)
+
+find_package(Threads REQUIRED)
+add_library(pedcore_core STATIC ${core_sources})
+target_link_libraries(pedcore_core PUBLIC Threads::Threads)
+add_kernels(pedcore_core ${kernel_sources})
+
+if(PEDCORE_PYTHON)
+  find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+  find_package(pybind11 CONFIG REQUIRED)
+  pybind11_add_module(_core NO_EXTRAS ${binding_sources})
+  target_link_libraries(_core PRIVATE pedcore_core)
+  target_compile_definitions(_core PRIVATE PEDCORE_VERSION="${SKBUILD_PROJECT_VERSION}")
+  target_compile_options(_core PRIVATE "${flag_prefix}-O1") # Glue only, and it is most of the build time.
+  install(TARGETS _core LIBRARY DESTINATION pedcore)
+endif()

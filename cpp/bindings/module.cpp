@@ -1,0 +1,17 @@
+#include <pybind11/pybind11.h>
+
+namespace pedcore::bindings {
+
+void bind_image(pybind11::module_& module);
+void bind_scan(pybind11::module_& module);
+void bind_features(pybind11::module_& module);
+
+}  // namespace pedcore::bindings
+
+PYBIND11_MODULE(_core, module) {
+  using namespace pedcore::bindings;
+  module.attr("__version__") = PEDCORE_VERSION;
+  bind_image(module);
+  bind_scan(module);
+  bind_features(module);
+}

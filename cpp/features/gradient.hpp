@@ -1,0 +1,42 @@
+// Gradients for HOG: dx = v(x + 1, y) - v(x - 1, y) and dy likewise, where v is the pixel or its square root, on the
+// channel where the gradient is strongest. The image is mirrored at its border before it is differentiated.
+// The angle is in radians, from 0 (towards +x) through pi / 2 (towards +y, downwards) to 2 pi.
+#pragma once
+#include <array>
+
+#include "features/gradient_kernels.hpp"
+#include "image/resize.hpp"
+
+namespace pedcore {
+
+struct GradientSettings {
+  bool gamma = true;
+  // Ties between channels go by their index, as in OpenCV. Otherwise the order of the channels does not matter.
+  bool opencv_ties = false;
+};
+
+// Gives the gradients of a resized image row by row. One object may serve many images in turn.
+class GradientRows {
+ public:
+  // Aims at `region` of `image` resized to `size`. Only OpenCV's ties depend on `padded_columns`, the first column and
+  // the end of the padded level. Requires: `image` outlives the calls of `next`.
+  void start(const Image& image, Size size, Rect region, GradientSettings settings, std::array<int, 2> padded_columns);
+  // Writes the next row, and up to a vector more.
+  void next(float* magnitude, float* angle);
+
+ private:
+  void advance();
+  void finish_row();
+
+  const GradientKernels* kernels_ = nullptr;
+  RowResizer resizer_;
+  bool gamma_ = true;
+  int channels_ = 0, width_ = 0, y_ = 0;
+  int reversed_from_ = 0;  // From this column on, the last channel wins a tie.
+  Buffer<std::uint8_t> bytes_;
+  Buffer<float> intensities_;
+  std::uint8_t* byte_rows_[3] = {};
+  GradientInput rows_[3] = {};
+};
+
+}  // namespace pedcore

@@ -1,0 +1,204 @@
+#include "features/hog.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <numeric>
+#include <stdexcept>
+
+namespace pedcore {
+namespace {
+
+constexpr int kWidestLanes = kWidestVectorBytes / 4;
+
+int blocks_along(int window, int block, int stride, int cell) {
+  constexpr int kLongestSide = 8192;
+  if (std::min({block, stride, cell}) < 1 || std::max(window, stride) > kLongestSide || block > window ||
+      block % cell != 0 || (window - block) % stride != 0) {
+    throw std::invalid_argument(
+        "pass HOG sizes from 1 to 8192, where the cell divides the block, the block fits the window, and the block "
+        "stride divides their difference");
+  }
+  return (window - block) / stride + 1;
+}
+
+std::vector<Tap> make_taps(int block, int cell, double sigma) {
+  std::vector<Tap> taps(block);
+  for (int pixel = 0; pixel < block; ++pixel) {
+    // The Gaussian has no half-pixel shift in OpenCV, so it is slightly off centre.
+    const double distance = (pixel - block / 2.0) / sigma, gaussian = std::exp(-distance * distance / 2);
+    const int cell_after = (pixel + cell - cell / 2) / cell;
+    const double share_after = (pixel + 0.5) / cell + 0.5 - cell_after;
+    taps[pixel] = {static_cast<float>(gaussian * (1 - share_after)), static_cast<float>(gaussian * share_after)};
+  }
+  return taps;
+}
+
+// Along one axis, the distinct values of (window corner mod block stride); window i has number i mod their count.
+std::vector<int> shifts_of(int windows, int window_stride, int block_stride) {
+  std::vector<int> shifts(std::min(windows, block_stride / std::gcd(window_stride, block_stride)));
+  for (std::size_t i = 0; i < shifts.size(); ++i) shifts[i] = static_cast<int>(i * window_stride % block_stride);
+  return shifts;
+}
+
+class HogDescriber final : public Features::Describer {
+ public:
+  explicit HogDescriber(const Hog& hog) : hog_(hog), tiles_(hog, false) {}
+
+  void describe(const Tile& tile, const std::function<float*(std::int64_t)>& target) override {
+    const std::ptrdiff_t pitch = hog_.block_pitch();
+    for (const BlockGrid& grid : tiles_.compute(tile)) {
+      for (const GridWindow& window : grid.windows) {
+        float* descriptor = target(window.number);
+        for (int x = 0; x < hog_.blocks().width; ++x) {
+          for (int y = 0; y < hog_.blocks().height; ++y) {
+            std::memcpy(descriptor + hog_.descriptor_index(x, y),
+                        grid.values + (window.y + y) * grid.row_pitch + (window.x + x) * pitch,
+                        hog_.block_length() * sizeof(float));
+          }
+        }
+      }
+    }
+  }
+
+ private:
+  const Hog& hog_;
+  HogTiles tiles_;
+};
+
+}  // namespace
+
+Hog::Hog(const HogSettings& settings)
+    : settings_(settings),
+      blocks_{
+          blocks_along(settings.window.width, settings.block.width, settings.block_stride.width, settings.cell.width),
+          blocks_along(settings.window.height, settings.block.height, settings.block_stride.height,
+                       settings.cell.height)},
+      across_(make_taps(settings.block.width, settings.cell.width, settings.sigma)),
+      down_(make_taps(settings.block.height, settings.cell.height, settings.sigma)) {
+  constexpr double kLongestDescriptor = 1 << 26;
+  const double block_length = static_cast<double>(across().cells) * down().cells * settings.bins;
+  if (settings.bins < 1 || block_length * blocks_.width * blocks_.height > kLongestDescriptor) {
+    throw std::invalid_argument("pass at least one HOG bin, and sizes that give at most 67108864 values a window");
+  }
+  if (!(settings.sigma > 0) || !(settings.clip >= 0)) {
+    throw std::invalid_argument("pass a positive HOG sigma, and an L2-Hys threshold that is not negative");
+  }
+  block_length_ = static_cast<int>(block_length);
+}
+
+std::unique_ptr<Features::Describer> Hog::describer() const { return std::make_unique<HogDescriber>(*this); }
+
+const std::vector<BlockGrid>& HogTiles::compute(const Tile& tile) {
+  const Rect region = pixels_under(tile.level, tile.windows, hog_.window());
+  lay_out_grids(tile, region);
+  fill_grids(tile, region);
+  return grids_;
+}
+
+void HogTiles::lay_out_grids(const Tile& tile, Rect region) {
+  const Size step = hog_.settings().block_stride, block = hog_.settings().block, stride = tile.level.stride;
+  shifts_x_ = shifts_of(tile.windows.width, stride.width, step.width);
+  shifts_y_ = shifts_of(tile.windows.height, stride.height, step.height);
+  const int across = static_cast<int>(shifts_x_.size()), down = static_cast<int>(shifts_y_.size());
+  grids_.resize(shifts_x_.size() * shifts_y_.size());
+
+  const std::ptrdiff_t columns = round_up((region.width - block.width) / step.width + 1, kWidestLanes);
+  const std::ptrdiff_t rows = (region.height - block.height) / step.height + 1;
+  const std::ptrdiff_t row_pitch = columns * hog_.block_pitch() + kWidestLanes;
+  const std::ptrdiff_t byte_row = columns * hog_.block_pitch() / 4;
+  float* values = values_.reserve_uninitialised(grids_.size() * rows * row_pitch);
+  std::uint32_t* bytes =
+      with_bytes_ ? bytes_.reserve_uninitialised((grids_.size() * rows + BlockGrid::kSpareByteRows) * byte_row)
+                  : nullptr;
+
+  for (int j = 0; j < down; ++j) {
+    for (int i = 0; i < across; ++i) {
+      const int index = j * across + i;
+      BlockGrid& grid = grids_[index];
+      grid.size = {(region.width - shifts_x_[i] - block.width) / step.width + 1,
+                   (region.height - shifts_y_[j] - block.height) / step.height + 1};
+      grid.values = values + index * rows * row_pitch;
+      grid.row_pitch = row_pitch;
+      grid.bytes = bytes ? bytes + index * rows * byte_row : nullptr;
+      grid.byte_pitch = columns;
+      grid.windows.resize(static_cast<std::size_t>(divide_up(tile.windows.width, across)) *
+                          divide_up(tile.windows.height, down));
+      GridWindow* next = grid.windows.data();
+      const int first_x = i * stride.width / step.width, step_x = across * stride.width / step.width;
+      for (int row = j; row < tile.windows.height; row += down) {
+        const int y = row * stride.height / step.height;
+        const std::int64_t first = tile.level.number(tile.windows.x, tile.windows.y + row);
+        for (int column = i, x = first_x; column < tile.windows.width; column += across, x += step_x) {
+          *next = {x, y, first + column};
+          next += tile.wants(first + column);
+        }
+      }
+      grid.windows.resize(next - grid.windows.data());
+    }
+  }
+}
+
+void HogTiles::fill_grids(const Tile& tile, Rect region) {
+  const HogKernels& kernels = hog_kernels();
+  const HogSettings& settings = hog_.settings();
+  const Size step = settings.block_stride, block = settings.block;
+  const Axis across = hog_.across(), down = hog_.down();
+  const Level& level = tile.level;
+  gradients_.start(tile.image, level.size, region, settings.gradient,
+                   {-level.padding.width, level.size.width + level.padding.width});
+
+  // A batch of pixel rows is laid end to end and treated as one row, so that narrow tiles fill their vectors too.
+  constexpr int kBatchPixels = 1024;
+  const int places = divide_up(region.width, step.width), row_pixels = places * step.width;
+  const int batch = std::clamp(kBatchPixels / row_pixels, 1, region.height);
+  const std::ptrdiff_t pitch = round_up(batch * places, kWidestLanes);
+  float* magnitude = magnitude_.reserve(pitch * step.width);
+  float* angle = angle_.reserve(pitch * step.width);
+  // An odd count of vectors keeps the arrays apart in the cache.
+  const std::ptrdiff_t vote_pitch = (pitch + round_up(block.width / step.width + 1, kWidestLanes)) | kWidestLanes;
+  const Votes votes{votes_.reserve(4 * vote_pitch * step.width), vote_pitch, step.width, settings.bins};
+  offsets_.resize(step.width + block.width);
+  for (int pixel = 0; pixel < step.width + block.width; ++pixel) {
+    offsets_[pixel] = 4 * vote_pitch * (pixel % step.width) + pixel / step.width;
+  }
+
+  // The sums along x stay in a ring of batches for as long as a block may need them.
+  const int slots = divide_up(block.height - 1, batch) + 1, shifts = static_cast<int>(shifts_x_.size());
+  const std::ptrdiff_t sum_pitch = pitch | kWidestLanes, batch_size = sum_pitch * across.cells * settings.bins;
+  float* sums = sums_.reserve(batch_size * slots * shifts);
+  float* scratch = block_.reserve(static_cast<std::size_t>(hog_.block_pitch()) * kWidestLanes);
+  rows_.resize(static_cast<std::size_t>(region.height) * shifts);
+  constexpr double kPi = 3.14159265358979323846;
+  const auto bins_per_radian = static_cast<float>(settings.bins / (settings.signed_gradient ? 2 * kPi : kPi));
+
+  std::vector<int> next_rows(shifts_y_.size());
+  for (int top = 0, slot = 0; top < region.height; top += batch, slot = slot + 1 < slots ? slot + 1 : 0) {
+    const int count = std::min(batch, region.height - top);
+    for (std::ptrdiff_t row = 0; row < count; ++row)
+      gradients_.next(magnitude + row * row_pixels, angle + row * row_pixels);
+    kernels.cast_votes(magnitude, angle, count * places, bins_per_radian, votes);
+    for (int i = 0; i < shifts; ++i) {
+      float* target = sums + (i * slots + slot) * batch_size;
+      kernels.sum_across(votes, across, &offsets_[shifts_x_[i]], (count - 1) * places + grids_[i].size.width, target,
+                         sum_pitch);
+      for (int row = 0; row < count; ++row) rows_[i * region.height + top + row] = target + row * places;
+    }
+    for (std::size_t j = 0; j < shifts_y_.size(); ++j) {
+      for (int& y = next_rows[j]; shifts_y_[j] + y * step.height + block.height <= top + count; ++y) {
+        for (int i = 0; i < shifts; ++i) {
+          const BlockGrid& grid = grids_[j * shifts + i];
+          float* values = const_cast<float*>(grid.values) + y * grid.row_pitch;
+          auto* bytes = const_cast<std::uint32_t*>(grid.bytes);
+          if (bytes) bytes += y * grid.byte_pitch * (hog_.block_pitch() / 4);
+          kernels.finish_blocks(&rows_[i * region.height + shifts_y_[j] + y * step.height], sum_pitch, across.cells,
+                                settings.bins, down, static_cast<float>(settings.clip), grid.size.width, scratch,
+                                {values, bytes, grid.byte_pitch});
+          std::fill_n(values + grid.size.width * hog_.block_pitch(), kWidestLanes, 0.0f);
+        }
+      }
+    }
+  }
+}
+
+}  // namespace pedcore

@@ -1,0 +1,68 @@
+#include "image/image.hpp"
+
+#include <cstdlib>
+#include <cstring>
+#include <utility>
+
+#include "image/image_kernels.hpp"
+#include "image/resize.hpp"
+
+namespace pedcore {
+
+Image::Image(Size size, int channels)
+    : size_(size), channels_(channels), spare_rows_(divide_up(kWidestVectorBytes, size.width)) {
+  pixels_.reserve_uninitialised(offset(channels, 0));
+}
+
+Image::Image(const PixelView& pixels) : Image(pixels.size, pixels.channels) {
+  const ImageKernels& kernels = image_kernels();
+  const bool packed =
+      channels_ == 3 && std::abs(pixels.channel_stride) == 1 && (pixels.pixel_stride == 3 || pixels.pixel_stride == 4);
+  const int first = pixels.channel_stride > 0 ? 0 : 2;  // The channel at the lowest address.
+  for (int y = 0; y < size_.height; ++y) {
+    const std::uint8_t* source = pixels.data + y * pixels.row_stride;
+    if (packed) {
+      kernels.split_channels(source - first, static_cast<int>(pixels.pixel_stride), size_.width, row(first, y),
+                             row(1, y), row(2 - first, y));
+      continue;
+    }
+    for (int channel = 0; channel < channels_; ++channel) {
+      kernels.copy_strided(source + channel * pixels.channel_stride, pixels.pixel_stride, size_.width, row(channel, y));
+    }
+  }
+  if (channels_ == 3 && compare_channels(0, 1) == 0 && compare_channels(1, 2) == 0) channels_ = 1;
+}
+
+int Image::compare_channels(int a, int b) const { return std::memcmp(row(a, 0), row(b, 0), offset(0, size_.height)); }
+
+std::array<int, 3> Image::sorted_channels() const {
+  std::array<int, 3> order{0, 1, 2};
+  if (channels_ == 1) return order;
+  for (const int i : {0, 1, 0}) {
+    if (compare_channels(order[i], order[i + 1]) > 0) std::swap(order[i], order[i + 1]);
+  }
+  return order;
+}
+
+const Image& Image::grey() const {
+  if (channels_ == 1) return *this;
+  std::call_once(derived_->grey_made, [this] {
+    derived_->grey = std::make_unique<Image>(size_, 1);
+    image_kernels().mix_grey(row(0, 0), row(1, 0), row(2, 0), offset(0, size_.height), derived_->grey->row(0, 0));
+  });
+  return *derived_->grey;
+}
+
+const Image& Image::half() const {
+  std::call_once(derived_->half_made, [this] {
+    derived_->half = std::make_unique<Image>(resize(*this, {divide_up(size_.width, 2), divide_up(size_.height, 2)}));
+  });
+  return *derived_->half;
+}
+
+const Image& Image::halved_towards(Size size) const {
+  const bool fits = size_.width >= 2 * size.width && size_.height >= 2 * size.height;
+  return fits ? half().halved_towards(size) : *this;
+}
+
+}  // namespace pedcore

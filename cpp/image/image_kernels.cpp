@@ -1,0 +1,88 @@
+#include "image/image_kernels.hpp"
+
+#include "simd/shuffle.hpp"
+
+namespace pedcore::PEDCORE_TARGET {
+namespace {
+
+// With a constant stride, the compiler finds the shuffles that suit the target.
+template <int Stride>
+void split(const std::uint8_t* __restrict source, int count, std::uint8_t* __restrict first,
+           std::uint8_t* __restrict second, std::uint8_t* __restrict third) {
+  for (std::ptrdiff_t x = 0; x < count; ++x) {
+    first[x] = source[Stride * x];
+    second[x] = source[Stride * x + 1];
+    third[x] = source[Stride * x + 2];
+  }
+}
+
+void split_channels(const std::uint8_t* source, int pixel_stride, int count, std::uint8_t* first, std::uint8_t* second,
+                    std::uint8_t* third) {
+  (pixel_stride == 3 ? split<3> : split<4>)(source, count, first, second, third);
+}
+
+void copy_strided(const std::uint8_t* __restrict source, std::ptrdiff_t stride, int count,
+                  std::uint8_t* __restrict target) {
+  if (stride == 1) {
+    __builtin_memcpy(target, source, count);
+    return;
+  }
+  for (int x = 0; x < count; ++x) target[x] = source[x * stride];
+}
+
+void mix_grey(const std::uint8_t* red, const std::uint8_t* green, const std::uint8_t* blue, std::ptrdiff_t count,
+              std::uint8_t* grey) {
+  for (std::ptrdiff_t x = 0; x < count; x += kBytes) {
+    const U16 r = load<U16>(red + x), g = load<U16>(green + x), b = load<U16>(blue + x);
+    const U16 even = ((r & 0xff) + 2 * (g & 0xff) + (b & 0xff) + 2) >> 2;
+    const U16 odd = ((r >> 8) + 2 * (g >> 8) + (b >> 8) + 2) >> 2;
+    store(grey + x, even | odd << 8);
+  }
+}
+
+template <int Channels, bool ManyPasses>
+void blend_columns_of(const ColumnPlan plan, const std::uint8_t* const* sources, std::uint16_t* const* targets) {
+  const std::uint8_t* source[Channels];
+  std::uint16_t* target[Channels];
+  for (int c = 0; c < Channels; ++c) source[c] = sources[c], target[c] = targets[c];
+  const std::int32_t* starts = plan.starts;
+  const std::uint8_t* places = plan.places;
+  const I8 right_minus_left = I8(splat<U16>(0x01ff));
+  for (int x = 0; x < plan.vectors * kShortLanes; x += kShortLanes) {
+    U8 pairs[Channels] = {};
+    for (int pass = 0; pass < (ManyPasses ? plan.passes : 1); ++pass, starts += kSegments, places += kBytes) {
+      PEDCORE_UNROLL
+      for (int c = 0; c < Channels; ++c) pairs[c] |= pick_bytes<ManyPasses>(source[c], starts, load<U8>(places));
+    }
+    const U16 weight = load<U16>(plan.weights + x);
+    PEDCORE_UNROLL
+    for (int c = 0; c < Channels; ++c) {
+      store(target[c] + x, (U16(pairs[c]) << 8) + weight * U16(dot_pairs(pairs[c], right_minus_left)));
+    }
+  }
+}
+
+void blend_columns(const ColumnPlan& plan, int channels, const std::uint8_t* const* source,
+                   std::uint16_t* const* target) {
+  if (channels == 1)
+    return (plan.passes == 1 ? blend_columns_of<1, false> : blend_columns_of<1, true>)(plan, source, target);
+  (plan.passes == 1 ? blend_columns_of<3, false> : blend_columns_of<3, true>)(plan, source, target);
+}
+
+void blend_rows(const std::uint16_t* upper, const std::uint16_t* lower, int weight, int count, std::uint8_t* target) {
+  const U16 lower_weight = splat<U16>(weight << 8), upper_weight = -lower_weight;
+  // The exact 32-bit sum of two products, from their halves and the carry between them.
+  const auto blend = [&](int x) {
+    const U16 a = load<U16>(upper + x), b = load<U16>(lower + x);
+    const U16 low = a * upper_weight, high = mul_high(a, upper_weight) + mul_high(b, lower_weight) + 128;
+    return (low + b * lower_weight < low ? high + 1 : high) >> 8;
+  };
+  for (int x = 0; x < count; x += kBytes) store(target + x, narrow(blend(x), blend(x + kShortLanes)));
+}
+
+}  // namespace
+
+PEDCORE_DEFINE_KERNELS(ImageKernels, image_kernels){kBytes,   kSegmentBytes, split_channels, copy_strided,
+                                                    mix_grey, blend_columns, blend_rows};
+
+}  // namespace pedcore::PEDCORE_TARGET

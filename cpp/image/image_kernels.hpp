@@ -1,0 +1,36 @@
+#pragma once
+#include <cstddef>
+#include <cstdint>
+
+#include "simd/dispatch.hpp"
+
+namespace pedcore {
+
+// Where each pixel of a resized row finds its two neighbouring source pixels. Every vector of 16-bit results is put
+// together from `passes` calls of pick_bytes (simd/shuffle.hpp), and the tables hold their arguments in that order.
+struct ColumnPlan {
+  int vectors, passes;
+  const std::int32_t* starts;
+  const std::uint8_t* places;
+  const std::uint16_t* weights;  // Of the right-hand pixel, out of 256.
+};
+
+struct ImageKernels {
+  int vector_bytes, segment_bytes;
+  // These two touch exactly `count` pixels. `pixel_stride` is 3 or 4.
+  void (*split_channels)(const std::uint8_t* source, int pixel_stride, int count, std::uint8_t* first,
+                         std::uint8_t* second, std::uint8_t* third);
+  void (*copy_strided)(const std::uint8_t* source, std::ptrdiff_t stride, int count, std::uint8_t* target);
+  // The rest finish with a whole vector.
+  void (*mix_grey)(const std::uint8_t* red, const std::uint8_t* green, const std::uint8_t* blue, std::ptrdiff_t count,
+                   std::uint8_t* grey);
+  // Writes 256 times the interpolated pixels of each channel.
+  void (*blend_columns)(const ColumnPlan& plan, int channels, const std::uint8_t* const* source,
+                        std::uint16_t* const* target);
+  // Blends two such rows and rounds. `weight` is that of `lower`, from 1 to 255.
+  void (*blend_rows)(const std::uint16_t* upper, const std::uint16_t* lower, int weight, int count,
+                     std::uint8_t* target);
+};
+PEDCORE_DECLARE_KERNELS(ImageKernels, image_kernels)
+
+}  // namespace pedcore

@@ -1,0 +1,132 @@
+#include "image/resize.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace pedcore {
+namespace {
+
+// A source pixel, and the weight of the next one: 0 to 255 out of 256.
+struct Sample {
+  int index, weight;
+};
+
+// The two divisions and the halves rounded to even are OpenCV's; other choices change a few bytes.
+Sample sample(int target, int source_length, int target_length) {
+  const double ratio = 1.0 / (static_cast<double>(target_length) / source_length);
+  constexpr double kRounder = 0x1.8p52;  // Adding it leaves no bits for a fraction.
+  const auto position = static_cast<std::int64_t>(((ratio * (target + 0.5) - 0.5) * 256 + kRounder) - kRounder);
+  const std::int64_t clamped = std::clamp<std::int64_t>(position, 0, std::int64_t{source_length - 1} * 256);
+  return {static_cast<int>(clamped >> 8), static_cast<int>(clamped & 255)};
+}
+
+}  // namespace
+
+int inside(int index, int length, Border border) {
+  if (index >= 0 && index < length) return index;
+  if (border == Border::replicate || length == 1) return std::clamp(index, 0, length - 1);
+  const int period = 2 * (length - 1);
+  const int folded = std::abs(index) % period;
+  return folded < length ? folded : period - folded;
+}
+
+void RowResizer::start(const Image& image, Size size, int left, int count, Border border) {
+  kernels_ = &image_kernels();
+  image_ = &image;
+  size_ = size;
+  left_ = left;
+  count_ = count;
+  border_ = border;
+  if (size == image.size()) return;
+  pitch_ = round_up(count, kernels_->vector_bytes);
+  blended_.reserve(std::size_t{6} * pitch_);
+  slot_rows_[0] = slot_rows_[1] = -1;
+  plan_columns();
+}
+
+void RowResizer::plan_columns() {
+  const int segment_bytes = kernels_->segment_bytes, per_segment = segment_bytes / 2;
+  const int segments = kernels_->vector_bytes / segment_bytes;
+  const int vectors = divide_up(count_, per_segment * segments), total = vectors * segments * per_segment;
+  std::uint16_t* weights = weights_.reserve(total);
+  columns_.resize(total);
+  for (int x = 0; x < total; ++x) {
+    const int column = inside(left_ + std::min(x, count_ - 1), size_.width, border_);
+    const Sample source = sample(column, image_->size().width, size_.width);
+    columns_[x] = source.index;
+    weights[x] = source.weight;
+  }
+
+  // Each pass takes the pairs that start in the next `reach` source pixels of its segment.
+  const int reach = segment_bytes - 1;
+  int passes = 1;
+  for (auto first = columns_.begin(); first != columns_.end(); first += per_segment) {
+    const auto [lowest, highest] = std::minmax_element(first, first + per_segment);
+    passes = std::max(passes, (*highest - *lowest) / reach + 1);
+  }
+  starts_.assign(static_cast<std::size_t>(vectors) * passes * segments, 0);
+  std::uint8_t* places = places_.reserve(starts_.size() * segment_bytes);
+  std::memset(places, 128, starts_.size() * segment_bytes);
+  for (int segment = 0; segment < vectors * segments; ++segment) {
+    const std::int32_t* columns = &columns_[static_cast<std::size_t>(segment) * per_segment];
+    const int lowest = *std::min_element(columns, columns + per_segment);
+    const std::size_t first_entry =
+        static_cast<std::size_t>(segment / segments) * passes * segments + segment % segments;
+    for (int i = 0; i < per_segment; ++i) {
+      const int pass = passes == 1 ? 0 : (columns[i] - lowest) / reach;
+      const std::size_t entry = first_entry + static_cast<std::size_t>(pass) * segments;
+      starts_[entry] = lowest + pass * reach;
+      std::uint8_t* pair = places + entry * segment_bytes + std::ptrdiff_t{2} * i;
+      pair[0] = columns[i] - starts_[entry];
+      pair[1] = pair[0] + 1;
+    }
+  }
+  plan_ = {vectors, passes, starts_.data(), places, weights};
+}
+
+void RowResizer::copy_row(const std::uint8_t* source, std::uint8_t* target) const {
+  const int begin = std::clamp(-left_, 0, count_), end = std::clamp(size_.width - left_, begin, count_);
+  if (end > begin) std::memcpy(target + begin, source + left_ + begin, end - begin);
+  for (int x = 0; x < begin; ++x) target[x] = source[inside(left_ + x, size_.width, border_)];
+  for (int x = end; x < count_; ++x) target[x] = source[inside(left_ + x, size_.width, border_)];
+}
+
+int RowResizer::blended_slot(int source_row) {
+  const int slot = source_row & 1;
+  if (slot_rows_[slot] != source_row) {
+    const std::uint8_t* sources[3];
+    std::uint16_t* targets[3];
+    for (int c = 0; c < image_->channels(); ++c) sources[c] = image_->row(c, source_row), targets[c] = blended(slot, c);
+    kernels_->blend_columns(plan_, image_->channels(), sources, targets);
+    slot_rows_[slot] = source_row;
+  }
+  return slot;
+}
+
+void RowResizer::read(int y, std::uint8_t* const* targets) {
+  const int row = inside(y, size_.height, border_);
+  if (size_ == image_->size()) {
+    for (int c = 0; c < image_->channels(); ++c) copy_row(image_->row(c, row), targets[c]);
+    return;
+  }
+  const Sample source = sample(row, image_->size().height, size_.height);
+  const int upper = blended_slot(source.index);
+  const int lower = source.weight ? blended_slot(source.index + 1) : upper;
+  for (int c = 0; c < image_->channels(); ++c) {
+    kernels_->blend_rows(blended(upper, c), blended(lower, c), source.weight ? source.weight : 128, count_, targets[c]);
+  }
+}
+
+Image resize(const Image& image, Size size, Rect region, Border border) {
+  Image result({region.width, region.height}, image.channels());
+  RowResizer resizer;
+  resizer.start(image, size, region.x, region.width, border);
+  for (int y = 0; y < region.height; ++y) {
+    std::uint8_t* targets[3];
+    for (int c = 0; c < image.channels(); ++c) targets[c] = result.row(c, y);
+    resizer.read(region.y + y, targets);
+  }
+  return result;
+}
+
+}  // namespace pedcore

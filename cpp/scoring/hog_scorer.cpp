@@ -1,0 +1,51 @@
+#include "scoring/hog_scorer.hpp"
+
+#include <algorithm>
+
+namespace pedcore {
+namespace {
+
+class HogScanner final : public Scorer::Scanner {
+ public:
+  HogScanner(const HogScorer& scorer, bool with_bytes) : scorer_(scorer), tiles_(scorer.features(), with_bytes) {}
+
+  void scan(const Tile& tile, float threshold, Findings& findings) override {
+    const std::vector<BlockGrid>* grids = nullptr;
+    Findings::time(findings.features, [&] { grids = &tiles_.compute(tile); });
+    Findings::time(findings.scoring, [&] {
+      for (const BlockGrid& grid : *grids) {
+        if (grid.windows.empty()) continue;
+        float* scores = scores_.reserve_uninitialised(grid.windows.size());
+        scorer_.score(grid, threshold, scratch_, scores);
+        for (std::size_t i = 0; i < grid.windows.size(); ++i) {
+          if (scores[i] >= threshold) findings.hits.push_back({grid.windows[i].number, scores[i]});
+        }
+      }
+    });
+  }
+
+ private:
+  const HogScorer& scorer_;
+  HogTiles tiles_;
+  HogScorer::Scratch scratch_;
+  Buffer<float> scores_;
+};
+
+}  // namespace
+
+std::unique_ptr<Scorer::Scanner> HogScorer::scanner() const { return std::make_unique<HogScanner>(*this, with_bytes_); }
+
+int HogScorer::weight_row_pitch() const {
+  return round_up(hog_.blocks().width * hog_.block_pitch(), kWidestVectorBytes / 4);
+}
+
+void HogScorer::in_grid_order(const float* weights, float* target) const {
+  for (int y = 0; y < hog_.blocks().height; ++y, target += weight_row_pitch()) {
+    std::fill_n(target, weight_row_pitch(), 0.0f);
+    for (int x = 0; x < hog_.blocks().width; ++x) {
+      std::copy_n(weights + hog_.descriptor_index(x, y), hog_.block_length(), target + x * hog_.block_pitch());
+    }
+  }
+}
+
+}  // namespace pedcore

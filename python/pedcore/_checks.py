@@ -1,0 +1,40 @@
+"""Checks of users' numbers, and the limits that they are held to."""
+
+import math
+import operator
+import os
+from numbers import Real
+from typing import Any
+
+MAX_PIXELS = 250_000_000
+
+
+def whole_number(name: str, value: Any, least: int, most: float = math.inf) -> int:
+    """Return `value` as an int from `least` to `most`, or raise an error that names it."""
+    if isinstance(value, bool) or not hasattr(value, "__index__"):
+        raise TypeError(f"{name} is {value!r}; pass a whole number")
+    number(name, operator.index(value), least, most)
+    return operator.index(value)
+
+
+def number(name: str, value: Any, least: float = -math.inf, most: float = math.inf) -> float:
+    """Return `value` as a finite float from `least` to `most`, or raise an error that names it."""
+    if type(value) not in (int, float) and (isinstance(value, bool) or not isinstance(value, Real)):
+        raise TypeError(f"{name} is {value!r}; pass a number")
+    if not (least <= value <= most and math.isfinite(value)):
+        if math.isfinite(most):
+            raise ValueError(f"{name} is {value}; pass a number from {least:g} to {most:g}")
+        bound = f" of at least {least:g}" if math.isfinite(least) else ""
+        raise ValueError(f"{name} is {value}; pass a finite number{bound}")
+    return float(value)
+
+
+def thread_count(threads: int | None) -> int:
+    """Return `threads`, else PEDCORE_THREADS, else the number of cores that this process may use."""
+    if threads is not None:
+        return whole_number("threads", threads, 1, 1024)
+    if text := os.environ.get("PEDCORE_THREADS", "").strip():
+        if not text.isdecimal():
+            raise ValueError(f"PEDCORE_THREADS is {text!r}; set it to a whole number, or unset it")
+        return whole_number("PEDCORE_THREADS", int(text), 1, 1024)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

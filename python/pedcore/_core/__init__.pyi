@@ -1,0 +1,6 @@
+# The extension is one flat module. Its stub has a file for each file of cpp/bindings.
+from .features import *
+from .image import *
+from .scan import *
+
+__version__: str

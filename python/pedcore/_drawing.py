@@ -1,0 +1,69 @@
+"""Draws detections on a picture."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageDraw, ImageFont
+
+from pedcore._arrays import ImageLike, as_pixels
+
+if TYPE_CHECKING:
+    from pedcore.detections import Detections
+
+Colour = tuple[int, int, int]
+GREEN: Colour = (0, 220, 0)  # The same in RGB and BGR.
+BLUE: Colour = (0, 90, 255)
+RED: Colour = (255, 30, 30)
+
+
+def draw(found: Detections, image: ImageLike, truth: NDArray[np.float64] | None, bgr: bool) -> Any:
+    """Implement `Detections.draw`."""
+    pixels = as_pixels(image)
+    source = np.atleast_3d(image if isinstance(image, np.ndarray) else pixels)
+    canvas = np.repeat(source, 3, axis=2) if source.shape[2] == 1 else source.copy()
+    white = 1.0 if canvas.dtype.kind == "f" else np.iinfo(canvas.dtype).max
+    thickness = max(2, round(min(canvas.shape[:2]) / 300))
+    font = ImageFont.load_default(6 * thickness)
+    for xywh, colour, label in reversed(_marks(found, truth)):
+        ink = np.array([*(colour[::-1] if bgr else colour), 255][: canvas.shape[2]]) * (white / 255)
+        left, top, right, bottom = (round(edge) for edge in (*xywh[:2], *(xywh[:2] + xywh[2:])))
+        line = thickness if label else thickness // 2
+        for x, y, width, height in (
+            (left, top, right - left, line),
+            (left, bottom - line, right - left, line),
+            (left, top, line, bottom - top),
+            (right - line, top, line, bottom - top),
+        ):
+            canvas[max(y, 0) : max(y + height, 0), max(x, 0) : max(x + width, 0)] = ink
+        if label and right > 0 and bottom > 0 and top < canvas.shape[0]:
+            text = _lettering(label, font)
+            tag = canvas[max(top - len(text), 0) :, max(left, 0) :][: text.shape[0], : text.shape[1]]
+            tag[:] = ink
+            cover = text[: tag.shape[0], : tag.shape[1], None]
+            tag[..., :3] = ink[:3] * (1 - cover) + (0 if colour is GREEN else white) * cover
+    return canvas if isinstance(image, np.ndarray) else Image.fromarray(canvas)
+
+
+def _marks(found: Detections, truth: NDArray[np.float64] | None) -> list[tuple[NDArray[np.float64], Colour, str]]:
+    """List the boxes with their colours and labels. A missed person has no label."""
+    colours, missed = [GREEN] * len(found), np.empty((0, 4))
+    if truth is not None:
+        from pedcore.evaluation.matching import match_boxes
+
+        colours = [BLUE if verdict == 1 else RED for verdict in match_boxes(found.xywh, found.scores, truth)]
+        missed = truth[match_boxes(truth, np.ones(len(truth)), found.xywh) != 1]
+    marks = [
+        (box, colour, f"{score:.2f}") for box, colour, score in zip(found.xywh, colours, found.scores, strict=True)
+    ]
+    return marks + [(box, RED, "") for box in missed]
+
+
+def _lettering(label: str, font: ImageFont.FreeTypeFont | ImageFont.ImageFont) -> NDArray[np.float64]:
+    """Return how much of each pixel the letters cover."""
+    _, top, right, bottom = font.getbbox(label)
+    tag = Image.new("L", (int(right) + 4, int(bottom - top) + 4))
+    ImageDraw.Draw(tag).text((2, 2 - top), label, fill=255, font=font)
+    return np.asarray(tag) / 255

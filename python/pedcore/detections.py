@@ -1,0 +1,126 @@
+"""Boxes with scores: what a detector returns."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, overload
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+if TYPE_CHECKING:
+    import os
+
+    import PIL.Image
+
+    from pedcore._arrays import ImageLike
+
+
+@dataclass(frozen=True)
+class Stats:
+    """The work that a call did.
+
+    Attributes
+    ----------
+    windows, kept : int
+        The number of windows before the filter, and after it.
+    seconds : mapping
+        Wall time by stage: "image", "filter", "features", "scoring" and "clustering".
+    """
+
+    windows: int = 0
+    kept: int = 0
+    seconds: Mapping[str, float] = field(default_factory=dict)
+
+
+def as_boxes(name: str, xywh: ArrayLike) -> NDArray[np.float64]:
+    """Return (N, 4) finite boxes with no negative size, or raise an error that names the argument."""
+    boxes = np.asarray(xywh, dtype=np.float64)
+    if boxes.size == 0:
+        return boxes.reshape(0, 4)
+    if boxes.ndim != 2 or boxes.shape[1] != 4:
+        raise ValueError(f"{name} has shape {boxes.shape}; pass (N, 4) rows of x, y, width, height")
+    if not np.isfinite(boxes).all() or boxes[:, 2:].min() < 0:
+        raise ValueError(f"{name} holds NaN, infinity or a negative size; pass rows of x, y, width, height")
+    return boxes
+
+
+class Detections:
+    """Boxes with scores, best first. Index it like an array to take a part: ``found[found.scores > 0.9]``.
+
+    Parameters
+    ----------
+    xywh : (N, 4) array_like
+        x, y, width and height, 0-based, in continuous pixels.
+    scores : (N,) array_like, optional
+        Higher is better, and equal scores keep their order. All 1 if not given.
+    votes : (N,) array_like of int, optional
+        How many windows each box stands for. All 1 if not given.
+    stats : Stats, optional
+    """
+
+    __slots__ = ("scores", "stats", "votes", "xywh")
+
+    def __init__(
+        self,
+        xywh: ArrayLike,
+        scores: ArrayLike | None = None,
+        votes: ArrayLike | None = None,
+        stats: Stats | None = None,
+    ) -> None:
+        boxes = as_boxes("xywh", xywh)
+        values = np.ones(len(boxes)) if scores is None else np.asarray(scores, dtype=np.float64)
+        counts = np.ones(len(boxes), np.int64) if votes is None else np.asarray(votes, dtype=np.int64)
+        for name, column in (("scores", values), ("votes", counts)):
+            if column.shape != (len(boxes),):
+                raise ValueError(f"{name} has shape {column.shape}; pass one value for each of the {len(boxes)} boxes")
+        if not np.isfinite(values).all():
+            raise ValueError("scores holds NaN or infinity; pass finite numbers")
+        order = (-values).argsort(kind="stable")
+        self.xywh: NDArray[np.float64] = boxes[order]
+        self.scores: NDArray[np.float64] = values[order]
+        self.votes: NDArray[np.int64] = counts[order]
+        self.stats: Stats = stats or Stats()
+
+    @property
+    def xyxy(self) -> NDArray[np.float64]:
+        """(N, 4) corners: left, top, right, bottom."""
+        return np.concatenate([self.xywh[:, :2], self.xywh[:, :2] + self.xywh[:, 2:]], axis=1)
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    def __getitem__(self, part: int | slice | ArrayLike) -> Detections:
+        rows = np.atleast_1d(np.arange(len(self))[part])  # type: ignore[index]
+        return Detections(self.xywh[rows], self.scores[rows], self.votes[rows], self.stats)
+
+    def __repr__(self) -> str:
+        rows = [
+            f"\n  x={x:.1f} y={y:.1f} width={width:.1f} height={height:.1f} score={score:.3f}"
+            for (x, y, width, height), score in zip(self.xywh[:10], self.scores[:10], strict=True)
+        ]
+        more = f"\n  and {len(self) - 10} more" if len(self) > 10 else ""
+        return f"<Detections: {len(self)}{''.join(rows)}{more}>"
+
+    @overload
+    def draw(self, image: NDArray[Any], truth: ArrayLike | None = None, *, bgr: bool = False) -> NDArray[Any]: ...
+    @overload
+    def draw(
+        self, image: PIL.Image.Image | str | os.PathLike[str], truth: ArrayLike | None = None, *, bgr: bool = False
+    ) -> PIL.Image.Image: ...
+    def draw(self, image: ImageLike, truth: ArrayLike | None = None, *, bgr: bool = False) -> Any:
+        """Return a copy of `image` with the boxes and their scores on it.
+
+        Parameters
+        ----------
+        image : array, PIL image or path
+            An array comes back as a colour array of the same dtype, and the others as a PIL image.
+        truth : (M, 4) array_like, optional
+            The true boxes. With them, hits are blue, and false or missed people red. Without, all boxes are green.
+        bgr : bool
+            The array is in OpenCV's channel order. Only blue and red depend on it.
+        """
+        from pedcore._drawing import draw
+
+        return draw(self, image, None if truth is None else as_boxes("truth", truth), bgr)

@@ -1,0 +1,35 @@
+"""Models, their file format, and the ones that ship with pedcore."""
+
+from __future__ import annotations
+
+import os
+from functools import cache
+from pathlib import Path
+from typing import TypeAlias
+
+from pedcore.models.file import read_model
+from pedcore.models.model import Model
+
+__all__ = ["SHIPPED", "Model", "ModelLike", "load_model"]
+
+ModelLike: TypeAlias = "str | os.PathLike[str] | Model"
+
+SHIPPED = ("default", "opencv-hog")
+
+
+def load_model(model: ModelLike = "default") -> Model:
+    """Return a shipped model by its name, or the model in a file. Shipped models load only once."""
+    if isinstance(model, Model):
+        return model
+    if isinstance(model, str) and model in SHIPPED:
+        return _shipped(model)
+    if not isinstance(model, str | os.PathLike):
+        raise TypeError(f"model is of type {type(model).__name__}; pass a name, a path or a pedcore.Model")
+    if not Path(model).exists():
+        raise FileNotFoundError(f"model is {os.fspath(model)!r}; pass an existing file, or one of {', '.join(SHIPPED)}")
+    return read_model(model)
+
+
+@cache
+def _shipped(name: str) -> Model:
+    return read_model(Path(__file__).parent / "shipped" / f"{'opencv-hog' if name == 'default' else name}.npz")

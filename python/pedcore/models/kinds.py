@@ -1,0 +1,31 @@
+"""For each kind of model, how its arrays become a scorer in the core."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from pedcore import _core
+
+if TYPE_CHECKING:
+    from pedcore.models.model import Model
+
+
+def _hog(model: Model) -> _core.Hog:
+    return _core.Hog(model.layout.window, **model.features)
+
+
+def _linear(model: Model) -> _core.Scorer:
+    return _core.LinearScorer(_hog(model), model.arrays["weights"], model.arrays["bias"].item())
+
+
+KINDS: dict[str, Callable[[Model], _core.Scorer]] = {
+    "hog-svm": _linear,
+}
+
+
+def build_scorer(model: Model) -> _core.Scorer:
+    """Hand the arrays of `model` to the core."""
+    if model.kind not in KINDS:
+        raise ValueError(f"the model's kind is {model.kind!r}; this version knows {', '.join(KINDS)}")
+    return KINDS[model.kind](model)

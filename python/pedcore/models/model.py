@@ -1,0 +1,125 @@
+"""What every model is: immutable arrays, a window layout and a calibration."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+import os
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from pedcore import _core
+from pedcore._checks import number
+from pedcore._scan import Layout, Scan
+from pedcore.models.kinds import build_scorer
+
+# Past this many log odds, a float64 probability would be exactly 1.
+_SUREST = 36.0
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """A trained detector. Get one from `pedcore.load_model` or `pedcore.train`.
+
+    Attributes
+    ----------
+    kind : str
+        Which scorer reads `arrays`.
+    arrays : mapping of str to ndarray
+        The learned values, read-only.
+    layout : Layout
+        The window, the object's box in it, and the default padding, stride and scale.
+    features : mapping
+        Settings of the features that differ from the usual ones.
+    calibration : (slope, offset)
+        The log odds that a detection is right are ``slope * raw score + offset``.
+    floor : float
+        Windows with a lower raw score are never reported.
+    voting : bool
+        Whether "nms" moves each box to the weighted mean of the windows that agree with it.
+    info : mapping
+        The model's name, and how it was made. Plain JSON values.
+    """
+
+    kind: str
+    arrays: Mapping[str, NDArray[Any]]
+    layout: Layout = dataclasses.field(default_factory=Layout)
+    features: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    calibration: tuple[float, float] = (1.0, 0.0)
+    floor: float = -1.0
+    voting: bool = True
+    info: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        arrays = {name: np.array(values) for name, values in self.arrays.items()}
+        for values in arrays.values():
+            values.flags.writeable = False
+        slope, offset = self.calibration
+        checked = {
+            "arrays": arrays,
+            "calibration": (number("calibration slope", slope, 1e-12), number("calibration offset", offset)),
+            "floor": number("floor", self.floor),
+        }
+        for name, value in checked.items():
+            object.__setattr__(self, name, value)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), tuple(getattr(self, field.name) for field in dataclasses.fields(self))
+
+    def __repr__(self) -> str:
+        return f"<Model {self.name!r}: {self.layout.window[0]}x{self.layout.window[1]} window>"
+
+    @property
+    def name(self) -> str:
+        """What reports call this model."""
+        return str(self.info.get("name", self.kind))
+
+    @property
+    def aspect(self) -> float:
+        """The width of its boxes over their height."""
+        return self.layout.box[2] / self.layout.box[3]
+
+    @cached_property
+    def scorer(self) -> _core.Scorer:
+        """The model inside the core, which checks the arrays."""
+        return build_scorer(self)
+
+    def layout_with(self, scale: float | None, stride: int | None) -> Layout:
+        """Return the layout with a detector's options in place of the model's own."""
+        changes: dict[str, Any] = {
+            name: value for name, value in (("scale", scale), ("stride", stride)) if value is not None
+        }
+        return dataclasses.replace(self.layout, **changes) if changes else self.layout
+
+    def score(
+        self, scan: Scan, mask: NDArray[np.bool_] | None, floor: float
+    ) -> tuple[NDArray[np.int64], NDArray[np.float64], float]:
+        """Score the windows in `mask`, or all of them.
+
+        Returns the numbers of those that reach `floor`, in order; their raw scores; and the share of the time that
+        went to scoring, as opposed to features.
+        """
+        return _core.scan(scan.image, scan.pyramid, self.scorer, mask, floor, scan.threads)
+
+    def probability(self, raw_scores: ArrayLike) -> NDArray[np.float64]:
+        """Map raw scores into (0, 1), keeping their order."""
+        slope, offset = self.calibration
+        log_odds = (slope * np.asarray(raw_scores, dtype=np.float64) + offset).clip(-700, _SUREST)
+        return 1 / (1 + np.exp(-log_odds))  # type: ignore[no-any-return]
+
+    def raw_score(self, probability: float) -> float:
+        """Undo `probability`."""
+        if not 0 < probability < 1:
+            return -math.inf if probability <= 0 else math.inf
+        slope, offset = self.calibration
+        return (math.log(probability / (1 - probability)) - offset) / slope
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model to an ``.npz`` file. A failure leaves any earlier file as it was."""
+        from pedcore.models.file import write_model
+
+        write_model(self, path)
