@@ -42,3 +42,10 @@ def note(message: str) -> None:
         sys.modules["tqdm"].tqdm.write(message, file=sys.stderr)
     else:
         print(message, file=sys.stderr)
+
+
+def warn(message: str) -> None:
+    """Log a warning under the name "pedcore", which Python prints on standard error unless told otherwise."""
+    import logging
+
+    logging.getLogger("pedcore").warning("%s", message)

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from pedcore import __version__
 from pedcore._errors import USER_ERRORS, describe
 
 _COMMANDS = ("demo", "detect", "eval", "train", "study", "info")
@@ -36,6 +37,6 @@ class _Commands(click.Group):
 
 
 @click.group("pedcore", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(package_name="pedcore")
+@click.version_option(__version__, prog_name="pedcore")
 def main() -> None:
     """Find people in photos and video, fast, on an ordinary CPU."""

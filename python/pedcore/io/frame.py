@@ -17,9 +17,11 @@ class Frame:
     time : float or None
         Seconds from the start of the video, or from a live source's first frame. None for a photo.
     name : str
-        The photo's or video's path, or the live source's address without its password.
+        The photo's or video's path, or the live source's address without its password; for an image
+        from an iterable, its index.
     image : ndarray
         Upright RGB or grey pixels. For an iterable of arrays or Pillow images, the item itself.
+        None if a cluster read it.
     """
 
     index: int

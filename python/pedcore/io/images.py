@@ -14,12 +14,16 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from pedcore._checks import MAX_PIXELS
+from pedcore.io.atomic import atomic_path
 
 IMAGE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".webp", ".bmp", ".tif", ".tiff", ".gif"}
     | {".pbm", ".pgm", ".ppm", ".pnm", ".jp2", ".avif", ".heic", ".heif", ".hif"}
 )
 """Lower-case suffixes by which a file in a folder counts as a photo."""
+
+WRITABLE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff"})
+"""Lower-case suffixes that `write_image` takes."""
 
 _PLUGINS = ("Jpeg", "Png", "Bmp", "Ppm", "Gif", "Tiff", "WebP", "Jpeg2K", "Avif")
 _HEIF_BRANDS = (b"ftyphei", b"ftyphev", b"ftypmif", b"ftypmsf")
@@ -58,6 +62,16 @@ def read_image(path: str | os.PathLike[str]) -> NDArray[np.uint8]:
     """
     with _opened(path) as image:
         return from_pil(image)
+
+
+def write_image(path: str | os.PathLike[str], image: NDArray[np.uint8]) -> None:
+    """Save an RGB or grey array, whole or not at all, in the format of the path's suffix."""
+    suffix = Path(path).suffix.lower()
+    if suffix not in WRITABLE_SUFFIXES:
+        raise ValueError(f"{path}: a picture's name must end in one of {' '.join(sorted(WRITABLE_SUFFIXES))}")
+    quality = {".png": {"compress_level": 3}, ".tif": {}, ".tiff": {}}.get(suffix, {"quality": 90})
+    with atomic_path(path) as draft:
+        Image.fromarray(image).save(draft, None, **quality)
 
 
 def image_size(path: str | os.PathLike[str]) -> tuple[int, int]:

@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import logging
+import atexit
 import threading
 import time
 from collections.abc import Generator
 from contextlib import ExitStack, suppress
 
+from pedcore._progress import warn
 from pedcore.io.frame import Frame
 from pedcore.io.sources import Source
 from pedcore.io.video import Capture, open_capture
 
 _FIRST_WAIT, _LONGEST_WAIT = 0.1, 5.0  # seconds between tries to reconnect
-
-_log = logging.getLogger("pedcore")
 
 
 def live_frames(source: Source, every: int = 1) -> Generator[Frame]:
@@ -30,12 +29,13 @@ def live_frames(source: Source, every: int = 1) -> Generator[Frame]:
             return
         receiver = _Receiver(source, every, capture, connection.pop_all())
     receiver.start()
+    atexit.register(receiver.stop)  # Python aborts if it shuts down around a thread inside OpenCV
     try:
         while True:
             yield receiver.newest()
     finally:
-        receiver.stopped.set()
-        receiver.join()
+        receiver.stop()
+        atexit.unregister(receiver.stop)
 
 
 class _Receiver(threading.Thread):
@@ -43,13 +43,17 @@ class _Receiver(threading.Thread):
 
     def __init__(self, source: Source, every: int, capture: Capture, connection: ExitStack) -> None:
         super().__init__(name="pedcore-live", daemon=True)
-        self.stopped = threading.Event()
+        self._stopping = threading.Event()
         self._source, self._every = source, every
         self._capture, self._connection = capture, connection
         self._arrived = threading.Condition()
         self._latest: Frame | Exception | None = None
         self._index = 0
         self._origin: float | None = None
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self.join()
 
     def newest(self) -> Frame:
         with self._arrived:
@@ -62,7 +66,7 @@ class _Receiver(threading.Thread):
 
     def run(self) -> None:
         try:
-            while not self.stopped.is_set():
+            while not self._stopping.is_set():
                 with self._connection, suppress(OSError):
                     self._receive()
                 self._reconnect()
@@ -72,7 +76,7 @@ class _Receiver(threading.Thread):
             self._connection.close()
 
     def _receive(self) -> None:
-        while not self.stopped.is_set() and self._capture.grab():
+        while not self._stopping.is_set() and self._capture.grab():
             now = time.monotonic()
             self._origin = self._origin or now
             if self._index % self._every == 0:
@@ -80,10 +84,10 @@ class _Receiver(threading.Thread):
             self._index += 1
 
     def _reconnect(self) -> None:
-        if not self.stopped.is_set():
-            _log.warning("%s: connection lost after %d frames; reconnecting", self._source.name, self._index)
+        if not self._stopping.is_set():
+            warn(f"{self._source.name}: connection lost after {self._index} frames; reconnecting")
         wait = _FIRST_WAIT
-        while not self.stopped.wait(wait):
+        while not self._stopping.wait(wait):
             with suppress(OSError):
                 self._capture = self._connection.enter_context(open_capture(self._source))
                 return

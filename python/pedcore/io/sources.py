@@ -57,12 +57,26 @@ def find_sources(specs: Iterable[str | int | os.PathLike[str]]) -> list[Source]:
     ------
     FileNotFoundError
         If a folder or pattern holds no photo or video.
+    ValueError
+        If a live source is not the only one.
     """
     found: dict[str, Source] = {}
     for spec in specs:
         for source in _resolve(spec):
             found.setdefault(source.location if source.kind == "live" else str(Path(source.name).absolute()), source)
+    for source in found.values():
+        if source.kind == "live" and len(found) > 1:
+            raise ValueError(f"{source.name} may never end, so it must be the only source; start a run for each")
     return list(found.values())
+
+
+def common_folder(specs: Iterable[str]) -> Path:
+    """Return the deepest folder that holds all that `specs` could name, whatever files come and go."""
+    folders = []
+    for spec in specs:
+        path = Path(os.path.abspath(spec))  # noqa: PTH100 (drops "..", and keeps links)
+        folders.append(next((folder for folder in (path, *path.parents) if folder.is_dir()), path))
+    return Path(os.path.commonpath(folders))
 
 
 def _resolve(spec: str | int | os.PathLike[str]) -> list[Source]:
@@ -74,7 +88,7 @@ def _resolve(spec: str | int | os.PathLike[str]) -> list[Source]:
     if isinstance(spec, int) or (isinstance(spec, str) and text.isdecimal() and not exists):
         return [Source("live", text, f"camera {text}")]
     if _ADDRESS.match(text):
-        return [Source("live", text, _SECRET_FIELD.sub(r"\1***", re.sub(r"(?<=://)[^/]*@", "", text, count=1)))]
+        return [Source("live", text, _SECRET_FIELD.sub(r"\1***", re.sub(r"(?<=://)[^?]*@", "", text, count=1)))]
     if path.is_dir():
         paths = list_files(path, _MEDIA_SUFFIXES)
     elif not exists and glob.escape(text) != text:

@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from pedcore.io.containers import is_cut_short
+from pedcore.io.containers import is_incomplete
 from pedcore.io.frame import Frame
 from pedcore.io.sources import Source
 
@@ -82,14 +82,15 @@ class Capture:
 
     def _check_end(self, read: int, time: float) -> None:
         path = Path(self._source.location)
-        on_disk = self._source.kind == "video" and path.is_file()
-        stated_seconds = self.count / self.fps
-        # A whole MP4 or Matroska file may state more than it plays: a trimmed start, or sound that runs on.
-        slack = 2 / self.fps if path.suffix.lower() == ".avi" else min(10.0, stated_seconds / 2)
-        ends_early = read < self.count and time + 1 / self.fps + slack < stated_seconds
-        if not read or ends_early or (on_disk and (is_cut_short(path) or any(self.grab() for _ in range(_PROBES)))):
+        on_disk = path if self._source.kind == "video" and path.is_file() else None
+        played, stated = time + 1 / self.fps, self.count / self.fps
+        if (
+            not read
+            or is_incomplete(on_disk, frames_missing=read < self.count, played=played, stated=stated)
+            or (on_disk and any(self.grab() for _ in range(_PROBES)))
+        ):
             of = f" of {self.count}" if self.count > read else ""
-            raise OSError(f"{self._source.name}: the video breaks off after {read}{of} frames; it is cut or damaged")
+            raise OSError(f"{self._source.name}: the video is cut or damaged, and breaks off: {read}{of} frames read")
 
 
 @contextmanager
@@ -115,6 +116,12 @@ def open_capture(source: Source) -> Iterator[Capture]:
             why = "Not a video that can be read; it may be cut or damaged" if file else "Cannot connect"
             raise OSError(errno.EIO, why, source.name)
         yield Capture(source, capture)
+
+
+def recorded_frames(source: Source, every: int = 1, start: int = 0) -> Generator[Frame]:
+    """Open a video file and yield its `Capture.frames`."""
+    with open_capture(source) as capture:
+        yield from capture.frames(every, start)
 
 
 def is_unicode(path: str) -> bool:

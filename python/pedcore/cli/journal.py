@@ -1,0 +1,151 @@
+"""The log behind ``--resume``: each result of an unfinished run, exact and in no particular format.
+
+A resumed run plays it back into fresh writers, so it gives what an unbroken run gives wherever the break fell.
+The first line holds the settings; each later one is ``[name, stamp, result]``, with a null result for a source's end.
+"""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pedcore.cli.sinks import append
+from pedcore.detections import Detections
+from pedcore.io.frame import Frame
+from pedcore.streaming.jobs import Job, Seen
+
+
+@dataclass
+class _Entry:
+    """What the log holds of one source."""
+
+    stamp: list[int]
+    spans: list[list[int]] = field(default_factory=list)  # byte ranges, one for each run that worked on it
+    start: int = 0
+    done: bool = False
+
+
+class Journal:
+    """An open log, locked against a second run."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self._file = path.open("a+b", buffering=0)
+        self._entries: dict[str, _Entry] = {}
+        self._stamps: dict[str, list[int]] = {}
+        if sys.platform != "win32":
+            import fcntl
+
+            try:
+                fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                self._file.close()
+                raise OSError(f"{path}: another run is writing this output") from None
+            except OSError:
+                pass  # some network drives have no locks
+
+    def load(self, settings: dict[str, Any]) -> bool:
+        """Take up an earlier run's results as far as they are whole, and tell whether there was such a run."""
+        with self._path.open("rb") as file:
+            head = file.readline()
+            if not head.endswith(b"\n"):
+                return False
+            try:
+                earlier = dict(json.loads(head))
+            except (ValueError, TypeError):
+                raise ValueError(f"{self._path} is damaged; pass --overwrite to start again") from None
+            now = json.loads(json.dumps(settings))
+            if changed := sorted(key for key in earlier | now if earlier.get(key) != now.get(key)):
+                raise ValueError(
+                    f"cannot resume: the earlier run had another {' and '.join(changed)}; "
+                    "repeat its options, or pass --overwrite to start again"
+                )
+            end = len(head)
+            with suppress(ValueError, TypeError):
+                for line in file:
+                    if not line.endswith(b"\n"):
+                        break
+                    self._index(line, end)
+                    end += len(line)
+        self._file.truncate(end)
+        return True
+
+    def begin(self, settings: dict[str, Any]) -> None:
+        """Start from nothing."""
+        self._file.truncate(0)
+        self._put(settings)
+
+    def remaining(self, jobs: list[Job]) -> list[Job]:
+        """Mark in `jobs` what is done already. A file that has changed since is done again."""
+        if gone := self._entries.keys() - {job.source.name for job in jobs}:
+            raise ValueError(
+                f"cannot resume: {min(gone)} is no longer among the sources, and its results would be lost; "
+                "name the same sources from the same folder, or choose another --output"
+            )
+        marked = []
+        for job in jobs:
+            entry = self._entries.get(job.source.name)
+            if entry is not None and entry.stamp != self._stamp(job):
+                del self._entries[job.source.name]
+                entry = None
+            marked.append(job if entry is None else job._replace(start=entry.start, done=entry.done))
+        return marked
+
+    def replay(self, job: Job) -> Iterator[Seen]:
+        """Yield what earlier runs found for `job`, without pixels."""
+        entry = self._entries.get(job.source.name)
+        if entry is None:
+            return
+        with self._path.open("rb") as file:
+            for start, end in entry.spans:
+                file.seek(start)
+                while file.tell() < end:
+                    index, time, size, xywh, scores = json.loads(file.readline())[2]
+                    frame = Frame(job.place if time is None else index, time, job.source.name, None)
+                    yield Seen(frame, Detections(np.reshape(xywh, (-1, 4)), np.array(scores)), tuple(size))
+
+    def add(self, job: Job, seen: Seen | None) -> None:
+        """Log a result, or with None that a video is done."""
+        result = seen and [
+            *(seen.frame.index, seen.frame.time, seen.size),
+            *(seen.found.xywh.tolist(), seen.found.scores.tolist()),
+        ]
+        self._put([job.source.name, self._stamp(job), result])
+
+    def close(self, *, finished: bool) -> None:
+        """Close the log, and remove it if the run has `finished`."""
+        self._file.close()
+        if finished:
+            self._path.unlink(missing_ok=True)
+
+    def _index(self, line: bytes, offset: int) -> None:
+        name, stamp, result = json.loads(line)
+        entry = self._entries.get(name)
+        if entry is None or entry.stamp != stamp:
+            entry = self._entries[name] = _Entry(stamp)
+        entry.done = result is None or result[1] is None  # a photo has no time, and just one result
+        if result is not None:
+            entry.start = result[0] + 1
+            if not entry.spans or entry.spans[-1][1] != offset:
+                entry.spans.append([offset, offset])
+            entry.spans[-1][1] += len(line)
+
+    def _stamp(self, job: Job) -> list[int]:
+        """Return the file's size and age, as first seen in this run: a video may still be growing."""
+        if job.source.name not in self._stamps:
+            self._stamps = {job.source.name: []}
+            with suppress(OSError):
+                status = Path(job.source.location).stat()
+                self._stamps[job.source.name] = [status.st_size, status.st_mtime_ns]
+        return self._stamps[job.source.name]
+
+    def _put(self, value: object) -> None:
+        append(self._file, json.dumps(value, separators=(",", ":")).encode() + b"\n")

@@ -1,0 +1,82 @@
+"""`stream`: from what a user passes to pairs of frames and people."""
+
+from __future__ import annotations
+
+import numbers
+import os
+from collections.abc import Generator, Iterable, Sequence
+from contextlib import closing
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from pedcore._progress import warn
+from pedcore.io.frame import Frame
+from pedcore.io.sources import find_sources
+from pedcore.streaming.jobs import Event, Job, Seen, plan
+from pedcore.streaming.scan import scan, scan_images
+
+if TYPE_CHECKING:
+    from pedcore.detections import Detections
+    from pedcore.detector import Detector
+
+_ERRORS_QUOTED = 10
+
+
+def stream(detector: Detector, source: Any, *, every: int = 1) -> Generator[tuple[Frame, Detections]]:
+    """Find the people in each picture of a source, in order.
+
+    Parameters
+    ----------
+    detector : Detector
+    source : path, str, int or iterable
+        A photo, folder, glob pattern, video, camera number or stream address; a list of those; or an iterable of
+        images, which is not read ahead.
+    every : int
+        Take frames 0, `every`, ... of each video, and likewise of the photos.
+
+    Yields
+    ------
+    frame : Frame
+    found : Detections
+
+    Raises
+    ------
+    OSError
+        After all else is done, if a file could not be read or a video broke off. Each is also logged as it is met.
+    """
+    if (jobs := jobs_for(source, every)) is not None:
+        return pairs(scan(detector, jobs, every), several=len(jobs) > 1)
+    one_image = isinstance(source, np.ndarray) and (source.ndim < 3 or (source.ndim == 3 and source.shape[2] <= 4))
+    if one_image or isinstance(source, bytes) or not isinstance(source, Iterable):
+        raise TypeError(
+            f"source must be a path, address, camera number or iterable of images, not one {type(source).__name__}; "
+            "for a single image, call the detector"
+        )
+    return pairs(scan_images(detector, source, every))
+
+
+def jobs_for(source: Any, every: int) -> list[Job] | None:
+    """Return the jobs for a source that names its inputs, or None for anything else."""
+    if not isinstance(every, numbers.Integral) or every < 1:
+        raise ValueError(f"every must be a whole number from 1, not {every!r}")
+    specs = source if isinstance(source, Sequence) and not isinstance(source, str | bytes) else [source]
+    if not all(isinstance(spec, str | int | os.PathLike) and not isinstance(spec, bool) for spec in specs):
+        return None
+    return plan(find_sources(specs), every)
+
+
+def pairs(events: Generator[Event], *, several: bool = True) -> Generator[tuple[Frame, Detections]]:
+    """Pass on the results, and keep the errors for the end. Among `several` sources, log each error at once too."""
+    errors = []
+    with closing(events):
+        for event in events:
+            if isinstance(event, Seen):
+                yield event.frame, event.found
+            elif event.error:
+                errors.append(event.error)
+                if several:
+                    warn(event.error)
+    if errors:
+        head = [f"{len(errors)} of the files failed, and the rest are done:"] if several else []
+        raise OSError("\n".join(head + errors[:_ERRORS_QUOTED]))

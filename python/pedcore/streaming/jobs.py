@@ -1,0 +1,76 @@
+"""The work that a list of sources stands for, how it may be split, and what comes of it."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from pedcore.io.frame import Frame
+from pedcore.io.sources import Source
+
+if TYPE_CHECKING:
+    from pedcore.detections import Detections
+
+EPOCH = 1000
+"""Frames after which a filter's memory starts afresh. No result depends on frames before its epoch, so an interrupted
+run can be continued exactly, and epochs can go to different machines."""
+
+
+class Job(NamedTuple):
+    """One source to scan."""
+
+    source: Source
+    place: int = 0
+    """Of a photo, among all the photos."""
+    start: int = 0
+    """The first frame whose result is wanted."""
+    done: bool = False
+    """Nothing is wanted, though a filter with a memory may have to see it again."""
+
+
+class Seen(NamedTuple):
+    """The people in a photo or frame, and its width and height if pedcore read it."""
+
+    frame: Frame
+    found: Detections
+    size: tuple[int, int] | None
+
+
+class Ended(NamedTuple):
+    """The last event of each job. Its `error`, if any, names the source."""
+
+    error: str | None = None
+
+
+Event = Seen | Ended
+
+
+def plan(sources: Iterable[Source], every: int) -> list[Job]:
+    """Make a job of each video and of every `every`-th photo."""
+    places = itertools.count()
+    jobs = (Job(source, next(places) if source.kind == "photo" else 0) for source in sources)
+    return [job for job in jobs if job.place % every == 0]
+
+
+def only_photos(jobs: Iterable[Job]) -> bool:
+    """Tell whether no job is a video or a live source."""
+    return all(job.source.kind == "photo" for job in jobs)
+
+
+def batches(jobs: Iterable[Job], every: int, *, remembers: bool, size: int | None = None) -> Iterator[list[Job]]:
+    """Split the work still to do into independent parts: single videos, and runs of photos.
+
+    A run is one epoch if the detector `remembers` earlier frames, and otherwise up to `size` photos.
+    """
+    size = EPOCH if remembers else size
+
+    def part(job: Job) -> Source | int:
+        if job.source.kind != "photo":
+            return job.source
+        return job.place // every // size if size else 0
+
+    for _, group in itertools.groupby(jobs, part):
+        batch = [job for job in group if remembers or not job.done]
+        if not all(job.done for job in batch):
+            yield batch

@@ -1,0 +1,157 @@
+"""Runs jobs on this machine, with decoding beside detection."""
+
+from __future__ import annotations
+
+import itertools
+import os
+from collections.abc import Callable, Generator, Iterable
+from contextlib import ExitStack, closing
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from pedcore._errors import USER_ERRORS, describe
+from pedcore.io.frame import Frame
+from pedcore.io.images import read_image
+from pedcore.io.sources import Source
+from pedcore.streaming.jobs import EPOCH, Ended, Event, Job, Seen, batches
+
+if TYPE_CHECKING:
+    from pedcore.detections import Detections
+    from pedcore.detector import Detector
+
+    Run = Callable[[Any], Detections]
+
+# Up to here a thread to each picture beats all threads on one. Larger ones stay on the calling thread, where Ctrl-C
+# reaches them.
+_SMALL_PIXELS = 2_500_000
+
+
+class _Step(NamedTuple):
+    """A picture on its way: read, or also searched, or failed."""
+
+    frame: Frame | None = None
+    found: Detections | None = None
+    error: Exception | None = None
+
+    def nbytes(self) -> int:
+        return 0 if self.frame is None else int(self.frame.image.nbytes)
+
+
+def scan(detector: Detector, jobs: Iterable[Job], every: int) -> Generator[Event]:
+    """For each job that is not done, in order, yield its results and then its end. A bad file ends only its own job."""
+    for batch in batches(jobs, every, remembers=remembers(detector)):
+        if batch[0].source.kind == "photo":
+            yield from _scan_photos(detector, batch)
+        else:
+            yield from _scan_video(detector, batch[0], every)
+
+
+def scan_images(detector: Detector, images: Iterable[Any], every: int) -> Generator[Event]:
+    """Scan images or photos' paths one by one, since an iterable may be live or reuse its buffer."""
+    run = detector.for_stream()
+    for index, image in itertools.islice(enumerate(images), 0, None, every):
+        if isinstance(image, str | os.PathLike):
+            job = Job(Source("photo", os.fspath(image), os.fspath(image)), index)
+            yield _event(_search(run, _load(job)), job.source)
+        else:
+            yield Seen(Frame(index, None, str(index), image), run(image), None)
+
+
+def remembers(detector: Detector) -> bool:
+    """Tell whether a frame's result depends on the frames before it."""
+    return detector.filter is not None and detector.filter.for_stream() is not detector.filter
+
+
+def _scan_photos(detector: Detector, jobs: list[Job]) -> Generator[Event]:
+    early = _early_search(detector) if len(jobs) > 1 else None
+
+    def load(job: Job) -> _Step:
+        return early(_load(job)) if early else _load(job)
+
+    if len(jobs) > 1:
+        from pedcore.streaming.lookahead import map_ahead  # a single photo starts sooner without it
+
+        steps = map_ahead(load, jobs, detector.threads, _Step.nbytes)
+    else:
+        steps = (load(job) for job in jobs)
+    run = detector.for_stream()
+    with closing(steps):
+        for job, step in zip(jobs, steps, strict=True):
+            event = _event(_search(run, step), job.source)
+            if not job.done:
+                yield from (event, Ended()) if isinstance(event, Seen) else (event,)
+
+
+def _scan_video(detector: Detector, job: Job, every: int) -> Generator[Event]:
+    from pedcore.streaming.lookahead import map_ahead
+
+    span = EPOCH * every
+    with ExitStack() as stack:
+        first = job.start // span * span if remembers(detector) else job.start
+        steps = decoded = stack.enter_context(closing(_decode(job.source, every, first)))
+        if job.source.kind == "video":  # to read ahead of a camera would be to fall behind it
+            ahead = map_ahead(lambda _: next(decoded, _Step()), itertools.count(), 1, _Step.nbytes)
+            stack.enter_context(closing(ahead))
+            steps = (step for step in itertools.takewhile(any, ahead))
+            if early := _early_search(detector):
+                steps = stack.enter_context(closing(map_ahead(early, steps, detector.threads, _Step.nbytes)))
+        epoch, run = 0, detector.for_stream()
+        for step in steps:
+            if step.frame is not None and step.frame.index // span != epoch:
+                epoch, run = step.frame.index // span, detector.for_stream()
+            event = _event(_search(run, step), job.source)
+            if isinstance(event, Ended):
+                yield event
+                return
+            if event.frame.index >= job.start:
+                yield event
+    yield Ended()
+
+
+def _load(job: Job) -> _Step:
+    try:
+        return _Step(Frame(job.place, None, job.source.name, read_image(job.source.location)))
+    except USER_ERRORS as error:
+        return _Step(error=error)
+
+
+def _decode(source: Source, every: int, start: int) -> Generator[_Step]:
+    from pedcore.io.live import live_frames
+    from pedcore.io.video import recorded_frames
+
+    frames = live_frames(source, every) if source.kind == "live" else recorded_frames(source, every, start)
+    try:
+        with closing(frames):
+            yield from map(_Step, frames)
+    except USER_ERRORS as error:
+        yield _Step(error=error)
+
+
+def _early_search(detector: Detector) -> Callable[[_Step], _Step] | None:
+    """Return what a pool's threads can do of the search, if anything."""
+    if detector.threads == 1 or remembers(detector):
+        return None
+    single = detector.replace(threads=1)
+
+    def search(step: _Step) -> _Step:
+        small = step.frame is not None and step.frame.image.shape[0] * step.frame.image.shape[1] <= _SMALL_PIXELS
+        return _search(single, step) if small else step
+
+    return search
+
+
+def _search(run: Run, step: _Step) -> _Step:
+    if step.frame is None or step.found is not None:
+        return step
+    try:
+        return _Step(step.frame, run(step.frame.image))
+    except USER_ERRORS as error:
+        return _Step(error=error)
+
+
+def _event(step: _Step, source: Source) -> Event:
+    if step.frame is None or step.found is None:
+        assert step.error is not None
+        message = describe(step.error)
+        return Ended(f"{source.name}: {message.removeprefix(f'{source.location}: ').removeprefix(f'{source.name}: ')}")
+    height, width = step.frame.image.shape[:2]
+    return Seen(step.frame, step.found, (width, height))
