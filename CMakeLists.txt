@@ -12,6 +12,8 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 # Built once, for the oldest CPU of the platform.
 set(core_sources
+  cpp/clustering/box_tree.cpp
+  cpp/clustering/nms.cpp
   cpp/features/gradient.cpp
   cpp/features/hog.cpp
   cpp/image/image.cpp
@@ -32,6 +34,7 @@ set(kernel_sources
   cpp/scoring/linear_kernels.cpp
 )
 set(binding_sources
+  cpp/bindings/clustering.cpp
   cpp/bindings/features.cpp
   cpp/bindings/image.cpp
   cpp/bindings/module.cpp

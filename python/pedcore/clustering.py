@@ -1,28 +1,108 @@
-"""Merges the windows that fire on one person into one box."""
+"""Merges the windows that fire on one person into one box. Every method works on any detector's boxes."""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import TypeAlias
+from dataclasses import KW_ONLY, dataclass
+from typing import Literal, TypeAlias
 
+import numpy as np
+from numpy.typing import NDArray
+
+from pedcore import _core
+from pedcore._checks import number
 from pedcore.detections import Detections
+
+__all__ = ["NMS", "Clustering", "ClusteringLike", "resolve_clustering"]
+
+_Columns: TypeAlias = "tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.int64]]"
 
 
 class Clustering(ABC):
-    """A way to merge boxes."""
+    """A way to merge boxes. Subclass it to give a detector your own.
 
-    floor: float  # A detector gives it only the windows that score at least this, from 0 to 1.
+    Attributes
+    ----------
+    floor : float
+        A detector gives it only the windows that score at least this, from 0 to 1. A direct call takes in every box.
+    """
+
+    floor: float = 0.001
 
     @abstractmethod
     def __call__(self, found: Detections) -> Detections:
         """Return new detections, with one box for each cluster."""
 
 
+class _CoreClustering(Clustering):
+    """A method that runs in the core, which returns checked columns, best first."""
+
+    def __call__(self, found: Detections) -> Detections:
+        if not isinstance(found, Detections):
+            raise TypeError(f"found is of type {type(found).__name__}; pass pedcore.Detections(xywh, scores)")
+        merged = Detections.__new__(Detections)  # Checking and sorting again would cost more than the clustering.
+        merged.xywh, merged.scores, merged.votes = self._merge(found)
+        merged.stats = found.stats
+        return merged
+
+    @abstractmethod
+    def _merge(self, found: Detections) -> _Columns: ...
+
+
+@dataclass(frozen=True)
+class NMS(_CoreClustering):
+    """Greedy non-maximum suppression: the best box suppresses those that it overlaps, then the next best, and so on.
+
+    Each winner keeps its score, and its `votes` count the boxes that it suppressed too.
+
+    Parameters
+    ----------
+    overlap : float
+        A box is suppressed if it shares more than this with a winner, from 0 to 1.
+    measure : "smaller" or "union"
+        Whether the shared area is a part of the smaller box, or of the union of the two.
+    voting : bool
+        Move each winner to the score-weighted mean of itself and the suppressed boxes that agree with it.
+        A score of 0 or less carries no weight.
+    agreement : float
+        The least intersection over union with the winner for a box to vote.
+    floor : float
+        See `Clustering`.
+    """
+
+    overlap: float = 0.65
+    measure: Literal["smaller", "union"] = "smaller"
+    voting: bool = True
+    _: KW_ONLY
+    agreement: float = 0.5
+    floor: float = 0.001
+
+    def __post_init__(self) -> None:
+        for name in ("overlap", "agreement", "floor"):
+            number(name, getattr(self, name), 0, 1)
+        if self.measure not in ("smaller", "union"):
+            raise ValueError(f"measure is {self.measure!r}; pass 'smaller' or 'union'")
+        if self.voting not in (True, False):
+            raise TypeError(f"voting is {self.voting!r}; pass True or False")
+
+    def _merge(self, found: Detections) -> _Columns:
+        return _core.suppress_non_maxima(
+            found.xywh, found.scores, found.votes, self.overlap, self.measure == "union", self.voting, self.agreement
+        )
+
+
 ClusteringLike: TypeAlias = "str | Clustering | None"
+
+_NAMED: dict[str, Clustering] = {"nms": NMS()}
+_NMS_WITHOUT_VOTING = NMS(voting=False)
 
 
 def resolve_clustering(clustering: ClusteringLike, *, voting: bool = True) -> Clustering | None:
     """Turn a detector's `clustering` option into an object. `voting` is the model's choice for "nms"."""
-    if isinstance(clustering, str):
-        raise ValueError(f"clustering is {clustering!r}; pass a Clustering or None")
-    return clustering
+    if clustering is None or isinstance(clustering, Clustering):
+        return clustering
+    if isinstance(clustering, str) and clustering in _NAMED:
+        return _NMS_WITHOUT_VOTING if clustering == "nms" and not voting else _NAMED[clustering]
+    raise (ValueError if isinstance(clustering, str) else TypeError)(
+        f"clustering is {clustering!r}; pass {', '.join(map(repr, _NAMED))}, an object of pedcore.clustering or None"
+    )

@@ -1,4 +1,5 @@
 # The extension is one flat module. Its stub has a file for each file of cpp/bindings.
+from .clustering import *
 from .features import *
 from .image import *
 from .scan import *

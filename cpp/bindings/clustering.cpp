@@ -1,0 +1,51 @@
+#include <cmath>
+
+#include "bindings/common.hpp"
+#include "clustering/nms.hpp"
+
+namespace pedcore::bindings {
+namespace {
+
+std::vector<ScoredBox> from_columns(const Array<double>& xywh, const Array<double>& scores,
+                                    const Array<std::int64_t>& votes) {
+  if (xywh.size() != 4 * scores.size() || votes.size() != scores.size()) {
+    throw py::value_error("pass (N, 4) boxes with N scores and N votes");
+  }
+  std::vector<ScoredBox> boxes(scores.size());
+  const double* row = xywh.data();
+  for (std::size_t i = 0; i < boxes.size(); ++i, row += 4) {
+    boxes[i] = {{row[0], row[1], row[2], row[3]}, scores.data()[i], votes.data()[i]};
+    if (!std::isfinite(row[0] + row[1] + row[2] + row[3] + boxes[i].score) || row[2] < 0 || row[3] < 0) {
+      throw py::value_error("pass finite boxes and scores, with no negative size");
+    }
+  }
+  return boxes;
+}
+
+py::tuple to_columns(const std::vector<ScoredBox>& boxes) {
+  const auto count = static_cast<py::ssize_t>(boxes.size());
+  py::array_t<double> xywh({count, py::ssize_t{4}}), scores(count);
+  py::array_t<std::int64_t> votes(count);
+  double* target = xywh.mutable_data();
+  for (py::ssize_t i = 0; i < count; ++i) {
+    const Box& box = boxes[i].box;
+    for (const double value : {box.x, box.y, box.width, box.height}) *target++ = value;
+    scores.mutable_data()[i] = boxes[i].score;
+    votes.mutable_data()[i] = boxes[i].votes;
+  }
+  return py::make_tuple(xywh, scores, votes);
+}
+
+}  // namespace
+
+void bind_clustering(py::module_& module) {
+  module.def("suppress_non_maxima",
+             [](const Array<double>& xywh, const Array<double>& scores, const Array<std::int64_t>& votes,
+                double overlap, bool over_union, bool voting, double agreement) {
+               const std::vector<ScoredBox> boxes = from_columns(xywh, scores, votes);
+               return to_columns(
+                   without_gil([&] { return suppress_non_maxima(boxes, {overlap, over_union, voting, agreement}); }));
+             });
+}
+
+}  // namespace pedcore::bindings

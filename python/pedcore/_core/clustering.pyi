@@ -1,0 +1,18 @@
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+_Floats: TypeAlias = NDArray[np.float64]
+_Columns: TypeAlias = tuple[_Floats, _Floats, NDArray[np.int64]]
+
+def suppress_non_maxima(
+    xywh: _Floats,
+    scores: _Floats,
+    votes: NDArray[np.int64],
+    overlap: float,
+    over_union: bool,
+    voting: bool,
+    agreement: float,
+    /,
+) -> _Columns: ...
