@@ -14,6 +14,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(core_sources
   cpp/clustering/box_tree.cpp
   cpp/clustering/nms.cpp
+  cpp/evaluation/matching.cpp
   cpp/features/gradient.cpp
   cpp/features/hog.cpp
   cpp/image/image.cpp
@@ -35,6 +36,7 @@ set(kernel_sources
 )
 set(binding_sources
   cpp/bindings/clustering.cpp
+  cpp/bindings/evaluation.cpp
   cpp/bindings/features.cpp
   cpp/bindings/image.cpp
   cpp/bindings/module.cpp

@@ -5,6 +5,7 @@ namespace pedcore::bindings {
 void bind_image(pybind11::module_& module);
 void bind_scan(pybind11::module_& module);
 void bind_features(pybind11::module_& module);
+void bind_evaluation(pybind11::module_& module);
 void bind_clustering(pybind11::module_& module);
 
 }  // namespace pedcore::bindings
@@ -15,5 +16,6 @@ PYBIND11_MODULE(_core, module) {
   bind_image(module);
   bind_scan(module);
   bind_features(module);
+  bind_evaluation(module);
   bind_clustering(module);
 }

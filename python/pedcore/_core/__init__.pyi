@@ -1,5 +1,6 @@
 # The extension is one flat module. Its stub has a file for each file of cpp/bindings.
 from .clustering import *
+from .evaluation import *
 from .features import *
 from .image import *
 from .scan import *

@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from pedcore._arrays import as_pixels
+from pedcore.detections import as_boxes
 from pedcore.io.parsing.names import NameIndex
 
 if TYPE_CHECKING:
@@ -20,13 +22,9 @@ __all__ = ["Dataset", "Sample"]
 
 
 def _label_boxes(boxes: ArrayLike | None, what: str) -> NDArray[np.float64]:
-    array = np.array(() if boxes is None else boxes, dtype=np.float64)
-    if array.size == 0:
-        array = array.reshape(0, 4)
-    if array.ndim != 2 or array.shape[1] != 4:
-        raise ValueError(f"{what} must be (N, 4) rows of x, y, width, height, not of shape {array.shape}")
-    if not np.isfinite(array).all() or (array[:, 2:] <= 0).any():
-        raise ValueError(f"{what} must be finite, with widths and heights above 0")
+    array = as_boxes(what, () if boxes is None else boxes).copy()
+    if len(array) and not array[:, 2:].all():
+        raise ValueError(f"{what} holds a box without area; pass widths and heights above 0")
     array.flags.writeable = False
     return array
 
@@ -68,8 +66,8 @@ class Sample:
     ) -> None:
         self.name = name
         self.source: Any = Path(source) if isinstance(source, str | os.PathLike) else source
-        self.boxes = _label_boxes(boxes, f"the boxes of {name}")
-        self.ignore = _label_boxes(ignore, f"the ignore regions of {name}")
+        self.boxes = _label_boxes(boxes, f"boxes of {name}")
+        self.ignore = _label_boxes(ignore, f"ignore of {name}")
         self.visibility = np.ones(len(self.boxes)) if visibility is None else np.array(visibility, dtype=np.float64)
         if self.visibility.shape != (len(self.boxes),) or not ((self.visibility >= 0) & (self.visibility <= 1)).all():
             raise ValueError(f"the visibility of {name} must hold one share in [0, 1] for each box")
@@ -85,16 +83,11 @@ class Sample:
     @property
     def image(self) -> NDArray[np.uint8]:
         """The upright pixels. A file is read anew each time, so that a data set takes little memory."""
-        from pedcore.io.images import read_image
         from pedcore.io.labels.frames import VideoFrame
 
         if self.source is None:
             raise FileNotFoundError(f"{self.name} has labels but no image; pass images= to say where the images are")
-        if isinstance(self.source, Path):
-            return read_image(self.source)
-        if isinstance(self.source, VideoFrame):
-            return self.source.read()
-        return np.asarray(self.source)
+        return self.source.read() if isinstance(self.source, VideoFrame) else as_pixels(self.source)
 
     @property
     def size(self) -> tuple[int, int]:

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, overload
 
 import numpy as np
 from numpy.typing import NDArray
-from pedcore.detections import Detections
 
+from pedcore.detections import Detections
 from pedcore.io.parsing.box_csv import box_columns, read_box_csv
 from pedcore.io.parsing.classes import Classes, choose_classes
 from pedcore.io.parsing.mot_rows import looks_like_mot, read_mot_rows

@@ -19,7 +19,6 @@ from pedcore.io.results.formats import (
 
 if TYPE_CHECKING:
     from pedcore.detections import Detections
-
     from pedcore.io.dataset import Dataset
 
 

@@ -1,0 +1,176 @@
+"""``pedcore eval``: score models and saved detections on a labelled data set."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+import math
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from pedcore.cli.options import MODEL_HELP, detector_options
+
+if TYPE_CHECKING:
+    from pedcore.evaluation import Report
+
+_LISTS = ("--model", "--detections")
+_FILE = click.Path(dir_okay=False, path_type=Path)
+_EXISTING = click.Path(exists=True, path_type=Path)
+# The library's messages name its own arguments.
+_ARGUMENT = re.compile(r"\b(with|pass) (format|images|classes)=")
+
+
+class _Command(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Read ``DATASET --model a b`` as ``DATASET --model a --model b``, so that a shell pattern works."""
+        valued = {name for param in self.params if not getattr(param, "is_flag", True) for name in param.opts}
+        spread: list[str] = []
+        option, has_dataset = "", False
+        for argument in args:
+            if argument.startswith("-"):
+                option = argument
+            elif not (spread and spread[-1] in valued):
+                spread += [option] * (has_dataset and option in _LISTS)
+                has_dataset = True
+            spread.append(argument)
+        return super().parse_args(ctx, spread)
+
+
+def _parse_aspect(ctx: click.Context, param: click.Parameter, text: str) -> float | str | None:
+    if text in ("auto", "none"):
+        return None if text == "none" else text
+    return float(click.FloatRange(min=0, min_open=True).convert(text, param, ctx))
+
+
+def _names(paths: tuple[Path, ...]) -> list[str]:
+    stems = [path.stem for path in paths]
+    return stems if len(set(stems)) == len(stems) else list(map(str, paths))
+
+
+def _summary(report: Report, fppi: float, resamples: int) -> dict[str, Any]:
+    threshold = report.threshold_at(fppi)
+    return report.summary() | {
+        "log_average_miss_rate_interval": report.interval(resamples=resamples) if resamples else None,
+        "fppi": fppi,
+        "miss_rate_at_fppi": report.miss_rate_at(fppi),
+        "threshold_at_fppi": None if math.isnan(threshold) else threshold,
+    }
+
+
+def _table(summaries: list[dict[str, Any]]) -> str:
+    first = summaries[0]
+    rows = [
+        ["", "log-average miss rate", "95% interval", f"miss at {first['fppi']:g} FPPI", "threshold", "AP", "COCO AP"]
+    ]
+    for summary in summaries:
+        interval, threshold = summary["log_average_miss_rate_interval"], summary["threshold_at_fppi"]
+        rows.append(
+            [
+                summary["name"],
+                f"{summary['log_average_miss_rate']:.2%}",
+                f"{interval[0]:.1%} to {interval[1]:.1%}" if interval else "-",
+                f"{summary['miss_rate_at_fppi']:.2%}",
+                "-" if threshold is None else f"{threshold:.5g}",
+                f"{summary['average_precision']:.2%}",
+                f"{summary['coco_ap']:.2%}",
+            ]
+        )
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ["  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]) for name, *cells in rows]
+    return "\n".join([f"{first['images']} images, {first['people']} people", *lines])
+
+
+@click.command("eval", cls=_Command)
+@click.argument("dataset", type=_EXISTING)
+@click.option("--model", "models", multiple=True, metavar="NAME...", help=f"{MODEL_HELP}  [default: default]")
+@click.option("--detections", multiple=True, type=_EXISTING, metavar="FILE...", help="Results files or YOLO folders.")
+@click.option("--plot", type=_FILE, help="Save the curves as .png, .svg or .pdf.")
+@click.option("--mistakes", type=_FILE, help="Save the worst false positives and misses as .png or .jpg.")
+@click.option("--json", "as_json", is_flag=True, help="Print a list with one object for each detector.")
+@click.option("--format", type=click.Choice(["inria", "voc", "coco", "yolo", "mot", "csv"]), help="Of the labels.")
+@click.option("--images", type=_EXISTING, help="The folder of images, or the video, if not beside the labels.")
+@click.option("--split", metavar="NAME", help="One part of the data set, such as val.")
+@click.option("--class", "classes", multiple=True, metavar="NAME", help="A labelled class that counts as people.")
+@click.option("--detection-class", "found_classes", multiple=True, metavar="NAME", help="The same, in --detections.")
+@click.option("--ignore", type=_EXISTING, help="A CSV of further ignore regions.")
+@click.option("--every", type=click.IntRange(min=1), default=1, metavar="N", help="Score every Nth image or frame.")
+@click.option("--reasonable", is_flag=True, help="Count only people of 50 px or more, at least 65% visible.")
+@click.option("--heights", type=(float, float), metavar="MIN MAX", help="Count only people of these heights.")
+@click.option("--min-visibility", type=click.FloatRange(0, 1), help="Count only people who are this visible.")
+@click.option("--aspect", default="auto", callback=_parse_aspect, help="Width over height of matched boxes, or none.")
+@click.option("--iou", type=click.FloatRange(0, 1, min_open=True), default=0.5, show_default=True, help="Of a match.")
+@click.option("--fppi", type=click.FloatRange(0, 1e6), default=1.0, show_default=True, help="Where to read the curve.")
+@click.option("--resamples", type=click.IntRange(min=0), default=1000, show_default=True, help="For the interval.")
+@detector_options(without=("model", "threshold"))
+def command(
+    *,
+    dataset: Path,
+    models: tuple[str, ...],
+    detections: tuple[Path, ...],
+    plot: Path | None,
+    mistakes: Path | None,
+    as_json: bool,
+    format: str | None,
+    images: Path | None,
+    split: str | None,
+    classes: tuple[str, ...],
+    found_classes: tuple[str, ...],
+    ignore: Path | None,
+    every: int,
+    reasonable: bool,
+    heights: tuple[float, float] | None,
+    min_visibility: float | None,
+    aspect: Any,
+    iou: float,
+    fppi: float,
+    resamples: int,
+    options: dict[str, Any],
+) -> None:
+    """Score models, or saved detections, on a labelled DATASET."""
+    from pedcore import Detector
+    from pedcore.evaluation import REASONABLE, Setting, evaluate, plot_curves
+    from pedcore.evaluation.contact_sheet import SHEET_SUFFIXES
+    from pedcore.evaluation.plots import PLOT_SUFFIXES, check_suffix
+    from pedcore.io.labels import load_dataset
+    from pedcore.io.results import read_results
+
+    if options and detections and not models:
+        raise click.UsageError(
+            f"--{next(iter(options)).replace('_', '-')} is an option of a model, and does nothing to --detections; "
+            "to choose the people who count, use --heights"
+        )
+    for path, suffixes in ((plot, PLOT_SUFFIXES), (mistakes, SHEET_SUFFIXES)):
+        if path is not None:
+            check_suffix(path, suffixes)
+    setting = REASONABLE if reasonable else Setting()
+    if heights is not None:
+        setting = dataclasses.replace(setting, min_height=heights[0], max_height=heights[1])
+    if min_visibility is not None:
+        setting = dataclasses.replace(setting, min_visibility=min_visibility)
+
+    # Whatever can fail quickly does so before the first long run.
+    detectors: list[tuple[str, Any]] = [(m, Detector(m, **options)) for m in models or ["default"] * (not detections)]
+    class_option = "class"
+    try:
+        data = load_dataset(dataset, format=format, classes=classes or None, images=images, split=split)
+        data = data.with_ignore(ignore) if ignore else data
+        class_option = "detection-class"
+        for name, path in zip(_names(detections), detections, strict=True):
+            results = read_results(path, data, classes=found_classes or None)
+            detectors.append((name, results[::every] if every > 1 else results))
+    except ValueError as error:
+        message = _ARGUMENT.sub(lambda m: f"{m[1]} --{class_option if m[2] == 'classes' else m[2]}", str(error))
+        raise ValueError(message) from error
+
+    data = data[::every]
+    reports = [evaluate(data, found, name=name, setting=setting, aspect=aspect, iou=iou) for name, found in detectors]
+    summaries = [_summary(report, fppi, resamples) for report in reports]
+    click.echo(json.dumps(summaries, indent=2) if as_json else _table(summaries))
+    if plot is not None:
+        plot_curves(reports, plot)
+    if mistakes is not None:
+        for number, report in enumerate(reports, 1):
+            report.contact_sheet(mistakes if len(reports) == 1 else mistakes.with_stem(f"{mistakes.stem}-{number}"))

@@ -1,0 +1,205 @@
+"""One detector's scores on one data set."""
+
+from __future__ import annotations
+
+import os
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pedcore.evaluation import metrics
+from pedcore.evaluation.matching import IGNORED, WRONG, BoxesByImage, match_images
+from pedcore.evaluation.plots import plot_curves
+from pedcore.evaluation.setting import Setting
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+    from PIL.Image import Image
+
+    from pedcore.io.dataset import Dataset
+    from pedcore.io.results import Results
+
+
+class Mistake(NamedTuple):
+    """A false positive or a missed person: the image's position in the data set, the box, and any score."""
+
+    image: int
+    xywh: NDArray[np.float64]
+    score: float | None
+
+
+class Report:
+    """The scores that `evaluate` returns.
+
+    Attributes
+    ----------
+    name : str
+    data : Dataset
+    results : Results
+        The detections of each image.
+    images, people : int
+        How many count. Every image does, with or without people or detections.
+    thresholds, fppi, miss_rate : (N,) ndarray
+        The curve: one point for each detection that is not ignored, best score first.
+    """
+
+    def __init__(
+        self, name: str, data: Dataset, results: Results, *, setting: Setting, aspect: float | None, iou: float
+    ) -> None:
+        self.name, self.data, self.results = name, data, results
+        self._people, self._ignore = counted_people(data, setting)
+        self.images, self.people = len(data), len(self._people.xywh)
+        self._found, self._scores = BoxesByImage(results.starts, results.xywh), results.scores
+        if not (keep := setting.keeps_detections(results.xywh[:, 3])).all():
+            self._found, self._scores = self._found.where(keep), results.scores[keep]
+        self._image = self._found.image
+        self._order = np.argsort(-self._scores, kind="stable")
+
+        [outcomes] = self._match([iou], aspect=aspect)
+        self._ranked = self._order[outcomes[self._order] != IGNORED]
+        self._claims = outcomes[self._ranked]
+        self._right = self._claims != WRONG
+        self.thresholds: NDArray[np.float64] = self._scores[self._ranked]
+        self.fppi: NDArray[np.float64] = np.cumsum(~self._right) / self.images
+        self.miss_rate: NDArray[np.float64] = 1 - np.cumsum(self._right) / self.people
+
+    def _match(self, overlaps: Any, **rules: Any) -> NDArray[np.int32]:
+        return match_images(self._found, self._scores, self._people, self._ignore, overlaps, **rules)
+
+    @cached_property
+    def log_average_miss_rate(self) -> float:
+        """The geometric mean of the miss rate at nine FPPI values from 0.01 to 1, as a share."""
+        return metrics.log_average(self.fppi, self.miss_rate)
+
+    def miss_rate_at(self, fppi: float) -> float:
+        """Return the miss rate at the last point with at most `fppi` false positives per image."""
+        return float(metrics.read_curve(self.fppi, self.miss_rate, _checked_fppi(fppi)))
+
+    def threshold_at(self, fppi: float) -> float:
+        """Return the lowest score that can be kept, with all above it, at no more than `fppi`.
+
+        Tied scores are kept or dropped together. If even the best is too many, the result is just above it. With no
+        detections it is NaN.
+        """
+        allowed = int(np.searchsorted(self.fppi, _checked_fppi(fppi), side="right"))
+        if allowed == len(self.thresholds):
+            return float(self.thresholds[-1]) if allowed else np.nan
+        too_low = self.thresholds[allowed]
+        higher = self.thresholds[self.thresholds > too_low]
+        return float(higher[-1] if len(higher) else np.nextafter(too_low, np.inf))
+
+    def interval(self, confidence: float = 0.95, *, resamples: int = 1000, seed: int = 0) -> tuple[float, float]:
+        """Return a percentile bootstrap interval for the log-average miss rate, from resampling the images."""
+        if not 0 < confidence < 1:
+            raise ValueError(f"confidence must be between 0 and 1, not {confidence!r}")
+        if resamples < 1:
+            raise ValueError(f"resamples must be at least 1, not {resamples!r}")
+        image, people = self._image[self._ranked], np.diff(self._people.starts)
+        averages = metrics.resampled_log_averages(self._right, image, people, resamples, seed)
+        low, high = np.quantile(averages, [(1 - confidence) / 2, (1 + confidence) / 2])
+        return float(low), float(high)
+
+    @cached_property
+    def _pascal_right(self) -> NDArray[np.bool_]:
+        [outcomes] = self._match([np.nextafter(0.5, 1)], closest_only=True)
+        return _right_among_counted(outcomes[self._order])
+
+    @property
+    def precision(self) -> NDArray[np.float64]:
+        """The precision after each detection, under the rules of `average_precision`."""
+        return np.cumsum(self._pascal_right) / np.arange(1, len(self._pascal_right) + 1)
+
+    @property
+    def recall(self) -> NDArray[np.float64]:
+        """The recall that goes with each `precision`."""
+        return np.cumsum(self._pascal_right) / self.people
+
+    @property
+    def average_precision(self) -> float:
+        """PASCAL's all-point AP, at IoU above 0.5, on the boxes as they are."""
+        return metrics.all_point_ap(self._pascal_right, self.people)
+
+    @cached_property
+    def coco_ap_by_iou(self) -> NDArray[np.float64]:
+        """COCO's AP at each IoU of 0.50, 0.55, ..., 0.95, on the best 100 boxes of each image as they are."""
+        from pedcore.io.results.writers import image_ids
+
+        order = self._order
+        ids = np.array(image_ids(self.data))
+        if (ids[1:] < ids[:-1]).any():  # pycocotools breaks ties in score by image id
+            by_id = np.argsort(np.argsort(np.argsort(ids))[self._image], kind="stable")
+            order = by_id[np.argsort(-self._scores[by_id], kind="stable")]
+        outcomes = self._match(metrics.COCO_OVERLAPS, most_detections=metrics.COCO_MOST_DETECTIONS)
+        return np.array([metrics.sampled_ap(_right_among_counted(row[order]), self.people) for row in outcomes])
+
+    @property
+    def coco_ap(self) -> float:
+        """COCO's AP: the mean of `coco_ap_by_iou`."""
+        return float(self.coco_ap_by_iou.mean())
+
+    def false_positives(self, count: int = 24) -> list[Mistake]:
+        """List the false positives with the highest scores."""
+        rows = self._ranked[~self._right][:count]
+        return [Mistake(int(self._image[row]), self._found.xywh[row], float(self._scores[row])) for row in rows]
+
+    def misses(self, count: int = 24, *, fppi: float = 1.0) -> list[Mistake]:
+        """List the tallest people who are still not found at `fppi`."""
+        hits = self._right & (self.fppi <= _checked_fppi(fppi))
+        found = self._people.starts[self._image[self._ranked[hits]]] + self._claims[hits]
+        missed = np.setdiff1d(np.arange(self.people), found)
+        rows = missed[np.argsort(-self._people.xywh[missed, 3], kind="stable")][:count]
+        image = self._people.image
+        return [Mistake(int(image[row]), self._people.xywh[row], None) for row in rows]
+
+    def plot(self, path: str | os.PathLike[str] | None = None) -> Figure:
+        """Draw the curve, and save it if `path` is given. See `plot_curves`, which takes several reports."""
+        return plot_curves([self], path)
+
+    def contact_sheet(self, path: str | os.PathLike[str] | None = None, *, count: int = 24) -> Image:
+        """Picture up to `count` each of the worst false positives and misses, and save that if `path` is given."""
+        from pedcore.evaluation.contact_sheet import contact_sheet
+
+        return contact_sheet(self, path, count)
+
+    def summary(self) -> dict[str, Any]:
+        """Return the main figures, ready for JSON."""
+        return {
+            "name": self.name,
+            "images": self.images,
+            "people": self.people,
+            "detections": len(self._scores),
+            "log_average_miss_rate": self.log_average_miss_rate,
+            "miss_rate_at_1_fppi": self.miss_rate_at(1.0),
+            "average_precision": self.average_precision,
+            "coco_ap": self.coco_ap,
+        }
+
+    def __repr__(self) -> str:
+        figure = f"log_average_miss_rate={self.log_average_miss_rate:.4f}"
+        return f"Report({self.name!r}, images={self.images}, people={self.people}, {figure})"
+
+
+def counted_people(data: Dataset, setting: Setting) -> tuple[BoxesByImage, BoxesByImage]:
+    """Return the people who count, and the ignore regions with the other people among them."""
+    people, ignore = [sample.boxes for sample in data], [sample.ignore for sample in data]
+    if setting != Setting():
+        for position, sample in enumerate(data):
+            counts = setting.counts_people(sample.boxes[:, 3], sample.visibility)
+            people[position] = sample.boxes[counts]
+            ignore[position] = np.concatenate([sample.ignore, sample.boxes[~counts]])
+    if not any(map(len, people)):
+        under = " under this setting" if data.people else ""
+        raise ValueError(f"the data set has no people{under}, so there is no miss rate")
+    return BoxesByImage.join(people), BoxesByImage.join(ignore)
+
+
+def _right_among_counted(outcomes: NDArray[np.int32]) -> NDArray[np.bool_]:
+    return np.not_equal(outcomes[outcomes != IGNORED], WRONG)
+
+
+def _checked_fppi(fppi: float) -> float:
+    if not fppi >= 0:
+        raise ValueError(f"fppi must be 0 or more, not {fppi!r}")
+    return fppi

@@ -1,0 +1,114 @@
+"""From a detector, or its saved results, to a report."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from pedcore import _progress
+from pedcore.detections import Detections
+from pedcore.evaluation.matching import PEDESTRIAN_ASPECT, check_rules
+from pedcore.evaluation.report import Report, counted_people
+from pedcore.evaluation.setting import SETTINGS, Setting
+from pedcore.io.dataset import Dataset
+from pedcore.io.results import Results, read_results
+
+if TYPE_CHECKING:
+    from pedcore.detector import Detector
+
+#: A curve that ends early inflates the log-average miss rate, so a Detector reports nearly all that it sees.
+EVALUATION_THRESHOLD = 0.001
+
+
+def as_dataset(data: Dataset | str | os.PathLike[str]) -> Dataset:
+    """Return `data`, loaded if it is a path."""
+    if isinstance(data, str | os.PathLike):
+        from pedcore.io.labels import load_dataset
+
+        return load_dataset(data)
+    return data if isinstance(data, Dataset) else Dataset(data)
+
+
+def _detect_all(data: Dataset, detector: Detector) -> Iterator[Detections]:
+    images = (sample.image for sample in data)
+    if data[0].frame is None:
+        return map(detector, images)
+    return (found for _, found in detector.stream(images))  # which lets the motion filter see the last frame
+
+
+def _checked(detections: Iterable[Any]) -> Iterator[Detections]:
+    for found in detections:
+        if not isinstance(found, Detections):
+            raise TypeError(f"a detector must give pedcore.Detections(xywh, scores), not {type(found).__name__}")
+        yield found
+
+
+def evaluate(
+    data: Dataset | str | os.PathLike[str],
+    detector: Callable[[Any], Detections] | Iterable[Detections] | str | os.PathLike[str],
+    *,
+    name: str | None = None,
+    setting: Setting | str = "all",
+    aspect: float | Literal["auto"] | None = "auto",
+    iou: float = 0.5,
+    progress: bool = True,
+) -> Report:
+    """Score a detector on a labelled data set, by the protocol of Dollár et al.'s Caltech benchmark.
+
+    Parameters
+    ----------
+    data : Dataset or path
+    detector : Detector, callable, path or iterable
+        A `Detector`, which is run at the threshold 0.001; any function from an image to `Detections`; a results file
+        or a folder of YOLO files; or one `Detections` for each image.
+    name : str
+        What tables and plots call the detector.
+    setting : "all", "reasonable" or Setting
+        The people who count.
+    aspect : float or None
+        The width over height that people and detections are given for the miss rate; None leaves them as they are.
+        By default a Detector's model says, and for anything else it is 0.41.
+    iou : float
+        The least overlap of a match, for the miss rate. The two APs have their own.
+    progress : bool
+        Whether a long run shows its progress on standard error.
+
+    Raises
+    ------
+    ValueError
+        If there are no people to find, or the results name an image that the data set lacks.
+    """
+    from pedcore.detector import Detector
+
+    if not isinstance(setting, Setting):
+        if setting not in SETTINGS:
+            raise ValueError(f"setting must be 'all', 'reasonable' or a Setting, not {setting!r}")
+        setting = SETTINGS[setting]
+    if aspect == "auto":
+        aspect = detector.model.aspect if isinstance(detector, Detector) else PEDESTRIAN_ASPECT
+    check_rules(aspect, iou)
+    data = as_dataset(data)
+
+    if isinstance(detector, str | os.PathLike):
+        name, results = name or Path(detector).stem, read_results(detector, data)
+    elif isinstance(detector, Results):
+        results = detector
+    else:
+        counted_people(data, setting)  # fails now, and not after a long run
+        detections: Iterable[Detections]
+        if isinstance(detector, Detector):
+            name = name or detector.model.name
+            detections = _detect_all(data, detector.replace(threshold=EVALUATION_THRESHOLD))
+        elif callable(detector):
+            name = name or getattr(detector, "__name__", type(detector).__name__)
+            detections = map(detector, (sample.image for sample in data))
+        elif isinstance(detector, Iterable):
+            detections = detector
+        else:
+            raise TypeError(f"detector must be a callable, a results file or a list of Detections, not {detector!r}")
+        results = Results.gather(_progress.progress(_checked(detections), name or "", total=len(data), show=progress))
+    if len(results) != len(data):
+        raise ValueError(f"there are detections for {len(results)} images, but the data set has {len(data)}")
+    return Report(name or "detections", data, results, setting=setting, aspect=aspect, iou=iou)

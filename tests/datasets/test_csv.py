@@ -1,0 +1,52 @@
+"""CSV files as people save them."""
+
+import pytest
+
+from pedcore import load_dataset
+
+HEADER = "image,x,y,width,height\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        HEADER + "é.jpg,1.5,2,30,40\nb.jpg,,,,\n",
+        "\ufeffimage,x,y,width,height\r\né.jpg,1.5,2,30,40\r\nb.jpg\r\n",
+        "image,x,y,width,height\ré.jpg,1.5,2,30,40\rb.jpg,,,,",
+        "sep=;\nimage;x;y;width;height\né.jpg;1,500;2;30;40\nb.jpg;;;;\n",
+        "image\tx\ty\twidth\theight\né.jpg\t1,5\t2\t30\t40\nb.jpg\t\t\t\t\n",
+        HEADER + '"é.jpg","1,5","2","30","40"\n"b.jpg","","","",""\n',
+        "People, by image,,,\n\n" + HEADER + "\n,,,,\né.jpg,1.5,2,30,40\n \nb.jpg,,,,\n\n",
+        " File Name , X , Y , Width (px) , HEIGHT,\n é.jpg , 1.5 , 2 , 30 , 40,\nb.jpg, , , , ,\n",
+        'note,h,w,y,x,image\n"one,\ntwo",40,30,2,1.5,é.jpg\n,,,,,b.jpg\n',
+        "filename,width,height,class,xmin,ymin,xmax,ymax\né.jpg,640,480,person,1.5,2,31.5,42\nb.jpg,640,480,car,1,1,5,5",
+        "image,cx,cy,w,h,ignore\né.jpg,16.5,22,30,40,FALSE\nb.jpg,9,9,4,4,TRUE\n",
+    ],
+)
+def test_same_boxes_however_saved(put, text):
+    data = load_dataset(put("labels.CSV", text))
+    assert {sample.name: sample.boxes.tolist() for sample in data} == {"é.jpg": [[1.5, 2, 30, 40]], "b.jpg": []}
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("a.jpg,1,2,3,4\n", "no header"),
+        ("image,x,y,x,width,height\n", "line 1: the header must name the column 'x' once"),
+        ("Title\n" + HEADER + "\na.jpg,1,2,3,4\na.jpg,1,two,3,4\n", "line 5: y must be a plain, finite number"),
+        (HEADER + "a.jpg,1,2,3,4\n" * 700 + "a.jpg,nan,nan,nan,nan\n", "line 702: x must be"),
+        (HEADER + "a.jpg,1,2,3,0\n", "line 2: a box's width and height"),
+        (HEADER + "a.jpg,1,2,3\n", "line 2: a box needs four"),
+        (HEADER + "a.jpg,1,5,2,3,4\n", "line 2: 6 cells under 5 headings"),
+        (HEADER + ",1,2,3,4\n", "line 2: the image's name is missing"),
+        (HEADER + '"a.jpg,1,2,3,4\nb.jpg,1,2,3,4\n', "bad CSV"),
+        (HEADER + 'a.jpg,"1,234",2,3,4\n', "line 2: the comma in '1,234' may mark decimals or thousands"),
+        ("image;x;y;w;h\na.jpg;1.234;2;3;4\na.jpg;1,5;2;3;4\n", "line 3: '1,5' has a comma but '1.234' on line 2"),
+        (HEADER + "a.jpg,0.1,0.2,0.3,0.4\n", "give pixels"),
+        ((HEADER + "é.jpg,1,2,3,4\n").encode("cp1252"), "line 2: this is not UTF-8"),
+    ],
+    ids=lambda value: str(value)[-30:],
+)
+def test_what_is_bad_or_ambiguous_is_named(put, content, message):
+    with pytest.raises(ValueError, match=rf"labels\.csv.*{message}"):
+        load_dataset(put("labels.csv", content))

@@ -1,0 +1,42 @@
+"""Evaluation of pedcore's own detectors and filters."""
+
+import json
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+from pedcore import Dataset, Detector, evaluate, load_dataset
+from pedcore.cli import main
+from pedcore.evaluation import ideal_recall
+
+
+def test_a_detector_is_run_at_the_lowest_threshold(data_dir):
+    data = load_dataset(data_dir / "inria/Train")[::150]
+    detector = Detector("opencv-hog", min_height=96, threshold=0.99)
+    report = evaluate(data, detector)
+    lowest = detector.replace(threshold=0.001)
+    assert report.results.scores.tolist() == [score for sample in data for score in lowest(sample.image).scores]
+    assert report.results.scores.min() < 0.5
+    assert report.miss_rate_at(10) < 1
+    options = ["--model", "opencv-hog", "--min-height", "96", "--every", "150", "--resamples", "0", "--json"]
+    [printed] = json.loads(CliRunner().invoke(main, ["eval", str(data_dir / "inria/Train"), *options]).stdout)
+    assert printed.items() >= report.summary().items()
+
+
+def test_a_sequence_is_streamed(data_dir):
+    data = load_dataset(data_dir / "pets")[:2]
+    detector = Detector("opencv-hog", min_height=96, threshold=0.001)
+    assert evaluate(data, detector).results[1].xywh.tolist() == detector(data[1].image).xywh.tolist()
+
+
+def test_ideal_recall():
+    # Gradients only on the left, where one person stands. Another is on the flat right, and a third is too small.
+    image = np.zeros((140, 400), np.uint8)
+    image[:, :100] = np.random.default_rng(0).integers(0, 256, (140, 100))
+    data = Dataset.from_lists([image], [[[20, 20, 40, 96], [330, 20, 40, 96], [50, 50, 8, 20]]])
+    everything, edges = (ideal_recall(data, filter, min_height=96) for filter in (None, "magnitude"))
+    assert (everything.recall, everything.discarded) == (pytest.approx(2 / 3), 0)
+    assert (edges.recall, edges.windows) == (pytest.approx(1 / 3), everything.windows)
+    assert 0.5 < edges.discarded < 0.9
+    assert ideal_recall(data, Detector("opencv-hog", filter="magnitude"), min_height=96).recall == edges.recall
