@@ -60,8 +60,10 @@ void match_image(BoxRows detections, const double* scores, BoxRows people, BoxRo
   if (rules.overlaps.empty()) return;
   std::vector<std::size_t> order(detections.count);
   std::iota(order.begin(), order.end(), std::size_t{0});
-  const auto better = [scores](std::size_t a, std::size_t b) { return scores[a] > scores[b]; };
-  if (!std::is_sorted(order.begin(), order.end(), better)) std::stable_sort(order.begin(), order.end(), better);
+  const auto better = [scores](std::size_t a, std::size_t b) {
+    return scores[a] != scores[b] ? scores[a] > scores[b] : a < b;
+  };
+  if (!std::is_sorted(order.begin(), order.end(), better)) std::sort(order.begin(), order.end(), better);
 
   const double loosest = *std::min_element(rules.overlaps.begin(), rules.overlaps.end());
   std::vector<std::uint8_t> taken(rules.overlaps.size() * people.count);

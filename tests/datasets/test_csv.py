@@ -32,6 +32,7 @@ def test_same_boxes_however_saved(put, text):
     ("content", "message"),
     [
         ("a.jpg,1,2,3,4\n", "no header"),
+        ("a.jpg,1.5,2,3,4\n" + HEADER, "line 1: a row of data stands above the header on line 2"),
         ("image,x,y,x,width,height\n", "line 1: the header must name the column 'x' once"),
         ("Title\n" + HEADER + "\na.jpg,1,2,3,4\na.jpg,1,two,3,4\n", "line 5: y must be a plain, finite number"),
         (HEADER + "a.jpg,1,2,3,4\n" * 700 + "a.jpg,nan,nan,nan,nan\n", "line 702: x must be"),

@@ -202,6 +202,25 @@ def test_mot_video_gives_frames_in_any_order(put, tmp_path, name, codec):
     assert round(pickle.loads(pickle.dumps(data))[4].image.mean() / 40) == 4
 
 
+@pytest.mark.parametrize("row", ['"1","1","21","11","40","80","1"\n,,,,,,', "1;1;21,0;11;40;80;1", "1 1 21 11 40 80"])
+def test_mot_out_of_a_spreadsheet(put, row):
+    assert boxes_of(load_dataset(put("gt.txt", row))) == {"000001": [BOX]}
+
+
+def test_a_missing_image_does_not_borrow_its_namesake(put):
+    put("left/a.jpg")
+    with pytest.raises(ValueError, match="cannot both be"):
+        load_dataset(put("labels.csv", "image,x,y,w,h\nleft/a.jpg,1,2,3,4\nright/a.jpg,1,2,3,4\n"))
+
+
+def test_a_mostly_unlabelled_folder_is_pointed_out(put, tmp_path):
+    for number in range(12):
+        put(f"{number}.jpg")
+    put("0.xml", voc(voc_object()))
+    with pytest.warns(UserWarning, match="11 images, such as 1.jpg, have no label file"):
+        assert len(load_dataset(tmp_path)) == 12
+
+
 def test_pets(data_dir):
     data = load_dataset(data_dir / "pets")
     assert (len(data), data.people, data[0].size) == (795, 4650, (768, 576))

@@ -204,3 +204,13 @@ def test_command(data_dir, tmp_path):
         result = CliRunner().invoke(main, [*start, *more])
         assert result.exit_code != 0
         assert message in result.stderr
+
+
+def test_command_prints_warnings_apart_from_results(tmp_path):
+    Image.new("L", (9, 9)).save(tmp_path / "a.png")
+    save_coco(Dataset([Sample("a.png", np.zeros((5, 5), np.uint8), [PERSON])]), tmp_path / "labels.json")
+    (tmp_path / "none.csv").write_text("")
+    result = CliRunner().invoke(main, ["eval", str(tmp_path), "--detections", str(tmp_path / "none.csv"), "--json"])
+    assert json.loads(result.stdout)[0]["people"] == 1
+    assert result.stderr.startswith("Warning: ")
+    assert "another size" in result.stderr

@@ -6,11 +6,13 @@ import dataclasses
 import json
 import math
 import re
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from pedcore._progress import note
 from pedcore.cli.options import MODEL_HELP, detector_options
 
 if TYPE_CHECKING:
@@ -42,7 +44,10 @@ class _Command(click.Command):
 def _parse_aspect(ctx: click.Context, param: click.Parameter, text: str) -> float | str | None:
     if text in ("auto", "none"):
         return None if text == "none" else text
-    return float(click.FloatRange(min=0, min_open=True).convert(text, param, ctx))
+    try:
+        return float(text)
+    except ValueError:
+        raise click.BadParameter(f"{text!r} is not a number, auto or none") from None
 
 
 def _names(paths: tuple[Path, ...]) -> list[str]:
@@ -155,7 +160,11 @@ def command(
     detectors: list[tuple[str, Any]] = [(m, Detector(m, **options)) for m in models or ["default"] * (not detections)]
     class_option = "class"
     try:
-        data = load_dataset(dataset, format=format, classes=classes or None, images=images, split=split)
+        with warnings.catch_warnings(record=True) as remarks:
+            warnings.simplefilter("always", UserWarning)
+            data = load_dataset(dataset, format=format, classes=classes or None, images=images, split=split)
+        for remark in remarks:
+            note(f"Warning: {remark.message}")
         data = data.with_ignore(ignore) if ignore else data
         class_option = "detection-class"
         for name, path in zip(_names(detections), detections, strict=True):

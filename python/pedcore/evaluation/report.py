@@ -196,7 +196,8 @@ def counted_people(data: Dataset, setting: Setting) -> tuple[BoxesByImage, Boxes
 
 
 def _right_among_counted(outcomes: NDArray[np.int32]) -> NDArray[np.bool_]:
-    return np.not_equal(outcomes[outcomes != IGNORED], WRONG)
+    counted: NDArray[np.int32] = outcomes[outcomes != IGNORED]
+    return counted > WRONG
 
 
 def _checked_fppi(fppi: float) -> float:

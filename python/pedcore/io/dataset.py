@@ -196,7 +196,7 @@ class Dataset(Sequence[Sample]):
     def __getitem__(self, key: slice | Sequence[int] | NDArray[Any]) -> Dataset: ...
     def __getitem__(self, key: int | np.integer[Any] | slice | Sequence[int] | NDArray[Any]) -> Sample | Dataset:
         if isinstance(key, int | np.integer):
-            return self.samples[key]
+            return self.samples[int(key)]
         return dataclasses.replace(self, samples=[self.samples[i] for i in np.arange(len(self))[key]])
 
     def __add__(self, other: Dataset) -> Dataset:

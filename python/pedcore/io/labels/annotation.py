@@ -22,6 +22,7 @@ from pedcore.io.parsing.text import numbered_lines, read_text
 
 #: The class of boxes in a file that has no classes.
 PERSON = "person"
+_FEW_IMAGES = 10
 
 
 class Label(NamedTuple):
@@ -79,7 +80,11 @@ def with_background(
             raise ValueError(f"{files[annotation.source]} and {file} both label {annotation.source}")
         by_image[annotation.source] = annotation
     if request.path.is_dir() or request.path.suffix.lower() in (".yaml", ".yml"):
-        by_image = {image: Annotation(image) for image in (*request.images.unlabelled(by_image), *more)} | by_image
+        unlabelled = request.images.unlabelled(by_image)
+        if len(unlabelled) > max(len(by_image), _FEW_IMAGES):
+            remark = f"{len(unlabelled)} images, such as {unlabelled[0].name}, have no label file"
+            warnings.warn(f"{request.path}: {remark}, so they count as free of people", stacklevel=4)
+        by_image = {image: Annotation(image) for image in (*unlabelled, *more)} | by_image
     return Annotations([by_image[image] for image in request.images.images if image in by_image] + imageless)
 
 
@@ -122,8 +127,11 @@ def assemble(found: Annotations, request: Request, format: str) -> Dataset:
 
     samples = []
     remarks: dict[str, list[str]] = {}
+    owners: dict[Path, str] = {}
     for image in images:
         name = image.name or Path(str(image.source)).relative_to(base).as_posix()
+        if isinstance(image.source, Path) and (other := owners.setdefault(image.source, name)) != name:
+            raise ValueError(f"{request.path}: {other!r} and {name!r} cannot both be the image {image.source}")
         labels = [label for label in image.labels if label.kind is None or label.kind in people]
         counted = np.array([label.kind is not None and not label.ignored for label in labels], dtype=bool)
         xywh = np.array([label.xywh for label in labels]).reshape(-1, 4)

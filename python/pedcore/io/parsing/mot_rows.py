@@ -14,9 +14,11 @@ _FORM = "frame,id,left,top,width,height,conf"
 
 
 def _cells(line: str) -> list[str]:
+    line = line.replace('"', "")
     if ";" in line:
-        return line.replace(",", ".").rstrip("; ").split(";")
-    return line.rstrip(", ").split(",") if "," in line else line.split()
+        line = line.replace(",", ".").replace(";", ",")
+    line = line.rstrip(", ")
+    return line.split(",") if "," in line else line.split()
 
 
 def looks_like_mot(text: str) -> bool:

@@ -17,6 +17,7 @@ from pedcore.io.parsing.text import line_error
 
 _DELIMITERS = ",;\t|"
 _HEADER_SEARCH_LINES = 100
+_NUMBERS_IN_A_ROW = 4  # a line above the header with this many is no title
 _MAX_HEADER_LENGTH = 10_000
 _ROWS_PER_BATCH = 512  # small enough that a batch dies young, which spares the garbage collector
 _MAYBE_THOUSANDS = re.compile(r"\s*[+-]?[1-9]\d{0,2},\d{3}\s*")
@@ -46,11 +47,16 @@ class Table:
         self._header_line = 0
         self._decimal_marks: dict[str, tuple[int, str]] = {}
         self._comma_is_decimal = False
+        stray_row = 0
         for number, line in enumerate(itertools.islice(self._lines, _HEADER_SEARCH_LINES), 1):
             for delimiter in _DELIMITERS:
                 cells = next(csv.reader([line[:_MAX_HEADER_LENGTH]], delimiter=delimiter, skipinitialspace=True), [])
                 keys = [heading_key(cell) for cell in cells]
+                if not stray_row and sum(map(str.isdecimal, keys)) >= _NUMBERS_IN_A_ROW:
+                    stray_row = number
                 if is_header(keys):
+                    if 0 < stray_row < number:
+                        raise line_error(path, stray_row, f"a row of data stands above the header on line {number}")
                     self.headings, self._delimiter, self._header_line = keys, delimiter, number
                     return
 
@@ -120,7 +126,7 @@ class Table:
             self._decimal_marks.setdefault(",", (line, cell))
             self._comma_is_decimal = self._comma_is_decimal or not _MAYBE_THOUSANDS.fullmatch(cell)
         try:
-            value = float(cell.replace(",", "."))
+            value = float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
         except ValueError:
             value = np.nan
         if not -np.inf < value < np.inf:

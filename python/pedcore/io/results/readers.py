@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, overload
 
@@ -25,7 +25,7 @@ from pedcore.io.results.locate import locate, name_finder
 if TYPE_CHECKING:
     from pedcore.io.dataset import Dataset
 
-_PARSERS = {
+_PARSERS: dict[str, Callable[[Path, str], BoxRows]] = {
     "csv": read_box_csv,
     "jsonl": read_jsonl_rows,
     "coco": read_coco_rows,

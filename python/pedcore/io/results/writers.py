@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
+from pedcore.io.atomic import atomic_path
 from pedcore.io.results.formats import (
     Record,
     TextFormat,
@@ -110,7 +111,7 @@ def write_results(
             folder.write(Record(sample.name, boxes, size=sample.size))
         return
     layout = text_format(format, video=any(sample.frame is not None for sample in data), class_id=class_id)
-    with path.open("w", encoding="utf-8", newline="") as stream:
+    with atomic_path(path) as draft, draft.open("w", encoding="utf-8", newline="") as stream:
         writer = StreamWriter(stream, layout)
         for index, (sample, boxes, image_id) in enumerate(zip(data, found, image_ids(data), strict=True)):
             writer.write(Record(sample.name, boxes, frame=sample.frame, index=index, image_id=image_id))
