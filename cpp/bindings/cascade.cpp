@@ -1,0 +1,55 @@
+#include "scoring/cascade.hpp"
+
+#include "bindings/common.hpp"
+
+namespace pedcore::bindings {
+namespace {
+
+// The planes of every whole cell of an image, as (planes, rows, columns).
+py::array_t<std::uint8_t> channel_planes(const Image& image) {
+  const Channels one_cell({kCellSize, kCellSize});
+  const Pyramid pyramid(one_cell.window(), {image.size()}, one_cell.window(), Size{});
+  const Level& level = pyramid.levels()[0];
+  py::array_t<std::uint8_t> planes({kPlanes, image.size().height / kCellSize, image.size().width / kCellSize});
+  std::uint8_t* target = planes.mutable_data();
+  const auto copy = [&](const CellGrid& grid) {
+    for (int row = 0; row < grid.windows.height; ++row) {
+      for (int plane = 0; plane < kPlanes; ++plane) {
+        std::copy_n(grid.window(0, row) + plane * kPlanePitch, grid.windows.width,
+                    target + plane * level.windows() + grid.number(0, row));
+      }
+    }
+  };
+  without_gil([&] {
+    ChannelTiles tiles(one_cell);
+    for (int top = 0; top < level.grid.height; top += 256) {
+      tiles.for_each_grid({image, level, {0, top, level.grid.width, std::min(256, level.grid.height - top)}, nullptr}, copy);
+    }
+  });
+  return planes;
+}
+
+}  // namespace
+
+void bind_cascade(py::module_& module) {
+  module.def("channel_planes", &channel_planes, "image"_a);
+  py::class_<Channels, Features>(module, "Channels").def(py::init<Size>(), "window"_a);
+
+  using Integers = const Array<std::int32_t>&;
+  using Bytes = const Array<std::int8_t>&;
+  using Floats = const Array<float>&;
+  py::class_<CascadeScorer, Scorer>(module, "CascadeScorer")
+      .def(py::init([](const Channels& channels, Integers plus, Integers minus, Integers limits, Bytes leaves,
+                       Integers floors, float leaf_unit, Integers planes, Bytes weights, Floats biases, Floats outputs,
+                       float offset) {
+             return std::make_unique<CascadeScorer>(
+                 channels,
+                 BoostedTrees{to_vector(plus), to_vector(minus), to_vector(limits), to_vector(leaves), to_vector(floors),
+                              leaf_unit},
+                 Network{to_vector(planes), to_vector(weights), to_vector(biases), to_vector(outputs), offset});
+           }),
+           "channels"_a, "plus"_a, "minus"_a, "limits"_a, "leaves"_a, "floors"_a, "leaf_unit"_a, "planes"_a, "weights"_a,
+           "biases"_a, "outputs"_a, "offset"_a);
+}
+
+}  // namespace pedcore::bindings

@@ -1,0 +1,43 @@
+#pragma once
+#include <cstdint>
+
+#include "simd/dispatch.hpp"
+
+namespace pedcore {
+
+constexpr int kTreesPerStage = 4;
+constexpr int kTreeDepth = 3;
+constexpr int kTreeLeaves = 1 << kTreeDepth;
+
+// Bytes that go into every lane are stored four times over, since 32 bits are the cheapest to spread.
+struct Tree {
+  // Go right if window[plus] - window[minus] > limit. Node i has the children 2i + 1 and 2i + 2.
+  struct Node {
+    std::int32_t plus, minus;
+    std::uint32_t limit;
+  } nodes[kTreeLeaves - 1];
+  std::uint32_t leaves[kTreeLeaves];  // The value plus 128.
+};
+
+struct Stage {
+  Tree trees[kTreesPerStage];
+  std::int32_t floor;  // A window is rejected if the sum of its leaves so far, as stored, is lower.
+};
+
+struct Survivor {
+  int x;
+  std::int32_t sum;
+};
+
+struct CascadeKernels {
+  // Runs the stages on the windows at row + x for which wanted[x] is 255, x < count, and returns how many pass them all.
+  // Requires: `wanted` is 0 elsewhere, up to a whole vector.
+  int (*run_stages)(const std::uint8_t* row, const std::uint8_t* wanted, int count, const Stage* stages, int stage_count,
+                    Survivor* survivors);
+  // sums[u] = the dot product of `inputs` with unit u. Weights run by quad of inputs, unit, and input in the quad.
+  // Requires: `units` is a multiple of 16, and no weight is beyond 64 either way.
+  void (*hidden_layer)(const std::uint8_t* inputs, int quads, const std::int8_t* weights, int units, std::int32_t* sums);
+};
+PEDCORE_DECLARE_KERNELS(CascadeKernels, cascade_kernels)
+
+}  // namespace pedcore

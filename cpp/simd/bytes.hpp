@@ -1,0 +1,51 @@
+// Arithmetic on narrow lanes that neither wraps nor widens.
+#pragma once
+#include "simd/shuffle.hpp"
+
+namespace pedcore::PEDCORE_TARGET {
+namespace {
+
+#ifdef PEDCORE_X86
+// Halves round up.
+PEDCORE_INLINE U8 average(U8 a, U8 b) { return U8(PEDCORE_X86(avg_epu8)(Raw(a), Raw(b))); }
+PEDCORE_INLINE U8 add_saturated(U8 a, U8 b) { return U8(PEDCORE_X86(adds_epu8)(Raw(a), Raw(b))); }
+// By how much a exceeds b, or 0.
+PEDCORE_INLINE U8 excess(U8 a, U8 b) { return U8(PEDCORE_X86(subs_epu8)(Raw(a), Raw(b))); }
+PEDCORE_INLINE U16 excess(U16 a, U16 b) { return U16(PEDCORE_X86(subs_epu16)(Raw(a), Raw(b))); }
+#else
+PEDCORE_INLINE U8 average(U8 a, U8 b) { return U8(vrhaddq_u8(uint8x16_t(a), uint8x16_t(b))); }
+PEDCORE_INLINE U8 add_saturated(U8 a, U8 b) { return U8(vqaddq_u8(uint8x16_t(a), uint8x16_t(b))); }
+PEDCORE_INLINE U8 excess(U8 a, U8 b) { return U8(vqsubq_u8(uint8x16_t(a), uint8x16_t(b))); }
+PEDCORE_INLINE U16 excess(U16 a, U16 b) { return U16(vqsubq_u16(uint16x8_t(a), uint16x8_t(b))); }
+#endif
+
+// Bit i is set if byte i is. Requires: every byte is 0 or 255.
+PEDCORE_INLINE std::uint64_t bits_of(U8 flags) {
+#if PEDCORE_VECTOR_BYTES == 64
+  return _mm512_movepi8_mask(Raw(flags));
+#elif defined(PEDCORE_X86)
+  return static_cast<std::uint32_t>(PEDCORE_X86(movemask_epi8)(Raw(flags)));
+#else
+  const uint8x16_t bits = uint8x16_t(flags & U8{1, 2, 4, 8, 16, 32, 64, 128, 1, 2, 4, 8, 16, 32, 64, 128});
+  return vaddv_u8(vget_low_u8(bits)) | vaddv_u8(vget_high_u8(bits)) << 8;
+#endif
+}
+
+// Writes kLanes bytes, with values over 255 as 255. Requires: no value is negative.
+PEDCORE_INLINE void store_as_bytes(std::uint8_t* target, I32 values) {
+#if PEDCORE_VECTOR_BYTES == 64
+  store(target, _mm512_cvtusepi32_epi8(Raw(values)));
+#elif PEDCORE_VECTOR_BYTES == 32
+  const __m128i shorts = _mm_packs_epi32(_mm256_castsi256_si128(Raw(values)), _mm256_extracti128_si256(Raw(values), 1));
+  store(target, _mm_cvtsi128_si64(_mm_packus_epi16(shorts, shorts)));
+#elif defined(PEDCORE_X86)
+  const __m128i shorts = _mm_packs_epi32(Raw(values), Raw(values));
+  store(target, _mm_cvtsi128_si32(_mm_packus_epi16(shorts, shorts)));
+#else
+  const uint16x4_t shorts = vqmovun_s32(int32x4_t(values));
+  store(target, vget_lane_u32(vreinterpret_u32_u8(vqmovn_u16(vcombine_u16(shorts, shorts))), 0));
+#endif
+}
+
+}  // namespace
+}  // namespace pedcore::PEDCORE_TARGET
