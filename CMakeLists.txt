@@ -15,6 +15,7 @@ set(core_sources
   cpp/clustering/box_tree.cpp
   cpp/clustering/nms.cpp
   cpp/evaluation/matching.cpp
+  cpp/features/channels.cpp
   cpp/features/gradient.cpp
   cpp/features/hog.cpp
   cpp/image/image.cpp
@@ -23,20 +24,24 @@ set(core_sources
   cpp/scan/scan.cpp
   cpp/scan/tiles.cpp
   cpp/scan/workers.cpp
+  cpp/scoring/cascade.cpp
   cpp/scoring/hog_scorer.cpp
   cpp/scoring/linear.cpp
   cpp/simd/dispatch.cpp
 )
 # Built once for each instruction set; see cpp/simd/dispatch.hpp.
 set(kernel_sources
+  cpp/features/channel_kernels.cpp
   cpp/features/gradient_kernels.cpp
   cpp/features/hog_kernels.cpp
   cpp/image/image_kernels.cpp
+  cpp/scoring/cascade_kernels.cpp
   cpp/scoring/linear_kernels.cpp
 )
 set(binding_sources
   cpp/bindings/clustering.cpp
   cpp/bindings/evaluation.cpp
+  cpp/bindings/cascade.cpp
   cpp/bindings/features.cpp
   cpp/bindings/image.cpp
   cpp/bindings/module.cpp

@@ -23,7 +23,8 @@ py::array_t<std::uint8_t> channel_planes(const Image& image) {
   without_gil([&] {
     ChannelTiles tiles(one_cell);
     for (int top = 0; top < level.grid.height; top += 256) {
-      tiles.for_each_grid({image, level, {0, top, level.grid.width, std::min(256, level.grid.height - top)}, nullptr}, copy);
+      tiles.for_each_grid({image, level, {0, top, level.grid.width, std::min(256, level.grid.height - top)}, nullptr},
+                          copy);
     }
   });
   return planes;
@@ -44,12 +45,12 @@ void bind_cascade(py::module_& module) {
                        float offset) {
              return std::make_unique<CascadeScorer>(
                  channels,
-                 BoostedTrees{to_vector(plus), to_vector(minus), to_vector(limits), to_vector(leaves), to_vector(floors),
-                              leaf_unit},
+                 BoostedTrees{to_vector(plus), to_vector(minus), to_vector(limits), to_vector(leaves),
+                              to_vector(floors), leaf_unit},
                  Network{to_vector(planes), to_vector(weights), to_vector(biases), to_vector(outputs), offset});
            }),
-           "channels"_a, "plus"_a, "minus"_a, "limits"_a, "leaves"_a, "floors"_a, "leaf_unit"_a, "planes"_a, "weights"_a,
-           "biases"_a, "outputs"_a, "offset"_a);
+           "channels"_a, "plus"_a, "minus"_a, "limits"_a, "leaves"_a, "floors"_a, "leaf_unit"_a, "planes"_a,
+           "weights"_a, "biases"_a, "outputs"_a, "offset"_a);
 }
 
 }  // namespace pedcore::bindings

@@ -5,6 +5,7 @@ namespace pedcore::bindings {
 void bind_image(pybind11::module_& module);
 void bind_scan(pybind11::module_& module);
 void bind_features(pybind11::module_& module);
+void bind_cascade(pybind11::module_& module);
 void bind_evaluation(pybind11::module_& module);
 void bind_clustering(pybind11::module_& module);
 
@@ -16,6 +17,7 @@ PYBIND11_MODULE(_core, module) {
   bind_image(module);
   bind_scan(module);
   bind_features(module);
+  bind_cascade(module);
   bind_evaluation(module);
   bind_clustering(module);
 }

@@ -46,7 +46,8 @@ PEDCORE_INLINE Gradient strongest_gradient(const std::uint8_t* const* rows, std:
 PEDCORE_INLINE void add_votes(U16 across, U16 down, U16 rising, U16 (&sums)[kOrientations]) {
   const U16 root_three = splat<U16>(1774);  // 4 * sqrt(3) * 256
   const U16 x = across >> 6, y = down >> 6, wide_x = mul_high(across, root_three), wide_y = mul_high(down, root_three);
-  const U16 shallow = U16(min(I16(y + y), I16(excess(wide_x, y)))), steep = U16(min(I16(x + x), I16(excess(wide_y, x))));
+  const U16 shallow = U16(min(I16(y + y), I16(excess(wide_x, y)))),
+            steep = U16(min(I16(x + x), I16(excess(wide_y, x))));
   sums[0] += excess(x, wide_y);
   sums[1] += shallow;
   sums[2] += steep;
@@ -58,8 +59,8 @@ PEDCORE_INLINE void add_votes(U16 across, U16 down, U16 rising, U16 (&sums)[kOri
 PEDCORE_INLINE F32 join_pairs(U16 sums) { return to_float(dot_pairs(I16(sums), splat<I16>(1))); }
 
 template <int Colours>
-void sum_cells_of(const std::uint8_t* const* pixel_rows, std::ptrdiff_t pitch, int cells,
-                  std::uint8_t* planes, float* sums) {
+void sum_cells_of(const std::uint8_t* const* pixel_rows, std::ptrdiff_t pitch, int cells, std::uint8_t* planes,
+                  float* sums) {
   const std::uint8_t* rows[kCellSize + 2];
   for (int y = 0; y < kCellSize + 2; ++y) rows[y] = pixel_rows[y];
   for (std::ptrdiff_t cell = 0; cell < cells; cell += kLanes) {
@@ -72,7 +73,8 @@ void sum_cells_of(const std::uint8_t* const* pixel_rows, std::ptrdiff_t pitch, i
       add_votes(across << 8, down << 8, U16(I16(rising << 8) >> 8), votes);
       add_votes(across & 0xff00, down & 0xff00, U16(I16(rising) >> 8), votes);
       PEDCORE_UNROLL
-      for (int c = 0; c < Colours; ++c) colour[c] += U16(dot_pairs(load<U8>(rows[y + 1] + c * pitch + x + 1), splat<I8>(1)));
+      for (int c = 0; c < Colours; ++c)
+        colour[c] += U16(dot_pairs(load<U8>(rows[y + 1] + c * pitch + x + 1), splat<I8>(1)));
     }
     store(sums + cell, join_pairs(votes[0] + votes[1] + votes[2] + votes[3]));
     votes[1] -= votes[5];
@@ -89,17 +91,18 @@ void sum_cells_of(const std::uint8_t* const* pixel_rows, std::ptrdiff_t pitch, i
   }
 }
 
-void sum_cells(const std::uint8_t* const* rows, std::ptrdiff_t pitch, int colours, int cells,
-               std::uint8_t* planes, float* sums) {
+void sum_cells(const std::uint8_t* const* rows, std::ptrdiff_t pitch, int colours, int cells, std::uint8_t* planes,
+               float* sums) {
   (colours == 1 ? sum_cells_of<1> : sum_cells_of<3>)(rows, pitch, cells, planes, sums);
 }
 
-void normalise_cells(const float* above, const float* sums, const float* below, int cells,
-                     std::uint8_t* planes) {
+void normalise_cells(const float* above, const float* sums, const float* below, int cells, std::uint8_t* planes) {
   // Gradients of 4 grey levels, in the unit of `nearby`. Weaker ones fade out instead of being amplified.
   constexpr float kNoise = 4 * 4 * 16 * 16;
   for (std::ptrdiff_t x = 0; x < cells; x += kLanes) {
-    const auto column = [&](std::ptrdiff_t i) { return load<F32>(above + i) + load<F32>(below + i) + 2 * load<F32>(sums + i); };
+    const auto column = [&](std::ptrdiff_t i) {
+      return load<F32>(above + i) + load<F32>(below + i) + 2 * load<F32>(sums + i);
+    };
     const F32 nearby = column(x - 1) + column(x + 1) + 2 * column(x);
     const F32 scale = 16 * 128 / (nearby + kNoise);
     store_as_bytes(planes + 3 * kPlanePitch + x, round(load<F32>(sums + x) * scale * 0.75f));

@@ -23,7 +23,8 @@ bool all_within(const std::vector<T>& values, double least, double most) {
 std::uint32_t four_times(std::int64_t byte) { return static_cast<std::uint32_t>(byte) * 0x01010101u; }
 
 // Copies the subtree at `from` to `to`. Bytes cannot go negative, so a - b > -3 becomes the opposite of b - a > 2.
-void copy_subtree(const BoostedTrees& trees, std::size_t index, const Channels& channels, int from, int to, Tree& tree) {
+void copy_subtree(const BoostedTrees& trees, std::size_t index, const Channels& channels, int from, int to,
+                  Tree& tree) {
   if (from >= kNodes) {
     tree.leaves[to - kNodes] = four_times(trees.leaves[index * kTreeLeaves + from - kNodes] + kLeafShift);
     return;
@@ -32,7 +33,8 @@ void copy_subtree(const BoostedTrees& trees, std::size_t index, const Channels& 
   const auto plus = static_cast<std::int32_t>(channels.offset(trees.plus[node]));
   const auto minus = static_cast<std::int32_t>(channels.offset(trees.minus[node]));
   const int limit = trees.limits[node], flipped = limit < 0;
-  tree.nodes[to] = flipped ? Tree::Node{minus, plus, four_times(-limit - 1)} : Tree::Node{plus, minus, four_times(limit)};
+  tree.nodes[to] =
+      flipped ? Tree::Node{minus, plus, four_times(-limit - 1)} : Tree::Node{plus, minus, four_times(limit)};
   for (int side = 0; side < 2; ++side) {
     copy_subtree(trees, index, channels, 2 * from + 1 + side, 2 * to + 1 + (side ^ flipped), tree);
   }
@@ -74,7 +76,8 @@ class CascadeScorer::CascadeScanner final : public Scorer::Scanner {
 
   void mark_wanted(const Tile& tile, const CellGrid& grid, int row) {
     const int columns = grid.windows.width;
-    if (tile.mask && grid.step.width == 1 && grid.number_step.width == 1) {  // The usual case, in a loop that vectorises.
+    if (tile.mask && grid.step.width == 1 &&
+        grid.number_step.width == 1) {  // The usual case, in a loop that vectorises.
       const std::uint8_t* flags = tile.mask + grid.number(0, row);
       std::transform(flags, flags + columns, wanted_, [](std::uint8_t flag) { return flag ? 255 : 0; });
       return;
@@ -85,7 +88,8 @@ class CascadeScorer::CascadeScanner final : public Scorer::Scanner {
   float network_output(const std::uint8_t* window) {
     const Network& network = model_.network_;
     const Size cells = model_.channels_.cells();
-    constexpr int kPiece = 16;  // Copies of a constant size are single instructions; the next row overwrites the excess.
+    constexpr int kPiece =
+        16;  // Copies of a constant size are single instructions; the next row overwrites the excess.
     std::uint8_t* input = inputs_.data();
     for (const int plane : network.planes) {
       for (int y = 0; y < cells.height; ++y, input += cells.width) {
@@ -120,7 +124,8 @@ void CascadeScorer::lay_out_trees(const BoostedTrees& trees) {
   const std::size_t count = trees.floors.size() * kTreesPerStage;
   require(count > 0 && count <= 1 << 20 && trees.leaves.size() == count * kTreeLeaves,
           "needs one floor for every 4 trees, and 8 leaves for each tree");
-  require(trees.plus.size() == count * kNodes && trees.minus.size() == count * kNodes && trees.limits.size() == count * kNodes,
+  require(trees.plus.size() == count * kNodes && trees.minus.size() == count * kNodes &&
+              trees.limits.size() == count * kNodes,
           "needs 7 nodes for each tree");
   require(all_within(trees.plus, -1, channels_.length() - 1) && all_within(trees.minus, -1, channels_.length() - 1),
           "names a feature outside its window");
@@ -138,7 +143,8 @@ void CascadeScorer::lay_out_network() {
   const std::size_t units = network_.outputs.size();
   const std::size_t inputs = network_.planes.size() * channels_.cells().width * channels_.cells().height;
   require(all_within(network_.planes, 0, kPlanes - 1), "names a plane that does not exist");
-  require(inputs <= 1 << 17 && units <= 1 << 12 && network_.biases.size() == units && network_.weights.size() == units * inputs,
+  require(inputs <= 1 << 17 && units <= 1 << 12 && network_.biases.size() == units &&
+              network_.weights.size() == units * inputs,
           "has a network whose sizes do not fit together");
   require(all_within(network_.weights, -64, 64) && all_within(network_.biases, -1e12, 1e12) &&
               all_within(network_.outputs, -1e9, 1e9) && std::abs(network_.offset) < 1e9,

@@ -78,7 +78,8 @@ PEDCORE_INLINE void add_units(const std::uint8_t* inputs, int quads, const std::
   const auto add = [&](std::ptrdiff_t quad, I32* target) __attribute__((always_inline)) {
     const U8 values = U8(splat<U32>(load<std::uint32_t>(inputs + 4 * quad)));
     PEDCORE_UNROLL
-    for (int i = 0; i < Vectors; ++i) target[i] = add_dot_quads(target[i], values, load<I8>(weights + 4 * quad * units + i * kBytes));
+    for (int i = 0; i < Vectors; ++i)
+      target[i] = add_dot_quads(target[i], values, load<I8>(weights + 4 * quad * units + i * kBytes));
   };
   for (int quad = 0; quad + 1 < quads; quad += 2) add(quad, totals[0]), add(quad + 1, totals[1]);
   if (quads & 1) add(quads - 1, totals[0]);
@@ -88,7 +89,8 @@ PEDCORE_INLINE void add_units(const std::uint8_t* inputs, int quads, const std::
 
 void hidden_layer(const std::uint8_t* inputs, int quads, const std::int8_t* weights, int units, std::int32_t* sums) {
   std::ptrdiff_t unit = 0;
-  for (; unit + 4 * kLanes <= units; unit += 4 * kLanes) add_units<4>(inputs, quads, weights + 4 * unit, units, sums + unit);
+  for (; unit + 4 * kLanes <= units; unit += 4 * kLanes)
+    add_units<4>(inputs, quads, weights + 4 * unit, units, sums + unit);
   for (; unit < units; unit += kLanes) add_units<1>(inputs, quads, weights + 4 * unit, units, sums + unit);
 }
 

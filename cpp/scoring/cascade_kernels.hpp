@@ -30,13 +30,14 @@ struct Survivor {
 };
 
 struct CascadeKernels {
-  // Runs the stages on the windows at row + x for which wanted[x] is 255, x < count, and returns how many pass them all.
-  // Requires: `wanted` is 0 elsewhere, up to a whole vector.
-  int (*run_stages)(const std::uint8_t* row, const std::uint8_t* wanted, int count, const Stage* stages, int stage_count,
-                    Survivor* survivors);
+  // Runs the stages on the windows at row + x for which wanted[x] is 255, x < count, and returns how many pass them
+  // all. Requires: `wanted` is 0 elsewhere, up to a whole vector.
+  int (*run_stages)(const std::uint8_t* row, const std::uint8_t* wanted, int count, const Stage* stages,
+                    int stage_count, Survivor* survivors);
   // sums[u] = the dot product of `inputs` with unit u. Weights run by quad of inputs, unit, and input in the quad.
   // Requires: `units` is a multiple of 16, and no weight is beyond 64 either way.
-  void (*hidden_layer)(const std::uint8_t* inputs, int quads, const std::int8_t* weights, int units, std::int32_t* sums);
+  void (*hidden_layer)(const std::uint8_t* inputs, int quads, const std::int8_t* weights, int units,
+                       std::int32_t* sums);
 };
 PEDCORE_DECLARE_KERNELS(CascadeKernels, cascade_kernels)
 

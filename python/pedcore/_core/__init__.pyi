@@ -1,4 +1,5 @@
 # The extension is one flat module. Its stub has a file for each file of cpp/bindings.
+from .cascade import *
 from .clustering import *
 from .evaluation import *
 from .features import *

@@ -19,7 +19,12 @@ def _linear(model: Model) -> _core.Scorer:
     return _core.LinearScorer(_hog(model), model.arrays["weights"], model.arrays["bias"].item())
 
 
+def _cascade(model: Model) -> _core.Scorer:
+    return _core.CascadeScorer(_core.Channels(model.layout.window), **model.arrays)
+
+
 KINDS: dict[str, Callable[[Model], _core.Scorer]] = {
+    "cascade": _cascade,
     "hog-svm": _linear,
 }
 
