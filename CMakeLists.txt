@@ -21,6 +21,7 @@ set(core_sources
   cpp/image/image.cpp
   cpp/image/pyramid.cpp
   cpp/image/resize.cpp
+  cpp/scan/cover.cpp
   cpp/scan/scan.cpp
   cpp/scan/tiles.cpp
   cpp/scan/workers.cpp
