@@ -65,4 +65,7 @@ if(PEDCORE_PYTHON)
   target_compile_definitions(_core PRIVATE PEDCORE_VERSION="${SKBUILD_PROJECT_VERSION}")
   target_compile_options(_core PRIVATE "${flag_prefix}-O1") # Glue only, and it is most of the build time.
   install(TARGETS _core LIBRARY DESTINATION pedcore)
+else()
+  add_executable(detect tests/native/detect.cpp)
+  target_link_libraries(detect PRIVATE pedcore_core)
 endif()

@@ -1,0 +1,67 @@
+// A whole detection without Python, so that a core built for another CPU can run under an emulator.
+// tests/native/test_other_cpu.py writes its input, a folder of raw arrays, and checks what it prints.
+#include <algorithm>
+#include <cstdio>
+#include <exception>
+#include <filesystem>
+#include <fstream>
+#include <vector>
+
+#include "clustering/nms.hpp"
+#include "scoring/cascade.hpp"
+#include "scoring/linear.hpp"
+
+namespace {
+
+using namespace pedcore;
+
+template <class T>
+std::vector<T> read(const char* name) {
+  std::vector<T> values(std::filesystem::file_size(name) / sizeof(T));
+  std::ifstream(name, std::ios::binary).read(reinterpret_cast<char*>(values.data()), values.size() * sizeof(T));
+  return values;
+}
+
+std::unique_ptr<Scorer> read_scorer(Size window) {
+  if (std::filesystem::exists("bias")) {
+    return std::make_unique<LinearScorer>(Hog(HogSettings{}), read<float>("weights"), read<float>("bias")[0]);
+  }
+  return std::make_unique<CascadeScorer>(
+      Channels(window),
+      BoostedTrees{read<int>("plus"), read<int>("minus"), read<int>("limits"), read<std::int8_t>("leaves"),
+                   read<int>("floors"), read<float>("leaf_unit")[0]},
+      Network{read<int>("planes"), read<std::int8_t>("weights"), read<float>("biases"), read<float>("outputs"),
+              read<float>("offset")[0]});
+}
+
+void detect() {
+  const std::vector<Size> sizes = read<Size>("sizes");  // Of the image, window, stride and padding.
+  const std::vector<std::uint8_t> pixels = read<std::uint8_t>("pixels");
+  const Image image(PixelView{pixels.data(), sizes[0], 3, sizes[0].width * 3, 3, 1});
+  const Pyramid pyramid(sizes[1], read<Size>("levels"), sizes[2], sizes[3]);
+  const Findings found = scan(image, pyramid, *read_scorer(sizes[1]), nullptr, read<float>("floor")[0], {2, nullptr});
+  std::printf("%s\n", instruction_set_name(active_instruction_set()));
+  std::vector<ScoredBox> windows;
+  for (const Hit& hit : found.hits) {
+    std::printf("window %lld %.7f\n", static_cast<long long>(hit.window), hit.score);
+    const Place place = pyramid.locate(hit.window);
+    const double scale = static_cast<double>(sizes[0].height) / pyramid.levels()[place.level].size.height;
+    const Box box{place.corner.x * scale, place.corner.y * scale, sizes[1].width * scale, sizes[1].height * scale};
+    windows.push_back({box, hit.score, 1});
+  }
+  std::stable_sort(windows.begin(), windows.end(), [](const auto& a, const auto& b) { return a.score > b.score; });
+  for (const ScoredBox& person : suppress_non_maxima(windows, {0.65, false, false, 0.5})) {
+    std::printf("person %.3f %.3f\n", person.box.x, person.box.y);
+  }
+}
+
+}  // namespace
+
+int main() {
+  try {
+    detect();
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "%s\n", error.what());
+    return 1;
+  }
+}
