@@ -1,6 +1,7 @@
 """Evaluation of pedcore's own detectors and filters."""
 
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -22,6 +23,18 @@ def test_a_detector_is_run_at_the_lowest_threshold(data_dir):
     options = ["--model", "opencv-hog", "--min-height", "96", "--every", "150", "--resamples", "0", "--json"]
     [printed] = json.loads(CliRunner().invoke(main, ["eval", str(data_dir / "inria/Train"), *options]).stdout)
     assert printed.items() >= report.summary().items()
+
+
+@pytest.mark.parametrize("format", ["csv", "jsonl", "coco", "yolo", "mot"])
+def test_what_detect_writes_is_read_back(tmp_path, photo_path, format):
+    (tmp_path / "photos").mkdir()
+    paths = [shutil.copy(photo_path, tmp_path / "photos" / name) for name in ("=a.jpg", "行人.JPG")]
+    found = Detector("opencv-hog", min_height=96, threshold=0.01)(photo_path)
+    assert len(found) > 0
+    options = ["--model", "opencv-hog", "--min-height", "96", "--threshold", "0.01", "--format", format]
+    result = CliRunner().invoke(main, ["detect", str(tmp_path / "photos"), *options, "--output", str(tmp_path / "out")])
+    assert result.exit_code == 0
+    assert evaluate(Dataset.from_lists(paths, [found.xywh] * 2), tmp_path / "out").coco_ap == 1
 
 
 def test_a_sequence_is_streamed(data_dir):
