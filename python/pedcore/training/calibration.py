@@ -1,0 +1,90 @@
+"""Turns a model's raw scores into the chance that a detection is right."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pedcore import _core, _progress
+from pedcore._scan import Scan
+from pedcore.detections import Detections
+from pedcore.detector import MIN_HEIGHT, Detector
+from pedcore.evaluation import match_boxes
+from pedcore.models import Model
+from pedcore.training.geometry import bounded_pyramid
+from pedcore.training.photos import Photo
+
+_MOST_WINDOWS = 5000  # of one photo
+# Only the best detections are fitted: the mass of hopeless ones would otherwise decide where 0.5 lies.
+_DETECTIONS_PER_PERSON = 3
+
+
+def calibrate(
+    model: Model, photos: Sequence[Photo], *, min_height: float = MIN_HEIGHT, threads: int = 1, progress: bool = False
+) -> tuple[Model, list[Detections]]:
+    """Fit a model's calibration on photos that it did not learn from; `as_photos` makes those of a data set.
+
+    Returns the calibrated model, and its detections on each photo at the threshold 0.
+    """
+
+    def scan_of(photo: Photo) -> Scan:
+        image = _core.Image(photo.pixels)
+        return Scan(image, bounded_pyramid(model.layout, image.size, min_height), model.layout, threads)
+
+    hits = []
+    for photo in _progress.progress(photos, "calibration", show=progress):
+        numbers, raw, _ = model.score(scan_of(photo), None, model.floor)
+        best = np.sort(np.argsort(-raw, kind="stable")[:_MOST_WINDOWS])
+        hits.append((numbers[best], raw[best]))
+
+    def detect(current: Model) -> list[Detections]:
+        detector = Detector(current, threshold=0, threads=threads)
+        return [detector.conclude(scan_of(photo), *windows) for photo, windows in zip(photos, hits, strict=True)]
+
+    every_raw = np.concatenate([raw for _, raw in hits])
+    if not len(every_raw):
+        _progress.warn("the model finds nothing in the held-out images, so its scores are not calibrated")
+        return model, detect(model)
+    # Box voting weighs windows by their calibrated scores, so a rough calibration has to come first.
+    slope = 10 / max(float(np.ptp(every_raw)), 1e-6)
+    rough = dataclasses.replace(model, calibration=(slope, 5 - slope * every_raw.max()))
+    raw, right = _judge(rough, photos, detect(rough))
+    best = np.argsort(-raw, kind="stable")[: _DETECTIONS_PER_PERSON * sum(len(p.sample.boxes) for p in photos) + 20]
+    model = dataclasses.replace(
+        model, calibration=fit_logistic(raw[best], right[best]) if len(best) else rough.calibration
+    )
+    return model, detect(model)
+
+
+def _judge(
+    model: Model, photos: Sequence[Photo], detections: Sequence[Detections]
+) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+    """Return the raw score of each detection that is not ignored, and whether it is right."""
+    verdicts = np.concatenate(
+        [
+            match_boxes(found.xywh, found.scores, photo.sample.boxes, photo.sample.ignore, aspect=model.aspect)
+            for photo, found in zip(photos, detections, strict=True)
+        ]
+    )
+    raw = np.array([model.raw_score(score) for found in detections for score in found.scores])
+    return raw[verdicts >= 0], verdicts[verdicts >= 0] == 1
+
+
+def fit_logistic(raw: NDArray[np.float64], right: NDArray[np.bool_]) -> tuple[float, float]:
+    """Return the slope, which is positive, and the offset of the log odds that a detection is right.
+
+    The targets are Platt's, drawn in from 0 and 1, so that a few detections or a perfect split give a finite answer.
+    """
+    from sklearn.linear_model import LogisticRegression
+
+    rights, wrongs = np.count_nonzero(right), np.count_nonzero(~right)
+    targets = np.where(right, (rights + 1) / (rights + 2), 1 / (wrongs + 2))
+    centre, spread = float(raw.mean()), float(raw.std()) or 1.0
+    standard = np.tile((raw - centre) / spread, 2)[:, None]
+    regression = LogisticRegression(C=100.0, tol=1e-8)
+    regression.fit(standard, np.repeat([1, 0], len(raw)), sample_weight=np.concatenate([targets, 1 - targets]))
+    slope = max(float(regression.coef_[0, 0]), 0.1) / spread
+    return slope, float(regression.intercept_[0]) - slope * centre

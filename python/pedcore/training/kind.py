@@ -1,0 +1,165 @@
+"""What a kind of model tells the trainer, and what it is given."""
+
+from __future__ import annotations
+
+import dataclasses
+import zlib
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any, ClassVar, TypeAlias
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from pedcore import _core, _progress
+from pedcore._scan import Layout, Scan
+from pedcore.models import Model
+from pedcore.training.photos import Photo
+
+#: One descriptor to a row.
+Rows: TypeAlias = NDArray[Any]
+
+
+@dataclasses.dataclass(frozen=True)
+class Plan:
+    """How a kind wants its samples.
+
+    Attributes
+    ----------
+    layout : Layout
+        For a standing person. Objects of another shape get a box of the same area, with the same margins.
+    rounds : int
+        The number of fits. The first is on random negatives, and each later one follows a round of mining.
+    most_positives, least_positives : int
+        With jitter, a small data set gets more copies of each object, up to `least_positives` in all.
+    copies : int
+        Jittered copies of each object and of its mirror image, besides the two exact ones.
+    shift, zoom : float
+        The most that a jittered copy is moved, in pixels of the window, and the most that its size changes, as a share.
+    varied_copies, varied_photos : float
+        The shares of jittered copies, and of photos searched for negatives, that go through `vary`.
+    grey : float
+        The share of those that lose their colour.
+    first_negatives, new_negatives, most_negatives : int
+        The random negatives; the most that a round mines; and the size to which earlier ones fill up the new ones.
+    per_photo : int
+        The most negatives from one photo in one round, unless there are too few photos for that.
+    most_photos : int
+        The most photos that a round searches.
+    mining_floor : float
+        The lowest raw score of a hard negative.
+    mining_scale : float or None
+        The pyramid's factor while mining, if not the layout's.
+    near_misses : bool
+        Whether negatives also come from photos with people.
+    person_overlap, ignore_overlap : float
+        A negative's IoU with each person, and with each ignore region, is under these.
+    voting : bool
+        See `Model`.
+    """
+
+    layout: Layout = dataclasses.field(default_factory=lambda: Layout(padding=(16, 16)))
+    rounds: int = 3
+    most_positives: int = 8000
+    least_positives: int = 1500
+    copies: int = 2
+    shift: float = 2.0
+    zoom: float = 0.04
+    varied_copies: float = 0.5
+    varied_photos: float = 0.2
+    grey: float = 0.2
+    first_negatives: int = 5000
+    new_negatives: int = 6000
+    most_negatives: int = 14000
+    per_photo: int = 25
+    most_photos: int = 2000
+    mining_floor: float = -1.0
+    mining_scale: float | None = None
+    near_misses: bool = True
+    person_overlap: float = 0.3
+    ignore_overlap: float = 0.25
+    voting: bool = True
+
+
+@dataclasses.dataclass(frozen=True)
+class Job:
+    """One run of training.
+
+    Attributes
+    ----------
+    plan : Plan
+        Its layout is already fitted to the objects.
+    photos, held_out : sequence of Photo
+        Those to learn from, with or without people, and those kept for calibration and the report.
+    least_height : float
+        Of the objects that matter, in pixels of the photos.
+    """
+
+    plan: Plan
+    photos: Sequence[Photo]
+    held_out: Sequence[Photo]
+    least_height: float
+    seed: int = 0
+    threads: int = 1
+    progress: bool = False
+
+    @property
+    def layout(self) -> Layout:
+        """The window, and how it moves."""
+        return self.plan.layout
+
+    def random(self, purpose: str, *numbers: int) -> np.random.Generator:
+        """Return a generator that depends only on the seed and the arguments."""
+        return np.random.default_rng([self.seed, zlib.crc32(purpose.encode()), *numbers])
+
+    def track(self, items: Sequence[Any], description: str, unit: str = "image") -> Iterator[Any]:
+        """Yield `items`, with progress on standard error if it is wanted."""
+        return _progress.progress(items, description, unit=unit, show=self.progress)
+
+    def say(self, message: str) -> None:
+        """Print a line on standard error if progress is wanted."""
+        if self.progress:
+            _progress.note(message)
+
+
+class Kind(ABC):
+    """Fits one kind of model. An object serves one job, so it may remember things from round to round."""
+
+    plan: ClassVar[Plan] = Plan()
+    dtype: ClassVar[DTypeLike] = np.float32  # in which samples are stored
+
+    def __init__(self, job: Job) -> None:
+        self.job = job
+
+    @classmethod
+    def study_plan(cls) -> Plan:
+        """Return the filtering study's plain bootstrapping: no jitter, variation, near misses or box voting."""
+        return dataclasses.replace(cls.plan, copies=0, varied_photos=0.0, near_misses=False, voting=False)
+
+    @cached_property
+    def features(self) -> _core.Features:
+        """The features, for the job's window."""
+        return _core.Hog(self.job.layout.window)
+
+    def describe(self, image: _core.Image, pyramid: _core.Pyramid, numbers: NDArray[np.int64] | None) -> Rows:
+        """Return the samples of some windows, in increasing order, or of all, as they are stored."""
+        return self.features.describe(image, pyramid, numbers, self.job.threads).astype(self.dtype, copy=False)
+
+    @abstractmethod
+    def fit(self, round: int, positives: Rows, negatives: Rows, previous: Model | None) -> Model:
+        """Return the model of a round, counted from 0. The newest negatives come first."""
+
+    def search(self, model: Model, scan: Scan) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+        """Return the numbers and raw scores of the windows that may be hard negatives."""
+        return model.score(scan, None, self.job.plan.mining_floor)[:2]
+
+    def finish(self, model: Model) -> Model:
+        """Take any step between the last round and calibration."""
+        return model
+
+
+def labelled(positives: Rows, negatives: Rows, dtype: DTypeLike = None) -> tuple[Rows, NDArray[np.int8]]:
+    """Join the samples, and label the positives 1 and the negatives 0."""
+    labels = np.repeat(np.array([1, 0], np.int8), [len(positives), len(negatives)])
+    return np.concatenate([positives, negatives], dtype=dtype), labels

@@ -1,0 +1,85 @@
+"""The steps of training in order, for any kind of model."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from collections.abc import Sequence
+from functools import partial
+from time import perf_counter
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from pedcore._scan import MAX_ENLARGEMENT
+from pedcore.detector import MIN_HEIGHT
+from pedcore.io.dataset import Dataset, Sample
+from pedcore.models import Model
+from pedcore.training.calibration import calibrate
+from pedcore.training.geometry import fit_layout
+from pedcore.training.kind import Job, Kind, Plan
+from pedcore.training.negatives import hard_negatives, random_negatives, top_up
+from pedcore.training.photos import PixelCache, as_photos, hold_out
+from pedcore.training.positives import cut_positives
+from pedcore.training.report import describe_training, held_out_figures
+
+
+def prepare_job(
+    plan: Plan, data: Dataset, negatives: Sequence[Sample], *, seed: int = 0, threads: int = 1, progress: bool = False
+) -> Job:
+    """Hold out some photos, and fit the plan's window to the boxes."""
+    learning, held_out = hold_out(data, np.random.default_rng(seed))
+    boxes = np.concatenate([sample.boxes for sample in data])
+    plan = dataclasses.replace(plan, layout=fit_layout(plan.layout, boxes))
+    cache = PixelCache()
+    photos = as_photos([*learning, *negatives], cache)
+    if not (plan.near_misses or any(photo.is_empty for photo in photos)):
+        raise ValueError(
+            "the study's recipe takes its negatives only from photos without people; pass some as negatives"
+        )
+    least_height = max(float(np.quantile(boxes[:, 3], 0.05)), plan.layout.box[3] / MAX_ENLARGEMENT + 1)
+    return Job(plan, photos, as_photos(held_out, cache), least_height, seed, threads, progress)
+
+
+def bootstrap(kind: Kind) -> Model:
+    """Fit and mine in turns. The model is not yet calibrated, and its `info` counts the samples."""
+    job, plan = kind.job, kind.job.plan
+    positives = cut_positives(job, kind.describe)
+    negatives = random_negatives(job, kind.describe)
+    model, counts = None, [len(negatives)]
+    for round in range(plan.rounds):
+        if model is not None:
+            new = hard_negatives(job, kind.describe, partial(kind.search, model), round)
+            counts.append(0 if new is None else len(new))
+            negatives = top_up(new, negatives, plan.most_negatives, job.random("earlier negatives", round))
+            del new
+        job.say(
+            f"Round {round + 1} of {plan.rounds}: {len(positives):,} positives and {len(negatives):,} negatives, "
+            f"{counts[-1]:,} of them new"
+        )
+        model = kind.fit(round, positives, negatives, model)
+    assert model is not None
+    return dataclasses.replace(model, info={**model.info, "positives": len(positives), "negatives": counts})
+
+
+def run(kind: Kind, **info: str) -> Model:
+    """Train, calibrate and report. `info` is added to the model's."""
+    job, start = kind.job, perf_counter()
+    # The order of a threaded BLAS's sums depends on the machine, and with it the model would too.
+    with threadpool_limits(1, "blas"):
+        bootstrapped = bootstrap(kind)
+        model = dataclasses.replace(kind.finish(bootstrapped), voting=job.plan.voting)
+        min_height = min(MIN_HEIGHT, math.floor(job.least_height))
+        model, detections = calibrate(
+            model, job.held_out, min_height=min_height, threads=job.threads, progress=job.progress
+        )
+    facts = {
+        "seed": job.seed,
+        "images": len(job.photos),
+        "objects": sum(len(photo.sample.boxes) for photo in job.photos),
+        "min_height": min_height,
+        "held_out": held_out_figures(model, job.held_out, detections),
+    }
+    model = dataclasses.replace(model, info={**bootstrapped.info, **model.info, **info, **facts})
+    job.say(describe_training(model, perf_counter() - start))
+    return model
