@@ -13,7 +13,9 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 # Built once, for the oldest CPU of the platform.
 set(core_sources
   cpp/clustering/box_tree.cpp
+  cpp/clustering/mean_shift.cpp
   cpp/clustering/nms.cpp
+  cpp/clustering/overlap.cpp
   cpp/evaluation/matching.cpp
   cpp/features/channels.cpp
   cpp/features/gradient.cpp
@@ -21,6 +23,8 @@ set(core_sources
   cpp/image/image.cpp
   cpp/image/pyramid.cpp
   cpp/image/resize.cpp
+  cpp/opencv/descriptor.cpp
+  cpp/opencv/windows.cpp
   cpp/scan/cover.cpp
   cpp/scan/scan.cpp
   cpp/scan/tiles.cpp
@@ -32,10 +36,12 @@ set(core_sources
 )
 # Built once for each instruction set; see cpp/simd/dispatch.hpp.
 set(kernel_sources
+  cpp/clustering/mean_shift_kernels.cpp
   cpp/features/channel_kernels.cpp
   cpp/features/gradient_kernels.cpp
   cpp/features/hog_kernels.cpp
   cpp/image/image_kernels.cpp
+  cpp/opencv/vote_kernels.cpp
   cpp/scoring/cascade_kernels.cpp
   cpp/scoring/linear_kernels.cpp
 )
@@ -46,6 +52,7 @@ set(binding_sources
   cpp/bindings/features.cpp
   cpp/bindings/image.cpp
   cpp/bindings/module.cpp
+  cpp/bindings/opencv.cpp
   cpp/bindings/scan.cpp
 )
 

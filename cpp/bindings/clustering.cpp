@@ -1,7 +1,9 @@
 #include <cmath>
 
 #include "bindings/common.hpp"
+#include "clustering/mean_shift.hpp"
 #include "clustering/nms.hpp"
+#include "clustering/overlap.hpp"
 
 namespace pedcore::bindings {
 namespace {
@@ -36,16 +38,28 @@ py::tuple to_columns(const std::vector<ScoredBox>& boxes) {
   return py::make_tuple(xywh, scores, votes);
 }
 
+// Binds `method`, which takes boxes and then Settings, as a function of the three columns and those settings.
+template <class... Settings, class Method>
+void bind_method(py::module_& module, const char* name, Method method) {
+  module.def(name, [method](const Array<double>& xywh, const Array<double>& scores, const Array<std::int64_t>& votes,
+                            Settings... settings) {
+    const std::vector<ScoredBox> boxes = from_columns(xywh, scores, votes);
+    return to_columns(without_gil([&] { return method(boxes, settings...); }));
+  });
+}
+
 }  // namespace
 
 void bind_clustering(py::module_& module) {
-  module.def("suppress_non_maxima",
-             [](const Array<double>& xywh, const Array<double>& scores, const Array<std::int64_t>& votes,
-                double overlap, bool over_union, bool voting, double agreement) {
-               const std::vector<ScoredBox> boxes = from_columns(xywh, scores, votes);
-               return to_columns(
-                   without_gil([&] { return suppress_non_maxima(boxes, {overlap, over_union, voting, agreement}); }));
-             });
+  bind_method<double, bool, bool, double>(module, "suppress_non_maxima", [](const auto& boxes, auto... settings) {
+    return suppress_non_maxima(boxes, {settings...});
+  });
+  bind_method<double, std::int64_t>(module, "group_overlaps", [](const auto& boxes, double eps, std::int64_t min_size) {
+    return group_overlaps(boxes, eps, min_size, Rounding::none);
+  });
+  bind_method<double, double, double>(module, "group_by_mean_shift", [](const auto& boxes, auto... bandwidth) {
+    return group_by_mean_shift(boxes, {bandwidth...}, workers(1));
+  });
 }
 
 }  // namespace pedcore::bindings

@@ -8,6 +8,7 @@ void bind_features(pybind11::module_& module);
 void bind_cascade(pybind11::module_& module);
 void bind_evaluation(pybind11::module_& module);
 void bind_clustering(pybind11::module_& module);
+void bind_opencv(pybind11::module_& module);
 
 }  // namespace pedcore::bindings
 
@@ -20,4 +21,5 @@ PYBIND11_MODULE(_core, module) {
   bind_cascade(module);
   bind_evaluation(module);
   bind_clustering(module);
+  bind_opencv(module);
 }

@@ -25,11 +25,24 @@ class BoxTree {
   // Requires: no edge is NaN.
   explicit BoxTree(const std::vector<ScoredBox>& boxes);
 
-  // Calls take(i) for the boxes still in the tree, and removes those for which it returns true. It skips a branch if
-  // may_hold(the branch's ranges) is false, so `take` also sees boxes that are of no interest. The order is fixed.
+  // Calls take(i, its edges) for the boxes still in the tree, and removes those for which it returns true. It skips a
+  // branch if may_hold(the branch's ranges) is false, so `take` also sees boxes that are of no interest. The order is
+  // fixed.
   template <class MayHold, class Take>
   void search(const MayHold& may_hold, const Take& take) {
     search_branch(0, may_hold, take);
+  }
+  // The same without removing any. Threads may call it at once.
+  template <class MayHold, class Look>
+  void visit(const MayHold& may_hold, const Look& look, std::size_t at = 0) const {
+    const Branch& branch = branches_[at];
+    if (!may_hold(branch.ranges)) return;
+    if (branch.sibling) {
+      visit(may_hold, look, at + 1);
+      visit(may_hold, look, branch.sibling);
+      return;
+    }
+    for (std::size_t i = branch.first; i < branch.first + branch.count; ++i) look(items_[i].index, items_[i].edges);
   }
 
  private:
@@ -58,7 +71,7 @@ class BoxTree {
     }
     Item* const leaf = &items_[branch.first];
     for (std::size_t i = branch.count; i-- > 0;) {
-      if (take(leaf[i].index)) leaf[i] = leaf[--branch.count];
+      if (take(leaf[i].index, leaf[i].edges)) leaf[i] = leaf[--branch.count];
     }
   }
 

@@ -37,9 +37,8 @@ std::vector<ScoredBox> suppress_non_maxima(const std::vector<ScoredBox>& boxes, 
       const double smallest = area_between(most[kLeft], most[kTop], least[kRight], least[kBottom]);
       return shared > settings.overlap * (settings.over_union ? std::max(area, smallest) : std::min(area, smallest));
     };
-    tree.search(may_overlap, [&](std::size_t i) {
+    tree.search(may_overlap, [&](std::size_t i, const Edges& other) {
       if (i <= best) return true;
-      const Edges other = edges_of(boxes[i].box);
       const double shared = intersection(edges, other);
       const double smaller = std::min(area, area_of(other));
       const double united = std::max(area, area_of(other)) + (smaller - shared);

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import KW_ONLY, dataclass
 from typing import Literal, TypeAlias
@@ -10,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pedcore import _core
-from pedcore._checks import number
+from pedcore._checks import number, whole_number
 from pedcore.detections import Detections
 
-__all__ = ["NMS", "Clustering", "ClusteringLike", "resolve_clustering"]
+__all__ = ["NMS", "Clustering", "ClusteringLike", "MeanShift", "Overlap", "resolve_clustering"]
 
 _Columns: TypeAlias = "tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.int64]]"
 
@@ -91,9 +92,79 @@ class NMS(_CoreClustering):
         )
 
 
+@dataclass(frozen=True)
+class Overlap(_CoreClustering):
+    """OpenCV's window-overlap method, without its rounding to whole pixels.
+
+    Similar boxes are chained into clusters. Each becomes its mean box, with its best score. A cluster inside another
+    is dropped, if it has fewer than 3 boxes or fewer than the other.
+
+    Parameters
+    ----------
+    eps : float
+        Two boxes are similar if no edge differs by more than ``eps * (smaller width + smaller height) / 2``.
+    min_size : int
+        Clusters of fewer boxes are dropped. This is OpenCV's ``groupThreshold`` plus one.
+    floor : float
+        See `Clustering`. Weak windows would chain neighbouring people together, so it is far above that of `NMS`.
+    """
+
+    eps: float = 0.2
+    min_size: int = 3
+    _: KW_ONLY
+    floor: float = 0.1
+
+    def __post_init__(self) -> None:
+        number("eps", self.eps, 0)
+        whole_number("min_size", self.min_size, 1, 2**31)
+        number("floor", self.floor, 0, 1)
+
+    def _merge(self, found: Detections) -> _Columns:
+        return _core.group_overlaps(found.xywh, found.scores, found.votes, self.eps, self.min_size)
+
+
+@dataclass(frozen=True)
+class MeanShift(_CoreClustering):
+    """Mean shift in position and scale: each box climbs the score-weighted density of all boxes to a peak.
+
+    Each peak becomes a box, with the best score of those that reached it. A score of 0 or less carries no weight.
+    The defaults are OpenCV's 8 and 16 pixels, for a person 96 pixels tall.
+
+    Parameters
+    ----------
+    across, down : float
+        The deviation of each box's Gaussian along x and along y, as a share of its height.
+    scale : float
+        Its deviation in size, as a factor above 1.
+    floor : float
+        See `Clustering`.
+
+    Notes
+    -----
+    The time grows linearly with the number of objects, and with the square of the number of boxes on each.
+    """
+
+    across: float = 1 / 12
+    down: float = 1 / 6
+    scale: float = 1.3
+    _: KW_ONLY
+    floor: float = 0.01
+
+    def __post_init__(self) -> None:
+        number("across", self.across, 0.001, 1000)
+        number("down", self.down, 0.001, 1000)
+        number("scale", self.scale, 1.001, 1000)
+        number("floor", self.floor, 0, 1)
+
+    def _merge(self, found: Detections) -> _Columns:
+        return _core.group_by_mean_shift(
+            found.xywh, found.scores, found.votes, self.across, self.down, math.log(self.scale)
+        )
+
+
 ClusteringLike: TypeAlias = "str | Clustering | None"
 
-_NAMED: dict[str, Clustering] = {"nms": NMS()}
+_NAMED: dict[str, Clustering] = {"nms": NMS(), "overlap": Overlap(), "meanshift": MeanShift()}
 _NMS_WITHOUT_VOTING = NMS(voting=False)
 
 

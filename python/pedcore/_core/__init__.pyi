@@ -4,6 +4,7 @@ from .clustering import *
 from .evaluation import *
 from .features import *
 from .image import *
+from .opencv import *
 from .scan import *
 
 __version__: str

@@ -16,3 +16,9 @@ def suppress_non_maxima(
     agreement: float,
     /,
 ) -> _Columns: ...
+def group_overlaps(
+    xywh: _Floats, scores: _Floats, votes: NDArray[np.int64], eps: float, min_size: int, /
+) -> _Columns: ...
+def group_by_mean_shift(
+    xywh: _Floats, scores: _Floats, votes: NDArray[np.int64], across: float, down: float, log_scale: float, /
+) -> _Columns: ...

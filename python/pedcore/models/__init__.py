@@ -5,29 +5,43 @@ from __future__ import annotations
 import os
 from functools import cache
 from pathlib import Path
-from typing import TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
 
 from pedcore.models.file import read_model
 from pedcore.models.model import Model
 
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from pedcore.opencv import HOGDescriptor
+
 __all__ = ["SHIPPED", "Model", "ModelLike", "load_model"]
 
-ModelLike: TypeAlias = "str | os.PathLike[str] | Model"
+ModelLike: TypeAlias = "str | os.PathLike[str] | Model | HOGDescriptor | NDArray[Any]"
 
 SHIPPED = ("default", "opencv-hog")
 
 
 def load_model(model: ModelLike = "default") -> Model:
-    """Return a shipped model by its name, or the model in a file. Shipped models load only once."""
+    """Return a shipped model by its name, or the model in a file. Shipped models load only once.
+
+    OpenCV's detectors load too: as a file, as a `HOGDescriptor`, or as bare weights in an array, ``.npy`` or text.
+    """
     if isinstance(model, Model):
         return model
     if isinstance(model, str) and model in SHIPPED:
         return _shipped(model)
+    from pedcore.opencv import _models as opencv
+
+    if isinstance(model, np.ndarray | list | tuple) or hasattr(model, "svmDetector"):
+        return opencv.to_model(model)
     if not isinstance(model, str | os.PathLike):
         raise TypeError(f"model is of type {type(model).__name__}; pass a name, a path or a pedcore.Model")
     if not Path(model).exists():
         raise FileNotFoundError(f"model is {os.fspath(model)!r}; pass an existing file, or one of {', '.join(SHIPPED)}")
-    return read_model(model)
+    return opencv.read_detector(model) if opencv.is_detector_file(model) else read_model(model)
 
 
 @cache

@@ -7,7 +7,7 @@ import math
 import os
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,6 +16,9 @@ from pedcore import _core
 from pedcore._checks import number
 from pedcore._scan import Layout, Scan
 from pedcore.models.kinds import build_scorer
+
+if TYPE_CHECKING:
+    from pedcore.opencv import HOGDescriptor
 
 # Past this many log odds, a float64 probability would be exactly 1.
 _SUREST = 36.0
@@ -123,3 +126,9 @@ class Model:
         from pedcore.models.file import write_model
 
         write_model(self, path)
+
+    def to_opencv(self) -> HOGDescriptor:
+        """Return a "hog-svm" as a `pedcore.opencv.HOGDescriptor`, whose `save` writes a file that OpenCV loads."""
+        from pedcore.opencv._models import to_descriptor
+
+        return to_descriptor(self)

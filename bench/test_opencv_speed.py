@@ -1,0 +1,145 @@
+"""pedcore.opencv beside OpenCV, on one thread."""
+
+import subprocess
+import sys
+import timeit
+
+import cv2
+import numpy as np
+import pytest
+
+from pedcore import _core, opencv
+
+GEOMETRIES = {
+    "default": (),
+    "daimler": ((48, 96), (16, 16), (8, 8), (8, 8), 9),
+    "digits": ((20, 20), (10, 10), (5, 5), (10, 10), 9, 1, -1, 0, 0.2, True, 64, True),
+    "cells of 4": ((32, 32), (8, 8), (4, 4), (4, 4), 9),
+    "cells of 6, 3x3": ((48, 96), (18, 18), (6, 6), (6, 6), 9),
+    "cells of 16": ((128, 128), (32, 32), (16, 16), (16, 16), 9),
+    "18 signed bins": ((64, 64), (16, 16), (8, 8), (8, 8), 18, 1, -1, 0, 0.2, False, 64, True),
+    "no overlap": ((64, 64), (16, 16), (16, 16), (8, 8), 9),
+    "one cell": ((56, 56), (7, 7), (7, 7), (7, 7), 12),
+    "tiny": ((8, 8), (8, 8), (8, 8), (4, 4), 9),
+}
+OTHER_GEOMETRIES = [name for name in GEOMETRIES if name not in ("default", "daimler", "tiny")]
+# What a vector width can reach, as a share of the targets, which are for AVX-512.
+SHARE = {"avx2": 5 / 8, "sse2": 2 / 8, "neon": 2 / 8}.get(_core.instruction_set(), 1)
+
+
+def pair(geometry="default"):
+    hogs = opencv.HOGDescriptor(*GEOMETRIES[geometry]), cv2.HOGDescriptor(*GEOMETRIES[geometry])
+    length = hogs[0].getDescriptorSize()
+    detector = np.append(np.random.default_rng(0).normal(size=length) / length**0.5, -0.6).astype(np.float32)
+    if geometry in ("default", "daimler"):
+        detector = hogs[1].getDefaultPeopleDetector() if geometry == "default" else hogs[1].getDaimlerPeopleDetector()
+    for hog in hogs:
+        hog.setSVMDetector(detector)
+    return hogs
+
+
+def calls(geometry, method, *arguments, **options):
+    return [lambda bound=getattr(hog, method): bound(*arguments, **options) for hog in pair(geometry)]
+
+
+@pytest.mark.parametrize("padding", [0, 16])
+@pytest.mark.parametrize(("geometry", "stride"), [("default", 4), ("default", 8), ("daimler", 4), ("daimler", 8)])
+def test_stand_in_multi_scale(versus, street, geometry, stride, padding):
+    options = {"winStride": (stride, stride), "padding": (padding, padding)}
+    versus(*calls(geometry, "detectMultiScale", street(640, 480), **options), target=8 * SHARE, budget=0.3)
+
+
+@pytest.mark.parametrize("geometry", OTHER_GEOMETRIES)
+def test_stand_in_geometry(versus, street, geometry):
+    versus(*calls(geometry, "detectMultiScale", street(640, 480), scale=1.2), target=4 * SHARE, budget=0.2)
+
+
+@pytest.mark.parametrize("stride", [3, 7, 12, 16, 32, 64])
+def test_stand_in_odd_stride(versus, street, stride):
+    versus(*calls("default", "detect", street(640, 480), winStride=(stride, stride)), target=4 * SHARE, budget=0.1)
+
+
+def test_stand_in_grey(versus, street):
+    versus(*calls("default", "detectMultiScale", street(640, 480)[..., 1].copy()), target=8 * SHARE, budget=0.3)
+
+
+def test_stand_in_mean_shift(versus, street):
+    options = {"winStride": (4, 4), "useMeanshiftGrouping": True}
+    versus(*calls("default", "detectMultiScale", street(1024, 768)[200:680, 384:], **options), budget=0.3)
+
+
+@pytest.mark.parametrize("colour", ["colour", "grey"])
+def test_stand_in_one_crop(versus, street, colour):
+    crop = street(640, 480)[150:278, 370:434]
+    versus(
+        *calls("default", "compute", (crop if colour == "colour" else crop[..., 1]).copy()),
+        target=3 * SHARE,
+        budget=0.2,
+    )
+
+
+@pytest.mark.parametrize(("count", "step"), [(1, 1), (30, 1), (1000, 1), (1000, 8)])
+def test_stand_in_locations(versus, street, count, step):
+    locations = np.random.default_rng(0).integers(0, (576 // step, 352 // step), (count, 2)) * step
+    versus(*calls("default", "detect", street(640, 480), searchLocations=locations.tolist()), target=1, budget=0.1)
+
+
+def test_stand_in_dense_descriptors(versus, street):
+    versus(*calls("default", "compute", street(640, 480)), target=1, budget=0.1)
+
+
+def test_stand_in_gradients(versus, street):
+    versus(*calls("default", "computeGradient", street(640, 480), None, None), target=1, budget=0.1)
+
+
+def test_stand_in_20000_boxes(versus):
+    rng = np.random.default_rng(0)
+    boxes = np.hstack([rng.integers(0, 4000, (20_000, 2)), rng.integers(40, 80, (20_000, 1)) * [1, 2]]).astype(np.int32)
+    versus(lambda: opencv.groupRectangles(boxes, 2), lambda: cv2.groupRectangles(boxes, 2), target=20)
+
+
+def small_calls():
+    rng = np.random.default_rng(0)
+    for geometry, parameters in GEOMETRIES.items():
+        width, height = parameters[0] if parameters else (64, 128)
+        for shape in [(height, width), (height, width, 3)]:
+            crop = rng.integers(0, 256, shape, np.uint8)
+            yield f"compute {geometry} {shape}", calls(geometry, "compute", crop)
+            yield f"detect {geometry} {shape}", calls(geometry, "detect", crop, -9)
+            if geometry in ("tiny", "digits"):
+                yield f"locations {geometry} {shape}", calls(geometry, "compute", crop, None, None, [(0, 0)])
+                yield f"multi-scale {geometry} {shape}", calls(geometry, "detectMultiScale", crop, -9)
+                yield f"gradient {geometry} {shape}", calls(geometry, "computeGradient", crop, None, None)
+    for count in (0, 1, 10, 30, 100, 1000):
+        boxes = rng.integers(20, 200, (count, 4), np.int32)
+        for given, threshold in [(boxes, 1), (boxes.tolist(), 1), (boxes, 0)]:
+            both = [lambda f=m.groupRectangles, b=given, t=threshold: f(b, t) for m in (opencv, cv2)]
+            yield f"group {count} as {type(given).__name__} at {threshold}", both
+
+
+def test_no_small_call_is_5_microseconds_slower(record_property):
+    lags = {}
+    for name, both in small_calls():
+        ours, theirs = (min(timeit.repeat(call, number=5, repeat=12)) / 5 * 1e6 for call in both)
+        lags[name] = ours - theirs
+        print(f"{name}: {ours:.1f} against {theirs:.1f} microseconds")
+    record_property("worst lag in microseconds", max(lags.values()))
+    assert {name: lag for name, lag in lags.items() if lag > 5} == {}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory from /proc")
+@pytest.mark.parametrize(("size", "stride"), [((1400, 900), 1), ((1920, 1080), 7), ((1920, 1080), 33)])
+def test_odd_strides_need_little_memory(size, stride):
+    program = f"""
+import re, numpy, pathlib
+from pedcore import opencv
+peak = lambda: int(re.search(r"VmHWM:\\s*(\\d+)", pathlib.Path("/proc/self/status").read_text())[1]) / 1024
+hog = opencv.HOGDescriptor()
+hog.setSVMDetector(hog.getDefaultPeopleDetector())
+image = numpy.random.default_rng(0).integers(0, 256, {size[::-1]}, numpy.uint8)
+before = peak()
+hog.detect(image, 0, ({stride}, {stride}))
+print(peak() - before)
+"""
+    megabytes = float(subprocess.run([sys.executable, "-c", program], capture_output=True, check=True).stdout)
+    assert megabytes < 48

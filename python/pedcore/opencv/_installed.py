@@ -1,0 +1,25 @@
+"""The user's own OpenCV, which is optional and loads only when it is needed."""
+
+import sys
+from functools import cache
+from importlib import import_module
+from types import ModuleType
+
+
+@cache
+def installed_cv2() -> ModuleType | None:
+    """Return the real ``cv2``, or None if there is none. One that is there but broken raises its own error."""
+    try:
+        cv2 = import_module("cv2")
+    except ModuleNotFoundError as error:
+        if error.name != "cv2":
+            raise
+        return None
+    return None if cv2 is sys.modules[__package__] else cv2
+
+
+def as_cv2_error(error: Exception) -> Exception:
+    """Return an error like this one that ``except cv2.error`` catches too."""
+    from pedcore.opencv._errors import convert
+
+    return convert(error).with_traceback(error.__traceback__)
