@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import timeit
+from functools import partial
 
 import cv2
 import numpy as np
@@ -39,7 +40,7 @@ def pair(geometry="default"):
 
 
 def calls(geometry, method, *arguments, **options):
-    return [lambda bound=getattr(hog, method): bound(*arguments, **options) for hog in pair(geometry)]
+    return [partial(getattr(hog, method), *arguments, **options) for hog in pair(geometry)]
 
 
 @pytest.mark.parametrize("padding", [0, 16])

@@ -48,12 +48,21 @@ def _checked_path(filename: _Path, objname: str | None) -> Path:
     return Path(filename)
 
 
+def parse_descriptor(text: str, objname: str = "") -> HOGDescriptor:
+    """Return the HOGDescriptor in the text of a detector file."""
+    from pedcore.opencv import _files
+
+    hog = HOGDescriptor()
+    hog._state = _state_of(*_files.parse(text, objname), "SVMDetector")
+    return hog
+
+
 def _read_state(filename: _Path, objname: str) -> _State:
     from pedcore.opencv import _files
 
     path = _checked_path(filename, objname)
     try:
-        return _state_of(*_files.parse(_files.read_text(path), objname), "SVMDetector")
+        return parse_descriptor(_files.read_text(path), objname)._state
     except (TypeError, ValueError) as error:
         raise ValueError(f"{path}: {error}") from None
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from pedcore._scan import Layout
 from pedcore.models.model import Model
-from pedcore.opencv._descriptor import HOGDescriptor
+from pedcore.opencv._descriptor import HOGDescriptor, parse_descriptor
 from pedcore.opencv._settings import DAIMLER, DEFAULT, Settings, as_detector, from_features
 
 _PEOPLE = {3780: DEFAULT, 1980: DAIMLER}  # By their number of weights.
@@ -36,10 +36,7 @@ def read_detector(path: str | os.PathLike[str]) -> Model:
         text = _files.read_text(path)
         if re.match(r"[-+.\d]*\d", text):
             return to_model([float(word) for word in text.replace(",", " ").split()], Path(path).stem)
-        settings, detector = _files.parse(text)
-        hog = HOGDescriptor(*settings)
-        hog.setSVMDetector(detector)
-        return to_model(hog, Path(path).stem)
+        return to_model(parse_descriptor(text), Path(path).stem)
     except (TypeError, ValueError, EOFError) as error:
         raise ValueError(f"{os.fspath(path)}: {error}") from None
 
