@@ -20,7 +20,15 @@ set(core_sources
   cpp/features/channels.cpp
   cpp/features/gradient.cpp
   cpp/features/hog.cpp
+  cpp/filters/gradient_filters.cpp
+  cpp/filters/map.cpp
+  cpp/filters/motion.cpp
+  cpp/filters/plane.cpp
+  cpp/filters/random.cpp
+  cpp/filters/region.cpp
+  cpp/filters/saliency.cpp
   cpp/image/image.cpp
+  cpp/image/integral.cpp
   cpp/image/pyramid.cpp
   cpp/image/resize.cpp
   cpp/opencv/descriptor.cpp
@@ -40,16 +48,20 @@ set(kernel_sources
   cpp/features/channel_kernels.cpp
   cpp/features/gradient_kernels.cpp
   cpp/features/hog_kernels.cpp
+  cpp/filters/map_kernels.cpp
+  cpp/filters/plane_kernels.cpp
   cpp/image/image_kernels.cpp
   cpp/opencv/vote_kernels.cpp
+  cpp/image/integral_kernels.cpp
   cpp/scoring/cascade_kernels.cpp
   cpp/scoring/linear_kernels.cpp
 )
 set(binding_sources
+  cpp/bindings/cascade.cpp
   cpp/bindings/clustering.cpp
   cpp/bindings/evaluation.cpp
-  cpp/bindings/cascade.cpp
   cpp/bindings/features.cpp
+  cpp/bindings/filters.cpp
   cpp/bindings/image.cpp
   cpp/bindings/module.cpp
   cpp/bindings/opencv.cpp

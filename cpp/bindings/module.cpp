@@ -4,6 +4,7 @@ namespace pedcore::bindings {
 
 void bind_image(pybind11::module_& module);
 void bind_scan(pybind11::module_& module);
+void bind_filters(pybind11::module_& module);
 void bind_features(pybind11::module_& module);
 void bind_cascade(pybind11::module_& module);
 void bind_evaluation(pybind11::module_& module);
@@ -17,6 +18,7 @@ PYBIND11_MODULE(_core, module) {
   module.attr("__version__") = PEDCORE_VERSION;
   bind_image(module);
   bind_scan(module);
+  bind_filters(module);
   bind_features(module);
   bind_cascade(module);
   bind_evaluation(module);

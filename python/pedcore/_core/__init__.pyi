@@ -3,6 +3,7 @@ from .cascade import *
 from .clustering import *
 from .evaluation import *
 from .features import *
+from .filters import *
 from .image import *
 from .opencv import *
 from .scan import *

@@ -1,0 +1,27 @@
+// Spectral residual saliency (Hou and Zhang, 2007).
+//
+// With F the Fourier transform of the shrunk grey image and L = ln |F|, the residual is R = L - (3x3 mean of L), and
+// the map S is |inverse transform of exp(R + i arg F)|^2, blurred, and scaled to run from 0 to 1.
+// A constant image has S = 0.
+#pragma once
+#include "filters/map.hpp"
+#include "filters/plane.hpp"
+
+namespace pedcore {
+
+// S at the image's size. It is worked out, with a sigma of 2.5 pixels, at the size nearest to the working one that the
+// transform takes.
+Plane saliency_map(const Image& image, double working_width, double working_height);
+
+// What a window scores.
+enum class SaliencyRule {
+  area,  // Its mean of S.
+  mean,  // That, over the mean of the whole map.
+  sum,   // How many of its pixels of the level have an S of over 3 times the map's mean.
+};
+
+// `resolution` is that of for_each_map. At kExact, S is worked out at a quarter of each level's size and enlarged.
+void judge_saliency(const Image& image, const WindowGrid& grid, SaliencyRule rule, double resolution, Verdicts verdicts,
+                    const Workers& workers);
+
+}  // namespace pedcore

@@ -1,0 +1,59 @@
+"""The motion filter."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pedcore import _core
+from pedcore._checks import number, whole_number
+from pedcore.filters.base import Filter
+
+if TYPE_CHECKING:
+    from pedcore._scan import Scan
+    from pedcore.detections import Detections
+
+
+class Motion(Filter):
+    """For streams from a fixed camera: keeps windows that changed or are near recent people, and a share of the rest.
+
+    The first frame is scanned whole, as is any in which much of the picture changes.
+
+    Parameters
+    ----------
+    threshold : float
+        The share of the object's box that must differ from the background.
+    refresh : int
+        Every window is scanned at least once in this many frames.
+    """
+
+    def __init__(self, threshold: float = 0.15, *, refresh: int = 100) -> None:
+        self.threshold = number("threshold", threshold, 0, 1)
+        self.refresh = whole_number("refresh", refresh, 1, 1_000_000)
+
+    def keep(self, scan: Scan) -> NDArray[np.bool_]:
+        raise ValueError(
+            "filter 'motion' compares the frames of a stream, and this is a single image; "
+            "pass the video or its frames to Detector.stream, or use another filter"
+        )
+
+    def for_stream(self) -> Filter:
+        return _Watching(self)
+
+    def __repr__(self) -> str:
+        return f"Motion(threshold={self.threshold}, refresh={self.refresh})"
+
+
+class _Watching(Filter):
+    """A motion filter with the memory of one stream."""
+
+    def __init__(self, settings: Motion) -> None:
+        self._memory = _core.Motion(settings.threshold, settings.refresh)
+
+    def keep(self, scan: Scan) -> NDArray[np.bool_]:
+        return self._memory.keep(scan.image, scan.pyramid, scan.layout.box)
+
+    def observe(self, scan: Scan, hits: NDArray[np.int64], found: Detections) -> None:
+        self._memory.follow(found.xywh)

@@ -1,0 +1,80 @@
+"""The filter behind the `roi` option."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from pedcore import _core
+from pedcore.filters.base import Filter
+
+if TYPE_CHECKING:
+    from pedcore._scan import Scan
+
+_FORMS = "pass a box (x, y, width, height), three or more (x, y) points, or a boolean mask of the image's size"
+_FARTHEST = 1e9
+
+
+class Region(Filter):
+    """Keeps the windows in which the centre of the object's box lies in a region of the image.
+
+    Parameters
+    ----------
+    roi : array_like
+        In pixels: a box (x, y, width, height), a polygon of (x, y) points, or a mask of the image's height and width.
+        A mask is boolean, or of whole numbers of which all but 0 are inside.
+    """
+
+    def __init__(self, roi: ArrayLike) -> None:
+        try:
+            values = np.asarray(roi)
+        except ValueError:
+            raise ValueError(f"roi has rows of different lengths; {_FORMS}") from None
+        if values.dtype.kind not in "biuf":
+            raise TypeError(f"roi is {roi!r:.80}; {_FORMS}")
+        if values.ndim == 3 and values.shape[1:] == (1, 2):  # An OpenCV contour.
+            values = values[:, 0]
+        self._mask: NDArray[np.bool_] | None = None
+        self._corners: list[list[float]] = []
+        if values.ndim == 2 and (values.dtype == bool or (values.dtype.kind != "f" and min(values.shape) > 4)):
+            self._mask = np.array(values, bool, order="C")
+            if not self._mask.any():
+                raise ValueError("roi is a mask with no pixel set; set those where a person's centre may be")
+        else:
+            self._corners = _corners(values)
+
+    def keep(self, scan: Scan) -> NDArray[np.bool_]:
+        width, height = scan.image.size
+        if self._mask is None:
+            return _core.polygon_filter(scan.image, scan.pyramid, scan.layout.box, self._corners)
+        if self._mask.shape != (height, width):
+            raise ValueError(f"roi is a mask of shape {self._mask.shape}; pass one of the image's, {(height, width)}")
+        return _core.pixels_filter(scan.image, scan.pyramid, scan.layout.box, self._mask.view(np.uint8))
+
+    def __repr__(self) -> str:
+        return f"Region({self._corners if self._mask is None else f'<mask of shape {self._mask.shape}>'})"
+
+
+def _corners(values: NDArray[Any]) -> list[list[float]]:
+    is_box = values.shape == (4,)
+    if not (is_box or (values.ndim == 2 and values.shape[1] == 2 and len(values) >= 3)):
+        raise ValueError(f"roi has shape {values.shape} and dtype {values.dtype}; {_FORMS}")
+    values = values.astype(np.float64)
+    farthest = np.abs(values).max()
+    if not farthest <= _FARTHEST:
+        raise ValueError(f"roi holds {farthest}; pass coordinates in pixels, within {_FARTHEST:g} of the image")
+    if is_box:
+        x, y, width, height = values.tolist()
+        if width <= 0 or height <= 0:
+            raise ValueError(f"roi is {width:g} wide and {height:g} high; pass (x, y, width, height) with sizes over 0")
+    if farthest <= 1:
+        raise ValueError("roi is no larger than one pixel; pass coordinates in pixels, not as shares of the image")
+    if is_box:
+        return [[x, y], [x + width, y], [x + width, y + height], [x, y + height]]
+    offsets = values - values[0]
+    along = offsets[np.abs(offsets).sum(axis=1).argmax()]
+    if not (offsets[:, 0] * along[1] - offsets[:, 1] * along[0]).any():
+        raise ValueError("roi has all its points on one line; pass a polygon with an inside")
+    return values.tolist()  # type: ignore[no-any-return]

@@ -1,0 +1,110 @@
+"""The random filter."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pedcore import _core
+from pedcore._checks import number, whole_number
+from pedcore.filters.base import ScoredFilter
+from pedcore.filters.location import move_towards_people
+
+if TYPE_CHECKING:
+    from pedcore._scan import Scan
+
+_DEFAULT_DISCARD = 0.5
+
+
+def sample_size(windows: int, good_windows: int, confidence: float) -> int:
+    """Return how many windows to draw so that one of the good ones is among them: the Maximum Search Problem's bound.
+
+    This is ``ceil(ln(1 - confidence) / ln(1 - good_windows / windows))``, and at most `windows`.
+
+    Examples
+    --------
+    >>> sample_size(15_000, 50, 0.95)
+    898
+    """
+    windows, good_windows = whole_number("windows", windows, 0), whole_number("good_windows", good_windows, 1)
+    if number("confidence", confidence, 0, 1) == 1:
+        return windows
+    if good_windows >= windows:
+        return min(windows, 1)
+    return min(windows, math.ceil(math.log1p(-confidence) / math.log1p(-good_windows / windows)))
+
+
+class Random(ScoredFilter):
+    """Keeps a random sample of the windows of all levels, without looking at the image.
+
+    Parameters
+    ----------
+    threshold, discard : float, optional
+        The share to drop, 0.5 by default. Scores are spread evenly from 0 to 1, so the two are the same.
+    confidence : float, optional
+        Instead, keep just enough windows to find any one person with this probability; see `sample_size`.
+    good_windows : int
+        For `confidence`: how many windows would find a person. About 50 overlap one by half, at stride 8 and scale
+        1.15, but a real model fires on fewer.
+    seed : int
+        The same seed picks the same windows in every image of one size.
+    exact : bool
+        Draw exactly the kept share, rounded up, without replacement. Otherwise each window is drawn on its own, which
+        is faster. `confidence` implies it.
+    regression : bool
+        Move each kept window to where a linear model of its HOG expects a person (de Melo et al.). This takes longer
+        than most models do, and `scores` describes the windows before the move.
+    """
+
+    def __init__(
+        self,
+        threshold: float | None = None,
+        *,
+        discard: float | None = None,
+        confidence: float | None = None,
+        good_windows: int = 50,
+        seed: int = 0,
+        exact: bool = False,
+        regression: bool = False,
+    ) -> None:
+        self.good_windows = whole_number("good_windows", good_windows, 1)
+        self.seed = whole_number("seed", seed, 0, 2**64 - 1)
+        self.exact = bool(exact) or confidence is not None
+        self.regression = bool(regression)
+        self.confidence = None
+        if confidence is not None:
+            if threshold is not None or discard is not None:
+                raise ValueError("confidence sets how many windows are kept; pass it without threshold or discard")
+            self.confidence = number("confidence", confidence, 0, 1)
+            threshold = 0.5  # The sample's size depends on the image, and `scores` puts its edge here.
+        elif threshold is None and discard is None:
+            discard = _DEFAULT_DISCARD
+        super().__init__(None if threshold is None else number("threshold", threshold, 0, 1), discard)
+
+    def scores(self, scan: Scan) -> NDArray[np.float32]:
+        windows = scan.pyramid.windows
+        if not self.exact:
+            return _core.random_filter(windows, self.seed, None, scan.threads)
+        # Each window scores the largest share that can be dropped without it.
+        ranks = np.random.default_rng(self.seed).permutation(windows)
+        if self.confidence is not None:
+            return (ranks >= windows - sample_size(windows, self.good_windows, self.confidence)).astype(np.float32)
+        return np.nextafter(((ranks + 1) / max(windows, 1)).astype(np.float32), np.float32(0))
+
+    def keep(self, scan: Scan) -> NDArray[np.bool_]:
+        if self.exact:
+            mask = super().keep(scan)
+        else:
+            mask = _core.random_filter(scan.pyramid.windows, self.seed, self.threshold, scan.threads)
+        return move_towards_people(scan, mask) if self.regression else mask
+
+    def with_discard(self, discard: float) -> Random:
+        return Random(discard=discard, seed=self.seed, exact=self.exact, regression=self.regression)
+
+    def _settings(self) -> dict[str, Any]:
+        by_bound = {"confidence": self.confidence, "good_windows": self.good_windows}
+        options = {name: getattr(self, name) for name in ("seed", "exact", "regression") if getattr(self, name)}
+        return (super()._settings() if self.confidence is None else by_bound) | options
