@@ -126,9 +126,7 @@ def test_discard_drops_that_share_of_the_training_windows(training_scans, kind, 
 
 @pytest.fixture(scope="module")
 def training_scans(data_dir):
-    return [
-        scan_of(sample.image, Layout(stride=16)) for sample in pedcore.load_dataset(data_dir / "inria/Train")[3::5]
-    ]
+    return [scan_of(sample.image, Layout(stride=16)) for sample in pedcore.load_dataset(data_dir / "inria/Train")[3::5]]
 
 
 @pytest.mark.parametrize("kind", [Magnitude, Saliency])
