@@ -1,9 +1,18 @@
 #include "clustering/box_tree.hpp"
 
+#include <limits>
+
 namespace pedcore {
 namespace {
 
 constexpr std::size_t kLeafSize = 24;
+
+void widen(EdgeRanges& ranges, const Edges& least, const Edges& most) {
+  for (int side = 0; side < 4; ++side) {
+    ranges.least[side] = std::min(ranges.least[side], least[side]);
+    ranges.most[side] = std::max(ranges.most[side], most[side]);
+  }
+}
 
 }  // namespace
 
@@ -13,19 +22,28 @@ BoxTree::BoxTree(const std::vector<ScoredBox>& boxes) : items_(boxes.size()) {
   grow(0, boxes.size());
 }
 
+void BoxTree::tighten(std::size_t at) {
+  constexpr double kInf = std::numeric_limits<double>::infinity();
+  Branch& branch = branches_[at];
+  EdgeRanges ranges{{kInf, kInf, kInf, kInf}, {-kInf, -kInf, -kInf, -kInf}};
+  if (branch.sibling) {
+    ranges = branches_[at + 1].ranges;
+    widen(ranges, branches_[branch.sibling].ranges.least, branches_[branch.sibling].ranges.most);
+  } else {
+    for (std::size_t i = branch.first; i < branch.first + branch.count; ++i)
+      widen(ranges, items_[i].edges, items_[i].edges);
+  }
+  branch.ranges = ranges;
+}
+
 void BoxTree::grow(std::size_t first, std::size_t count) {
   Item* const items = items_.data() + first;
-  EdgeRanges ranges = count ? EdgeRanges{items->edges, items->edges} : EdgeRanges{};
-  for (std::size_t i = 1; i < count; ++i) {
-    for (int side = 0; side < 4; ++side) {
-      ranges.least[side] = std::min(ranges.least[side], items[i].edges[side]);
-      ranges.most[side] = std::max(ranges.most[side], items[i].edges[side]);
-    }
-  }
   const std::size_t at = branches_.size();
-  branches_.push_back({ranges, first, count, 0});
+  branches_.push_back({{}, first, count, 0});
+  tighten(at);
   if (count <= kLeafSize) return;
 
+  const EdgeRanges ranges = branches_[at].ranges;
   int widest = 0;
   for (int side = 1; side < 4; ++side) {
     if (ranges.most[side] - ranges.least[side] > ranges.most[widest] - ranges.least[widest]) widest = side;

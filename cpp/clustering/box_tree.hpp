@@ -58,21 +58,25 @@ class BoxTree {
   };
 
   void grow(std::size_t first, std::size_t count);
+  // Fits a branch's ranges to the boxes that are left in it.
+  void tighten(std::size_t at);
 
   template <class MayHold, class Take>
   void search_branch(std::size_t at, const MayHold& may_hold, const Take& take) {
     Branch& branch = branches_[at];
     if (branch.count == 0 || !may_hold(branch.ranges)) return;
+    const std::size_t before = branch.count;
     if (branch.sibling) {
       search_branch(at + 1, may_hold, take);
       search_branch(branch.sibling, may_hold, take);
       branch.count = branches_[at + 1].count + branches_[branch.sibling].count;
-      return;
+    } else {
+      Item* const leaf = &items_[branch.first];
+      for (std::size_t i = branch.count; i-- > 0;) {
+        if (take(leaf[i].index, leaf[i].edges)) leaf[i] = leaf[--branch.count];
+      }
     }
-    Item* const leaf = &items_[branch.first];
-    for (std::size_t i = branch.count; i-- > 0;) {
-      if (take(leaf[i].index, leaf[i].edges)) leaf[i] = leaf[--branch.count];
-    }
+    if (branch.count != before) tighten(at);
   }
 
   std::vector<Item> items_;
