@@ -46,7 +46,7 @@ def test_a_sequence_is_streamed(data_dir):
 def test_ideal_recall():
     # Gradients only on the left, where one person stands. Another is on the flat right, and a third is too small.
     image = np.zeros((140, 400), np.uint8)
-    image[:, :100] = np.random.default_rng(0).integers(0, 256, (140, 100))
+    image[:, :100] = np.random.default_rng(0).integers(0, 256, (28, 20)).repeat(5, 0).repeat(5, 1)
     data = Dataset.from_lists([image], [[[20, 20, 40, 96], [330, 20, 40, 96], [50, 50, 8, 20]]])
     everything, edges = (ideal_recall(data, filter, min_height=96) for filter in (None, "magnitude"))
     assert (everything.recall, everything.discarded) == (pytest.approx(2 / 3), 0)
