@@ -115,7 +115,10 @@ py::array_t<float> whole_saliency_map(const Image& image, double width, double h
   if (!(width >= 0 && height >= 0 && width <= size.width && height <= size.height)) {
     throw py::value_error("pass a working size that is no larger than the image");
   }
-  return to_array(without_gil([&] { return saliency_map(image, width, height); }));
+  py::array_t<float> map({size.height, size.width});
+  float* target = map.mutable_data();
+  without_gil([&] { saliency_map(image, width, height, target); });
+  return map;
 }
 
 py::array_t<std::uint32_t> summed_area_table(const Image& image) {

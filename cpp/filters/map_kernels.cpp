@@ -41,10 +41,8 @@ void orientations(const std::uint8_t* const* rows, int count, float scale, std::
   }
 }
 
-void rescale(const float* source, int count, float offset, float scale, std::uint32_t* values) {
-  for (int x = 0; x < count; x += kLanes) {
-    store(values + x, round(max(load<F32>(source + x) - offset, F32{}) * scale));
-  }
+void rescale(const float* source, int count, float scale, std::uint32_t* values) {
+  for (int x = 0; x < count; x += kLanes) store(values + x, round(load<F32>(source + x) * scale));
 }
 
 void exceed(const float* source, int count, float limit, float scale, std::uint32_t* values) {

@@ -22,8 +22,8 @@ struct MapKernels {
   // The same in the row of its orientation bin, and 0 in the others, which are `pitch` apart.
   void (*orientations)(const std::uint8_t* const* rows, int count, float scale, std::uint32_t* values,
                        std::ptrdiff_t pitch);
-  // (source - offset) * scale.
-  void (*rescale)(const float* source, int count, float offset, float scale, std::uint32_t* values);
+  // source * scale.
+  void (*rescale)(const float* source, int count, float scale, std::uint32_t* values);
   // `scale` where source > limit, and 0 elsewhere.
   void (*exceed)(const float* source, int count, float limit, float scale, std::uint32_t* values);
 

@@ -27,7 +27,7 @@ double overlap(const Box& a, const Box& b) {
 }  // namespace
 
 double Motion::compare(const Image& small, float patience) {
-  Background& known = *background_;  // NOLINT(bugprone-unchecked-optional-access): `keep` has made it
+  Background& known = *background_;
   const auto [width, height] = small.size();
   Buffer<float> changes(width), noise(width);
   for (int y = 0; y < height; ++y) {
@@ -61,7 +61,7 @@ void Motion::keep(const Image& frame, const WindowGrid& grid, std::uint8_t* mask
   const Size size = small.size();
 
   if (!background_ || !(background_->frame == frame.size()) || !(background_->values.size() == size)) {
-    background_ = {frame.size(), Plane(size), Plane(size), Plane(size), -1};
+    background_ = std::make_unique<Background>(Background{frame.size(), Plane(size), Plane(size), Plane(size), -1});
     compare(small, 1);  // Everything differs, and becomes background at once.
     background_->limit = 2 * kLowestLimit;
     followed_.clear();
@@ -77,7 +77,7 @@ void Motion::keep(const Image& frame, const WindowGrid& grid, std::uint8_t* mask
   if (changed > 0) {
     const Plane& flags = background_->changed;
     const auto write_row = [&](int y, float scale, std::uint32_t* values, std::ptrdiff_t) {
-      map_kernels().rescale(flags.row(y), size.width, 0, scale, values);
+      map_kernels().rescale(flags.row(y), size.width, scale, values);
     };
     judge_windows({size, Statistic::mean, 1, 1, write_row}, levels, grid.box, {nullptr, mask, least_share_});
   } else {

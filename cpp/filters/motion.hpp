@@ -1,7 +1,7 @@
 // The motion filter, for a fixed camera. It keeps three kinds of window: those that differ from the background, those
 // near people who were seen lately, and a rolling share of the rest.
 #pragma once
-#include <optional>
+#include <memory>
 #include <vector>
 
 #include "filters/plane.hpp"
@@ -38,7 +38,7 @@ class Motion {
 
   float least_share_;
   int refresh_, turn_ = 0;
-  std::optional<Background> background_;
+  std::unique_ptr<Background> background_;
   std::vector<Followed> followed_;
 };
 

@@ -47,12 +47,24 @@ Taps area_taps(int from, int to) {
           }};
 }
 
+std::pair<int, float> linear_tap(int from, int to, int i, int k) {
+  const double position = std::clamp((i + 0.5) * from / to - 0.5, 0.0, from - 1.0);
+  const int pixel = static_cast<int>(position) + k;
+  return {std::min(pixel, from - 1), static_cast<float>(1 - std::abs(position - pixel))};
+}
+
 Taps linear_taps(int from, int to) {
-  return {to, 2, [=](int i, int k) {
-            const double position = std::clamp((i + 0.5) * from / to - 0.5, 0.0, from - 1.0);
-            const int pixel = static_cast<int>(position) + k;
-            return std::pair(std::min(pixel, from - 1), static_cast<float>(1 - std::abs(position - pixel)));
-          }};
+  return {to, 2, [=](int i, int k) { return linear_tap(from, to, i, k); }};
+}
+
+// One result: the mean of those of linear_taps.
+Taps mean_of_linear_taps(int from, int to) {
+  std::vector<double> weights(from);
+  for (int tap = 0; tap < 2 * to; ++tap) {
+    const auto [pixel, weight] = linear_tap(from, to, tap / 2, tap % 2);
+    weights[pixel] += weight;
+  }
+  return {1, from, [&](int, int k) { return std::pair(k, static_cast<float>(weights[k] / to)); }};
 }
 
 Taps centred_taps(int length, const std::vector<float>& weights) {
@@ -111,9 +123,21 @@ Plane average_areas(const Image& grey, Size size) {
   return mix_and_transpose(columns, area_taps(width, size.width));
 }
 
-Plane interpolate(const Plane& plane, Size size) {
-  return mix_and_transpose(mix_and_transpose(plane, linear_taps(plane.size().height, size.height)),
-                           linear_taps(plane.size().width, size.width));
+Interpolated::Interpolated(const Plane& plane, Size size)
+    : stretched_(mix_and_transpose(mix_and_transpose(plane, centred_taps(plane.size().height, {1})),
+                                   linear_taps(plane.size().width, size.width))),
+      height_(size.height),
+      row_(size.width) {
+  const Plane columns = mix_and_transpose(plane, mean_of_linear_taps(plane.size().height, size.height));
+  mean_ = *mix_and_transpose(columns, mean_of_linear_taps(plane.size().width, size.width)).row(0);
+}
+
+const float* Interpolated::row(int y) {
+  const auto [width, height] = stretched_.size();
+  const auto [lower, weight] = linear_tap(height, height_, y, 1);
+  plane_kernels().blend(stretched_.row(linear_tap(height, height_, y, 0).first), stretched_.row(lower), weight, width,
+                        row_.data());
+  return row_.data();
 }
 
 Plane blur(const Plane& plane, double sigma) {

@@ -29,10 +29,24 @@ Summary summarise(const Plane& plane);
 
 // Each value is the mean of the area of `grey` that it covers.
 Plane average_areas(const Image& grey, Size size);
-// Bilinear, with the centres of the pixels aligned and the border repeated.
-Plane interpolate(const Plane& plane, Size size);
 // A Gaussian, cut off at 3 sigma rounded up, with the border mirrored.
 Plane blur(const Plane& plane, double sigma);
+
+// A plane at another size, row by row: bilinear, with the centres of the pixels aligned and the border repeated.
+class Interpolated {
+ public:
+  Interpolated(const Plane& plane, Size size);
+
+  // The result holds until the next call.
+  const float* row(int y);
+  float mean() const { return mean_; }
+
+ private:
+  Plane stretched_;  // Along x only.
+  int height_;
+  float mean_;
+  Buffer<float> row_;
+};
 
 // The product of 2, 3 and 5 that is nearest to `length`; of two, the smaller.
 int nearest_fourier_length(double length);

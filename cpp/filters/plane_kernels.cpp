@@ -138,6 +138,18 @@ void square(const PlaneView* planes) {
   }
 }
 
+void normalise(PlaneView plane, float offset, float range) {
+  for (int y = 0; y < plane.height; ++y) {
+    for (int x = 0; x < plane.width; x += kLanes) store(at(plane, x, y), (load<F32>(at(plane, x, y)) - offset) / range);
+  }
+}
+
+void blend(const float* upper, const float* lower, float weight, int count, float* target) {
+  for (int x = 0; x < count; x += kLanes) {
+    store(target + x, load<F32>(upper + x) * (1 - weight) + load<F32>(lower + x) * weight);
+  }
+}
+
 void summarise_columns(PlaneView plane, float* lowest, float* highest, float* sums) {
   for (int y = 0; y < plane.height; ++y) {
     for (int x = 0; x < plane.width; x += kLanes) {
@@ -151,7 +163,7 @@ void summarise_columns(PlaneView plane, float* lowest, float* highest, float* su
 
 }  // namespace
 
-PEDCORE_DEFINE_KERNELS(PlaneKernels, plane_kernels){mix_rows<std::uint8_t>, mix_rows<float>, transform,
-                                                    flatten_spectrum,       square,          summarise_columns};
+PEDCORE_DEFINE_KERNELS(PlaneKernels, plane_kernels){
+    mix_rows<std::uint8_t>, mix_rows<float>, transform, flatten_spectrum, square, normalise, blend, summarise_columns};
 
 }  // namespace pedcore::PEDCORE_TARGET

@@ -36,6 +36,10 @@ struct PlaneKernels {
   void (*flatten_spectrum)(const PlaneView* spectrum, float floor, float gain, PlaneView logs, float* line);
   // Leaves the squared amplitudes in the real plane.
   void (*square)(const PlaneView* planes);
+  // Replaces each value by (value - offset) / range.
+  void (*normalise)(PlaneView plane, float offset, float range);
+  // `weight` is that of `lower`.
+  void (*blend)(const float* upper, const float* lower, float weight, int count, float* target);
   void (*summarise_columns)(PlaneView plane, float* lowest, float* highest, float* sums);
 };
 PEDCORE_DECLARE_KERNELS(PlaneKernels, plane_kernels)

@@ -12,82 +12,99 @@ namespace {
 constexpr double kSigma = 2.5, kLevelShrink = 4;
 constexpr double kStudyBoxHeight = 96;  // What the two above were chosen for.
 
-// S before its scaling: S = (values - lowest) * gain.
-struct Saliency {
-  Plane values;
-  float lowest, gain, mean;  // The mean is that of `values`.
-};
-
 Size fourier_size(double width, double height) {
   return {nearest_fourier_length(width), nearest_fourier_length(height)};
 }
 
-// `noise` is a number of grey levels. Amplitudes under those of such noise do not count as peaks and troughs.
-Saliency spectral_residual(const Image& grey, Size size, double sigma, double noise) {
-  constexpr float kRoundingError = 1e-3f;
-  constexpr double kLeastPower = 1e-18;
+// The transform takes opposite borders for neighbours, and the step between them would be the most salient thing in
+// many pictures. This spreads it over a few pixels. Lines of `length` values, `step` apart, start `line_step` apart.
+void join_ends(float* values, int lines, std::ptrdiff_t line_step, int length, std::ptrdiff_t step) {
+  const int depth = std::min(3, length / 2);
+  for (int line = 0; line < lines; ++line) {
+    float *first = values + line * line_step, *last = first + (length - 1) * step;
+    const float half_gap = (*first - *last) / 2;
+    for (int i = 0; i < depth; ++i) {
+      const float shift = half_gap * (depth - i) / depth;
+      first[i * step] -= shift, last[-i * step] += shift;
+    }
+  }
+}
+
+// The fast form also joins the borders, and ignores troughs of the spectrum that lie under the noise of rounding to
+// bytes. Drawings have such troughs, which would fill the whole map with ripples.
+Plane spectral_residual(const Image& grey, Size size, double sigma, bool exact) {
+  constexpr float kRoundingError = 1e-3f, kFlatness = 1e-5f;
+  constexpr double kLeastPower = 1e-18, kByteNoisePower = 1.0 / 12;
   Fourier::Complex planes{average_areas(grey, size), Plane(size)};
   if (const Summary picture = summarise(planes[0]); picture.highest - picture.lowest < kRoundingError) {
-    return {Plane(size), 0, 0, 0};
+    return Plane(size);
   }
   const double pixels = static_cast<double>(size.width) * size.height;
   const PlaneView views[] = {planes[0].view(), planes[1].view()};
+  if (!exact) {
+    join_ends(views[0].values, size.width, 1, size.height, views[0].pitch);
+    join_ends(views[0].values, size.height, views[0].pitch, size.width, 1);
+  }
   Fourier fourier(size);
   fourier.forward(planes);
-  plane_kernels().flatten_spectrum(views, static_cast<float>(kLeastPower + noise * noise * pixels),
+  plane_kernels().flatten_spectrum(views, static_cast<float>(exact ? kLeastPower : kByteNoisePower * pixels),
                                    static_cast<float>(1 / pixels), Plane(size).view(),
                                    Buffer<float>(size.width).data());
   fourier.inverse(planes);
   plane_kernels().square(views);
   Plane values = blur(planes[0], sigma);
-  const auto [lowest, highest, mean] = summarise(values);
-  return {std::move(values), lowest, highest - lowest > 1e-6f * highest ? 1 / (highest - lowest) : 0, mean};
+  const Summary summary = summarise(values);
+  const float range = summary.highest - summary.lowest;
+  if (!(range > kFlatness * summary.highest)) return Plane(size);
+  plane_kernels().normalise(values.view(), summary.lowest, range);
+  return values;
 }
 
-Saliency at_full_size(const Image& grey, double working_width, double working_height) {
-  Saliency saliency = spectral_residual(grey, fourier_size(working_width, working_height), kSigma, 0);
-  saliency.values = interpolate(saliency.values, grey.size());
-  saliency.mean = summarise(saliency.values).mean;
-  return saliency;
+Interpolated at_full_size(const Image& grey, double working_width, double working_height) {
+  return {spectral_residual(grey, fourier_size(working_width, working_height), kSigma, true), grey.size()};
+}
+
+// row(y) gives a row of S, whose pixels each count as `pixel_area` in a sum.
+template <class Row>
+Map map_for(SaliencyRule rule, Size size, float mean, float pixel_area, Row row) {
+  constexpr float kObjectFactor = 3;
+  if (rule == SaliencyRule::sum) {
+    return {size, Statistic::sum, 1, pixel_area, [=](int y, float scale, std::uint32_t* values, std::ptrdiff_t) {
+              map_kernels().exceed(row(y), size.width, kObjectFactor * mean, scale, values);
+            }};
+  }
+  const float unit = rule == SaliencyRule::mean && mean > 0 ? 1 / mean : 1;
+  return {size, Statistic::mean, 1, unit, [=](int y, float scale, std::uint32_t* values, std::ptrdiff_t) {
+            map_kernels().rescale(row(y), size.width, scale, values);
+          }};
 }
 
 }  // namespace
 
-Plane saliency_map(const Image& image, double working_width, double working_height) {
-  const Size size = image.size();
-  Saliency saliency = at_full_size(image.grey(), working_width, working_height);
-  for (int y = 0; y < size.height; ++y) {
-    float* row = saliency.values.row(y);
-    for (int x = 0; x < size.width; ++x) row[x] = std::clamp((row[x] - saliency.lowest) * saliency.gain, 0.0f, 1.0f);
+void saliency_map(const Image& image, double working_width, double working_height, float* target) {
+  const auto [width, height] = image.size();
+  Interpolated saliency = at_full_size(image.grey(), working_width, working_height);
+  for (int y = 0; y < height; ++y) {
+    const float* row = saliency.row(y);
+    target = std::transform(row, row + width, target, [](float value) { return value < 1 ? value : 1; });
   }
-  return std::move(saliency.values);
 }
 
 void judge_saliency(const Image& image, const WindowGrid& grid, SaliencyRule rule, double resolution, Verdicts verdicts,
                     const Workers& workers) {
-  constexpr int kFewestPixels = 1000;
-  constexpr double kNoise = 0.3;
-  constexpr float kObjectFactor = 3;
-  const bool exact = resolution == kExact;
-  const double coarseness = exact ? 1 : kStudyBoxHeight / resolution;
+  constexpr int kFewestPixels = 200;
   for_each_map(grid, resolution, kFewestPixels, workers, [&](Size size, const Levels& levels) {
-    const Saliency saliency =
-        exact ? at_full_size(resize(image.grey(), size), size.width / kLevelShrink, size.height / kLevelShrink)
-              : spectral_residual(image.grey().halved_towards(size), fourier_size(size.width, size.height),
-                                  kSigma * kLevelShrink / coarseness, kNoise);
-    const int width = saliency.values.size().width;
-    const float mean = saliency.mean - saliency.lowest;
-    Map map{saliency.values.size(), Statistic::mean, 1, 1, [&](int y, float scale, std::uint32_t* values, auto) {
-              map_kernels().rescale(saliency.values.row(y), width, saliency.lowest, saliency.gain * scale, values);
-            }};
-    if (rule == SaliencyRule::mean) map.unit = mean * saliency.gain > 0 ? 1 / (mean * saliency.gain) : 0;
-    if (rule == SaliencyRule::sum) {
-      map.statistic = Statistic::sum;
-      map.unit = static_cast<float>(coarseness * coarseness);
-      map.write_row = [&](int y, float scale, std::uint32_t* values, auto) {
-        map_kernels().exceed(saliency.values.row(y), width, saliency.lowest + kObjectFactor * mean, scale, values);
-      };
+    if (resolution == kExact) {
+      Interpolated saliency =
+          at_full_size(resize(image.grey(), size), size.width / kLevelShrink, size.height / kLevelShrink);
+      const Map map = map_for(rule, size, saliency.mean(), 1, [&](int y) { return saliency.row(y); });
+      return judge_windows(map, levels, grid.box, verdicts);
     }
+    const double shrink = kStudyBoxHeight / resolution;
+    const Plane saliency = spectral_residual(image.grey().halved_towards(size), fourier_size(size.width, size.height),
+                                             kSigma * kLevelShrink / shrink, false);
+    const Map map = map_for(rule, saliency.size(), summarise(saliency).mean, static_cast<float>(shrink * shrink),
+                            [&](int y) { return saliency.row(y); });
     judge_windows(map, levels, grid.box, verdicts);
   });
 }

@@ -9,9 +9,9 @@
 
 namespace pedcore {
 
-// S at the image's size. It is worked out, with a sigma of 2.5 pixels, at the size nearest to the working one that the
-// transform takes.
-Plane saliency_map(const Image& image, double working_width, double working_height);
+// Writes S for each pixel of the image. It is worked out, with a sigma of 2.5 pixels, at the size nearest to the
+// working one that the transform takes.
+void saliency_map(const Image& image, double working_width, double working_height, float* target);
 
 // What a window scores.
 enum class SaliencyRule {

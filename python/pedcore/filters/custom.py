@@ -112,7 +112,7 @@ class Custom(ScoredFilter):
         if self.discard is None:
             return scores
         _, places, counts = np.unique(scores, return_inverse=True, return_counts=True)
-        return ((counts.cumsum() - 0.5) / max(len(scores), 1)).astype(np.float32)[places]
+        return np.asarray((counts.cumsum() - 0.5) / max(len(scores), 1), np.float32)[places]
 
     def _score_level(self, level: LevelView) -> NDArray[Any]:
         scores = np.asarray(self.score(level))

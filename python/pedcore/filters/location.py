@@ -61,4 +61,4 @@ def _predicted_centres(scan: Scan, size: tuple[int, int], centres: NDArray[np.fl
     for axis, scorer in enumerate(_scorers()):
         scored, values, _ = _core.scan(scan.image, pyramid, scorer, wanted, -np.inf, scan.threads)
         offsets[scored, axis] = values
-    return (pyramid.locate(numbers)[:, 1:] + _centre(LAYOUT) + offsets[numbers]) / zoom  # type: ignore[no-any-return]
+    return (pyramid.locate(numbers)[:, 1:] + _centre(LAYOUT) + offsets[numbers]) / zoom

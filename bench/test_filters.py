@@ -1,0 +1,114 @@
+"""Each filter's own work beside the nearest library call, and whole calls with a filter and without."""
+
+import itertools
+
+import cv2
+import numpy as np
+import pytest
+
+import pedcore
+from pedcore import _core
+from pedcore._scan import Scan
+from pedcore.filters import Entropy, Magnitude, Saliency
+from pedcore.filters.maps import integral_image, saliency_map
+
+MODELS = ["default", "opencv-hog"]
+SIZES = [(640, 480), (1920, 1080)]
+
+
+@pytest.fixture(scope="module")
+def pets(data_dir):
+    video = cv2.VideoCapture(str(data_dir / "pets/S2L1.avi"))
+    frames = [video.read()[1] for _ in range(795)]
+    video.release()
+    return frames
+
+
+def on_each(detect, frames):
+    def run():
+        for frame in frames:
+            detect(frame)
+
+    return run
+
+
+def grey_street(street, size):
+    return cv2.cvtColor(street(*size), cv2.COLOR_BGR2GRAY)
+
+
+@pytest.mark.parametrize("size", SIZES, ids=str)
+def test_integral_image(versus, street, size):
+    grey = grey_street(street, size)
+    versus(lambda: integral_image(grey), lambda: cv2.integral(grey))
+
+
+def test_fourier_transform(versus, street, instruction_set):
+    values = grey_street(street, (160, 120)).astype(np.float32)
+    versus(lambda: _core.fourier_transform(values), lambda: cv2.dft(values, flags=cv2.DFT_COMPLEX_OUTPUT))
+
+
+def saliency_with_opencv(grey):
+    small = cv2.resize(grey, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA).astype(np.float32)
+    spectrum = cv2.dft(small, flags=cv2.DFT_COMPLEX_OUTPUT)
+    smooth_log = cv2.blur(np.log(np.hypot(spectrum[..., 0], spectrum[..., 1]) + 1e-9), (3, 3))
+    residual = cv2.idft(spectrum * np.exp(-smooth_log)[..., None], flags=cv2.DFT_REAL_OUTPUT)
+    saliency = cv2.normalize(cv2.GaussianBlur(residual**2, (17, 17), 2.5), None, 0, 1, cv2.NORM_MINMAX)
+    return cv2.resize(saliency, grey.shape[::-1])
+
+
+@pytest.mark.parametrize("size", SIZES, ids=str)
+def test_saliency_map(versus, street, size):
+    grey = grey_street(street, size)
+    versus(lambda: saliency_map(grey), lambda: saliency_with_opencv(grey))
+
+
+@pytest.mark.parametrize("kind", [Entropy, Magnitude, Saliency])
+def test_fast_filter(versus, street, kind):
+    image = street(640, 480)
+    laid_out = pedcore.Detector(min_height=96).prepare(image)
+
+    def keeping(filter):  # A new image each time, as one keeps its grey and halved copies.
+        return lambda: filter.keep(Scan(_core.Image(image), laid_out.pyramid, laid_out.layout, 1))
+
+    versus(keeping(kind()), keeping(kind(exact=True)), "exact form")
+
+
+@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("name", ["entropy", "magnitude", "random", "saliency"])
+def test_filter_on_photos(versus, data_dir, model, name):
+    photos = [sample.image for sample in pedcore.load_dataset(data_dir / "inria/Test")[::24]]
+    plain = pedcore.Detector(model, min_height=96)
+    versus(on_each(plain.replace(filter=name), photos), on_each(plain, photos), "no filter", target=1 / 1.1)
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_saliency_on_pets(versus, pets, model):
+    plain = pedcore.Detector(model, min_height=56)
+    versus(on_each(plain.replace(filter="saliency"), pets[::80]), on_each(plain, pets[::80]), "no filter", target=1)
+
+
+def test_motion_on_pets(versus, pets):
+    plain = pedcore.Detector(min_height=56)
+    clips = [pets[start : start + 60] for start in (0, 250, 500, 735)]
+
+    def watch():
+        for clip in clips:
+            on_each(plain.replace(filter="motion").for_stream(), clip)()
+
+    versus(watch, on_each(plain, list(itertools.chain(*clips))), "no filter", target=2)
+
+
+@pytest.mark.parametrize("min_height", [64, 96])
+def test_motion_on_an_empty_scene(versus, pets, min_height):
+    scene = cv2.resize(np.median(pets[::40], axis=0), (640, 480))
+    random = np.random.default_rng(0)
+    frames = [(scene + random.normal(0, 4, scene.shape)).clip(0, 255).astype(np.uint8) for _ in range(10)] * 10
+    plain = pedcore.Detector(min_height=min_height)
+    versus(on_each(plain.replace(filter="motion").for_stream(), frames), on_each(plain, frames), "no filter", target=8)
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_roi_of_the_central_quarter(versus, street, model):
+    image, plain = street(768, 576), pedcore.Detector(model, min_height=56)
+    central = plain.replace(roi=(192, 144, 384, 288))
+    versus(lambda: central(image), lambda: plain(image), "whole frame", target=2 if model == "default" else None)
