@@ -190,7 +190,7 @@ void for_each_map(const WindowGrid& grid, double resolution, int fewest_pixels, 
     if (level.windows() == 0) continue;
     Size size = level.size;
     if (resolution != kExact) {
-      const double shrink = resolution / (std::sqrt(2.0) * grid.box.height);
+      const double shrink = std::min(resolution / (std::sqrt(2.0) * grid.box.height), 1.0);
       const auto shrunk = [&](int length) { return std::max(static_cast<int>(std::lround(length * shrink)), 1); };
       size = {shrunk(size.width), shrunk(size.height)};
       if (!maps.empty() && (level.size.height * kOctave > maps.back().second[0]->size.height ||

@@ -36,6 +36,17 @@ def test_exact_keeps_the_share_rounded_up(scan, discard):
     assert kept == math.ceil(round((1 - discard) * scan.pyramid.windows, 6))
 
 
+def test_exact_settles_ties_between_draws_as_its_scores_do(photo):
+    scan = scan_of(photo, Layout(stride=4))
+    draws = np.sort(Random().scores(scan))
+    ties = np.flatnonzero(np.diff(draws) == 0)[:5]
+    assert len(ties) == 5
+    for rank in ties:
+        filter = Random(discard=(rank + 1.5) / len(draws), exact=True)
+        np.testing.assert_array_equal(filter.keep(scan), filter.scores(scan) >= np.float32(filter.threshold))
+        assert filter.keep(scan).sum() == len(draws) - rank - 1
+
+
 def test_confidence_keeps_the_bound_and_finds_a_person_that_often(scan):
     masks = np.array([Random(confidence=0.8, seed=seed).keep(scan) for seed in range(300)])
     assert set(masks.sum(axis=1)) == {sample_size(scan.pyramid.windows, 50, 0.8)}

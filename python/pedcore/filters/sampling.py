@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from bisect import bisect_left
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -85,21 +86,34 @@ class Random(ScoredFilter):
         super().__init__(None if threshold is None else number("threshold", threshold, 0, 1), discard)
 
     def scores(self, scan: Scan) -> NDArray[np.float32]:
-        windows = scan.pyramid.windows
-        if not self.exact:
-            return _core.random_filter(windows, self.seed, None, scan.threads)
-        # Each window scores the largest share that can be dropped without it.
-        ranks = np.random.default_rng(self.seed).permutation(windows)
-        if self.confidence is not None:
-            return (ranks >= windows - sample_size(windows, self.good_windows, self.confidence)).astype(np.float32)
-        return np.nextafter(((ranks + 1) / max(windows, 1)).astype(np.float32), np.float32(0))
+        draws = self._draw(scan, None)
+        if self.exact:
+            draws[draws.argsort(kind="stable")] = self._score_of_rank(np.arange(len(draws)), len(draws))
+        return draws
 
     def keep(self, scan: Scan) -> NDArray[np.bool_]:
-        if self.exact:
-            mask = super().keep(scan)
-        else:
-            mask = _core.random_filter(scan.pyramid.windows, self.seed, self.threshold, scan.threads)
+        mask = self._keep_by_rank(self._draw(scan, None)) if self.exact else self._draw(scan, self.threshold)
         return move_towards_people(scan, mask) if self.regression else mask
+
+    def _draw(self, scan: Scan, threshold: float | None) -> NDArray[Any]:
+        return _core.random_filter(scan.pyramid.windows, self.seed, threshold, scan.threads)
+
+    def _score_of_rank(self, ranks: Any, windows: int) -> Any:
+        """Return just under the share of windows that rank no higher; or for `confidence`, 1 inside the sample."""
+        if self.confidence is not None:
+            return ranks >= windows - sample_size(windows, self.good_windows, self.confidence)
+        return np.nextafter(np.float32((ranks + 1) / max(windows, 1)), np.float32(0))
+
+    def _keep_by_rank(self, draws: NDArray[np.float32]) -> NDArray[np.bool_]:
+        """Return ``scores >= threshold`` without a sort."""
+        windows, threshold = len(draws), np.float32(self.threshold)
+        dropped = bisect_left(range(windows), threshold, key=lambda rank: self._score_of_rank(rank, windows))
+        if dropped == windows:
+            return np.zeros(windows, bool)
+        edge = np.partition(draws, dropped)[dropped]
+        mask: NDArray[np.bool_] = draws >= edge
+        mask[np.flatnonzero(draws == edge)[: np.count_nonzero(mask) - (windows - dropped)]] = False
+        return mask
 
     def with_discard(self, discard: float) -> Random:
         return Random(discard=discard, seed=self.seed, exact=self.exact, regression=self.regression)
