@@ -2,6 +2,11 @@
 
 from __future__ import annotations
 
+import gc
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -33,10 +38,26 @@ def command(**arguments: Any) -> None:
     A SOURCE is a file, a folder, a glob pattern, a camera's number or a stream's address. A file that cannot be read
     is named and passed over, and the exit status is then 1.
     """
-    from pedcore.cli.detect_plan import Plan, Request
-    from pedcore.cli.detect_run import run
-    from pedcore.detector import Detector
+    with _quick_imports():
+        from pedcore.cli.detect_plan import Plan, Request
+        from pedcore.cli.detect_run import run
+        from pedcore.detector import Detector
 
     request = Request(**arguments)
     if not run(Detector(**request.options), Plan(request)):
         raise SystemExit(1)
+
+
+@contextmanager
+def _quick_imports() -> Iterator[None]:
+    """Spare a new process the work that it has no use for, since for one photo start-up is most of the time."""
+    if "numpy" in sys.modules:  # the process is some other program's
+        yield
+        return
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # or NumPy starts a spinning thread on each core
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()  # modules are never garbage: no collection need visit them, not even the one at exit
+        gc.enable()

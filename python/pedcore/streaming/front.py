@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import numbers
 import os
 from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from pedcore._checks import whole_number
 from pedcore._progress import warn
 from pedcore.io.frame import Frame
 from pedcore.io.sources import find_sources
@@ -58,8 +58,7 @@ def stream(detector: Detector, source: Any, *, every: int = 1) -> Generator[tupl
 
 def jobs_for(source: Any, every: int) -> list[Job] | None:
     """Return the jobs for a source that names its inputs, or None for anything else."""
-    if not isinstance(every, numbers.Integral) or every < 1:
-        raise ValueError(f"every must be a whole number from 1, not {every!r}")
+    whole_number("every", every, 1)
     specs = source if isinstance(source, Sequence) and not isinstance(source, str | bytes) else [source]
     if not all(isinstance(spec, str | int | os.PathLike) and not isinstance(spec, bool) for spec in specs):
         return None

@@ -1,0 +1,83 @@
+"""The command line and streams: start-up, and how well decoding hides behind detection."""
+
+import os
+import subprocess
+import sys
+
+import cv2
+import pytest
+from PIL import Image
+
+import pedcore
+from pedcore.cli import main
+from pedcore.io.images import read_image
+
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+OPENCV_SCRIPT = """
+import sys, cv2
+hog = cv2.HOGDescriptor()
+hog.setSVMDetector(cv2.HOGDescriptor_getDefaultPeopleDetector())
+print(hog.detectMultiScale(cv2.imread(sys.argv[1]), winStride=(8, 8), scale=1.05))
+"""
+
+
+@pytest.fixture(scope="module")
+def python():
+    """python(*arguments) is a call that starts Python as a user has it: on every core, and with compiled modules."""
+    hidden = ("PEDCORE_THREADS", "PYTHONDONTWRITEBYTECODE")
+    env = {name: value for name, value in os.environ.items() if name not in hidden}
+    return lambda *arguments: (
+        lambda: subprocess.run([sys.executable, *arguments], env=env, check=True, capture_output=True)
+    )
+
+
+@pytest.mark.parametrize("statement", ["import pedcore", "from pedcore import detect"])
+def test_import(versus, python, statement):
+    versus(python("-c", statement), python("-c", "import numpy"), "import numpy", target=1 / 1.3, budget=1.5)
+
+
+@pytest.mark.parametrize("size", [(640, 480), (1920, 1080)], ids=["640x480", "1920x1080"])
+def test_cold_start(versus, python, street, tmp_path, size):
+    cv2.imwrite(path := str(tmp_path / "photo.jpg"), street(*size))
+    versus(python("-m", "pedcore", "detect", path), python("-c", OPENCV_SCRIPT, path), target=1, budget=2)
+
+
+@pytest.mark.parametrize(("size", "count"), [((640, 480), 100), ((1920, 1080), 24), ((4000, 3000), 6)], ids=str)
+def test_folder_on_every_core(versus, street, tmp_path, size, count):
+    """The bound is Pillow's decoding plus detection on one thread, for one core's share of the photos."""
+    count = max(1, count // CORES) * CORES
+    jpeg = cv2.imencode(".jpg", street(*size))[1].tobytes()
+    for number in range(count):
+        (tmp_path / f"{number}.jpg").write_bytes(jpeg)
+    detector, pixels = pedcore.Detector(threads=1), read_image(tmp_path / "0.jpg")
+
+    def bound():
+        for number in range(count // CORES):
+            with Image.open(tmp_path / f"{number}.jpg") as image:
+                image.load()
+            detector(pixels)
+
+    command = ["detect", str(tmp_path), "-q", "--threads", str(CORES), "-o", str(tmp_path / "out.csv"), "--overwrite"]
+    versus(lambda: main(command, standalone_mode=False), bound, f"(decode + detect) / {CORES}", target=1 / 1.2)
+
+
+def test_video_on_every_core(versus, street, tmp_path):
+    path, frame = str(tmp_path / "a.avi"), street(768, 576)
+    writer = cv2.VideoWriter(path, cv2.VideoWriter.fourcc(*"mp4v"), 10, (768, 576))
+    for _ in range(30 * CORES):
+        writer.write(frame)
+    writer.release()
+
+    def bound():
+        capture, detector = cv2.VideoCapture(path), pedcore.Detector(threads=1)
+        for _ in range(30):
+            detector(capture.read()[1])
+
+    stream = pedcore.Detector(threads=CORES).stream
+    versus(lambda: sum(len(found) for _, found in stream(path)), bound, f"(decode + detect) / {CORES}", target=1 / 1.2)
+
+
+@pytest.mark.parametrize("size", [(640, 480), (4000, 3000)], ids=["640x480", "4000x3000"])
+def test_read_jpeg(versus, street, tmp_path, size):
+    cv2.imwrite(path := str(tmp_path / "photo.jpg"), street(*size))
+    versus(lambda: read_image(path), lambda: cv2.imread(path))

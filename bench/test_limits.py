@@ -1,0 +1,99 @@
+"""Memory, growth and Ctrl-C on long and large inputs. Each runs in a process of its own; `-rP` shows the figures."""
+
+import signal
+import subprocess
+import sys
+import textwrap
+import time
+
+import cv2
+import pytest
+
+import pedcore
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+
+PRELUDE = """
+import sys, numpy as np, pedcore
+from pedcore.io.images import read_image
+scene = read_image(pedcore.__path__[0] + "/data/demo.jpg")
+def megabytes(field):
+    return next(int(line.split()[1]) * 1024e-6 for line in open("/proc/self/status") if line.startswith(field))
+"""
+
+
+def command(script, *arguments):
+    return [sys.executable, "-c", PRELUDE + textwrap.dedent(script), *map(str, arguments)]
+
+
+def figures(script, *arguments):
+    return [float(word) for word in subprocess.check_output(command(script, *arguments)).split()]
+
+
+@pytest.mark.parametrize("options", ["", "--filter motion --draw {}/drawn.mp4"], ids=["plain", "motion and draw"])
+def test_memory_over_ten_thousand_frames(street, tmp_path, options):
+    scene = street(768, 576)
+    writer = cv2.VideoWriter(str(tmp_path / "a.avi"), cv2.VideoWriter.fourcc(*"mp4v"), 25, (128, 176))
+    for index in range(10_000):
+        writer.write(scene[360:536, 290 + index % 30 :][:, :128].copy())
+    writer.release()
+    script = """
+        from pedcore.cli import main, sinks
+        record = sinks._record
+        def watched(seen, *more):
+            if seen.frame.index in (1000, 9999):
+                print(megabytes("VmRSS"))
+            return record(seen, *more)
+        sinks._record = watched
+        main(sys.argv[1:])
+    """
+    line = f"detect {tmp_path}/a.avi -q --threads 2 -o {tmp_path}/out.csv {options.format(tmp_path)}"
+    early, late = figures(script, *line.split())
+    print(f"{early:.1f} MB at frame 1,000 and {late:.1f} MB at frame 10,000")
+    assert late - early < 2
+
+
+@pytest.mark.parametrize("given", ["array", "file"])
+@pytest.mark.parametrize("model", ["default", "opencv-hog"])
+def test_memory_of_48_megapixels(street, tmp_path, model, given):
+    path = str(tmp_path / "photo.jpg") if given == "file" else ""
+    if path:
+        cv2.imwrite(path, street(8000, 6000))
+    script = """
+        detector = pedcore.Detector(sys.argv[1], threads=2)
+        image = sys.argv[2] or np.pad(scene, ((0, 6000 - 576), (0, 8000 - 768), (0, 0)), "wrap")
+        before = megabytes("VmRSS")
+        detector(image)
+        print(megabytes("VmHWM") - before)
+    """
+    (extra,) = figures(script, model, path)
+    print(f"{extra:.0f} MB more, {extra / 144:.2f} times the photo's bytes")
+    assert extra <= 5 * 144
+
+
+def test_time_grows_with_the_pixels(versus, street):
+    large, small, detector = street(6000, 4000), street(1500, 1000), pedcore.Detector()
+    versus(lambda: detector(large), lambda: [detector(small) for _ in range(16)], "16 of a 16th the size", target=0.75)
+
+
+@pytest.mark.parametrize("delay", [0.02, 0.4])
+@pytest.mark.parametrize("options", [{}, {"model": "opencv-hog", "threads": 2}, {"filter": "saliency"}], ids=str)
+def test_ctrl_c_on_100_megapixels(options, delay):
+    script = f"""
+        image = np.pad(scene, ((0, 10000 - 576), (0, 10000 - 768), (0, 0)), "wrap")
+        detector = pedcore.Detector(**{options})
+        try:
+            print(flush=True)
+            detector(image)
+        except KeyboardInterrupt:
+            print("stopped", flush=True)
+    """
+    with subprocess.Popen(command(script), stdout=subprocess.PIPE, text=True) as child:
+        child.stdout.readline()
+        time.sleep(delay)
+        pressed = time.perf_counter()
+        child.send_signal(signal.SIGINT)
+        assert child.stdout.readline() == "stopped\n"
+        seconds = time.perf_counter() - pressed
+    print(f"stopped after {seconds * 1000:.0f} ms")
+    assert seconds < 1

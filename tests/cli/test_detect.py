@@ -1,0 +1,196 @@
+"""``pedcore detect``, ``demo`` and ``info``."""
+
+import csv
+import io
+import json
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+from PIL import Image
+
+import pedcore
+from footage import Camera, serve, walker
+from pedcore.io.images import read_image
+
+
+def rows(text):
+    return list(csv.DictReader(io.StringIO(text)))
+
+
+def boxes(table, name):
+    return np.array(
+        [[float(row[key]) for key in ("x", "y", "width", "height")] for row in table if row["image"] == name]
+    )
+
+
+def frame_count(path):
+    capture = cv2.VideoCapture(path)
+    return sum(1 for _ in iter(capture.grab, False))
+
+
+def test_demo_finds_the_people_and_saves_them(cli, photo):
+    found = pedcore.detect(photo)
+    assert len(found) >= 3
+    assert f"Found {len(found)} people" in cli("demo").stdout
+    assert np.array_equal(read_image("pedcore-demo.png"), found.draw(photo))
+    Path("mine.png").write_text("mine")
+    assert "--overwrite" in cli("demo -o mine.png", status=1).stderr
+    assert Path("mine.png").read_text() == "mine"
+
+
+def test_info(cli):
+    text = cli("info").stdout
+    assert f"pedcore {pedcore.__version__}\ninstruction set: {pedcore.instruction_set()}\n" in text
+
+
+def test_csv_equals_the_library_and_has_a_row_for_no_one(cli, photos):
+    result = cli("detect in")
+    table = rows(result.stdout)
+    assert result.stdout.startswith("image,x,y,width,height,score\n")
+    assert result.stdout.endswith("in/empty.png,,,,,\n")
+    assert [row["image"] for row in table] == photos
+    for name in photos[:-1]:
+        assert boxes(table, name) == pytest.approx(pedcore.detect(name).xywh, abs=0.006)
+    assert "4 people in 5 photos" in result.stderr
+    assert cli("detect in -q").stderr == ""
+
+
+@pytest.mark.parametrize(
+    ("line", "options"),
+    [
+        ("--threshold 0.01 --clustering none", {"threshold": 0.01, "clustering": None}),
+        ("--min-height 100 --max-height 200 --scale 1.2", {"min_height": 100, "max_height": 200, "scale": 1.2}),
+        ("--model opencv-hog --stride 4 --threads 1", {"model": "opencv-hog", "stride": 4}),
+        ("--filter entropy --filter random", {"filter": ["entropy", "random"]}),
+        ("--roi 300,300,200,200", {"roi": (300, 300, 200, 200)}),
+        ("--roi 300,300;500,300;500,500;300,500", {"roi": (300, 300, 200, 200)}),
+        ("--roi mask.png", {"roi": (300, 300, 200, 200)}),
+    ],
+)
+def test_options_reach_the_detector(cli, photo_path, line, options):
+    Image.fromarray(np.pad(np.ones((200, 200), np.uint8), ((300, 76), (300, 268)))).save("mask.png")
+    table = rows(cli(f"detect {line}", str(photo_path)).stdout)
+    assert boxes(table, str(photo_path)) == pytest.approx(pedcore.detect(photo_path, **options).xywh, abs=0.006)
+
+
+def test_video_counts(cli, clip):
+    text = cli("detect clip.avi --every 5 --format counts").stdout
+    assert text == "image,count,frame,time\nclip.avi,1,0,0.0\nclip.avi,1,5,0.5\nclip.avi,1,10,1.0\n"
+
+
+def test_bad_files_are_named_and_the_rest_are_done(cli, photos, clip):
+    Path("in/3.jpg").write_bytes(Path("in/2.jpg").read_bytes()[:3000])
+    Path("in/4.avi").write_bytes(clip.read_bytes()[: clip.stat().st_size * 2 // 3])
+    Path("in/5.jpg").touch()
+    for clutter in (".DS_Store", "Thumbs.db", "._2.jpg"):
+        Path("in", clutter).write_text("x")
+    result = cli("detect in gone.jpg --format counts -q", status=1)
+    assert [line.split(": ")[1] for line in result.stderr.splitlines()] == [
+        "in/3.jpg",
+        "in/4.avi",
+        "in/5.jpg",
+        "gone.jpg",
+    ]
+    names = [row["image"] for row in rows(result.stdout)]
+    assert [name for name in names if name != "in/4.avi"] == photos
+    assert 4 < names.count("in/4.avi") < 12
+
+
+def test_namesakes_stay_apart(cli, photos):
+    Image.fromarray(walker(20)).save("in/2.png")
+    assert len({item["image_id"] for item in json.loads(cli("detect in --format coco").stdout)}) == 5
+    cli("detect in --format yolo -o labels --draw drawn")
+    labels = {path.relative_to("labels").as_posix(): path.read_text() for path in Path("labels").rglob("*.txt")}
+    assert labels.keys() == {"2.jpg.txt", "2.png.txt", "10.txt", "a/2.txt", "b/2.txt", "empty.txt"}
+    assert len(set(labels.values())) == 6
+    assert {f"in/{path.relative_to('drawn')}" for path in Path("drawn").rglob("*.*")} == {*photos, "in/2.png"}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse some of these names")
+@pytest.mark.parametrize("name", ["人 фото 🙂.jpg", 'a,"b".jpg', os.fsdecode(b"caf\xe9.jpg")])
+def test_any_name_comes_back(cli, photos, name):
+    Path("in/2.jpg").rename(name)
+    cli("detect -o out.csv --draw drawn", name)
+    assert rows(Path("out.csv").read_bytes().decode(errors="surrogateescape"))[0]["image"] == name
+    assert Path("drawn", name).exists()
+
+
+def test_drawing(cli, photos, clip):
+    cli("detect in/2.jpg --draw one.png")
+    assert np.array_equal(read_image("one.png"), pedcore.detect("in/2.jpg").draw(read_image("in/2.jpg")))
+    cli("detect clip.avi --every 2 --draw out.avi")
+    assert frame_count("out.avi") == 6
+    frame, found = next(pedcore.Detector().stream("clip.avi"))
+    drawn = cv2.VideoCapture("out.avi").read()[1][..., ::-1].astype(int)
+    assert np.abs(drawn - found.draw(frame.image)).mean() < np.abs(drawn - frame.image).mean() - 1
+    Image.new("RGB", (77, 101)).save("in/odd.png")
+    cli("detect in --draw photos.mp4")
+    assert frame_count("photos.mp4") == 6
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("in -o old.csv", "--overwrite"),
+        ("in/2.jpg --draw in/10.jpg", "--overwrite"),
+        ("in/2.jpg --draw in/10.jpg -o new.csv --resume", "--overwrite"),
+        ("in --format yolo -o in", "--overwrite"),
+        ("in -o old.csv --resume", "holds other results"),
+        ("in --draw in --overwrite", "is an input"),
+        ("in --draw in/a --overwrite", "is an input"),
+        ("in -o link.csv --overwrite", "is an input"),
+        ("clip.avi --draw ./clip.avi --overwrite", "is an input"),
+        ("in -o in/2.jpg --overwrite", "use --draw"),
+        ("in --draw one.png", "one photo only"),
+        ("in clip.avi --format mot", "one video"),
+        ("in --format yolo", "needs --output"),
+        ("in --resume", "needs --output"),
+        ("in -o in", "must be a file"),
+        ("in -o old.csv --overwrite --threshold 7", "threshold"),
+    ],
+)
+def test_refusals_change_nothing(cli, photos, clip, line, message):
+    def everything():
+        return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+
+    Path("old.csv").write_text("image,x\nprecious\n")
+    Path("in/10.txt").write_text("precious")
+    Path("link.csv").hardlink_to("in/2.jpg")
+    before = everything()
+    assert message in cli(f"detect {line}", status=1).stderr
+    assert everything() == before
+
+
+def test_overwrite_replaces_a_longer_file(cli, photos):
+    cli("detect in -o out.csv")
+    cli("detect in/2.jpg -o out.csv --overwrite")
+    assert Path("out.csv").read_text() == cli("detect in/2.jpg").stdout
+    assert sorted(path.name for path in Path().iterdir()) == ["in", "out.csv"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
+def test_ctrl_c_ends_a_camera_with_a_playable_video():
+    with serve(Camera()) as address:
+        command = [sys.executable, "-m", "pedcore", "detect", address, "--format", "counts", "--draw", "live.mp4"]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+            lines = [process.stdout.readline() for _ in range(20)]
+            process.send_signal(signal.SIGINT)
+            _, errors = process.communicate(timeout=20)
+    assert lines[-1].startswith(f"{address},0,")
+    assert process.returncode == 130
+    assert "Traceback" not in errors
+    assert frame_count("live.mp4") >= 1
+
+
+def test_one_photo_loads_no_heavy_package(photos):
+    command = [sys.executable, "-X", "importtime", "-m", "pedcore", "detect", "in/2.jpg"]
+    log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    loaded = {line.split("|")[-1].strip().split(".")[0] for line in log.splitlines()}
+    assert "numpy" in loaded
+    assert loaded.isdisjoint({"cv2", "sklearn", "scipy", "matplotlib", "tqdm", "yaml", "distributed", "lightgbm"})

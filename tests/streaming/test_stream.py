@@ -1,0 +1,102 @@
+"""`Detector.stream`."""
+
+import threading
+import weakref
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import pedcore
+from footage import Camera, serve, walker, write_video
+from pedcore.streaming import scan
+from pedcore.streaming.lookahead import map_ahead
+
+
+@pytest.fixture
+def folder(tmp_path):
+    for step in range(12):
+        Image.fromarray(walker(step)).save(tmp_path / f"{step}.bmp")
+    return tmp_path
+
+
+@pytest.mark.parametrize("threads", [1, 2, 7])
+@pytest.mark.parametrize("kind", ["folder", "pattern", "paths", "path iterator", "arrays", "stack", "video"])
+def test_each_kind_of_source_gives_its_frames_in_order(folder, kind, threads):
+    paths, images = [folder / f"{step}.bmp" for step in range(12)], [walker(step) for step in range(12)]
+    source = {
+        "folder": folder,
+        "pattern": f"{folder}/*.bmp",
+        "paths": paths,
+        "path iterator": iter(paths),
+        "arrays": iter(images),
+        "stack": np.stack(images),
+    }.get(kind)
+    if kind == "video":
+        source = write_video(folder / "a.avi", images)
+    results = list(pedcore.Detector(threads=threads).stream(source, every=2))
+    assert [frame.index for frame, _ in results] == [0, 2, 4, 6, 8, 10]
+    for frame, found in results:
+        assert np.abs(frame.image.astype(int) - images[frame.index]).mean() < 4
+        assert frame.time == (pytest.approx(frame.index / 10) if kind == "video" else None)
+        assert len(found) == 1
+        assert np.array_equal(found.xywh, pedcore.detect(frame.image).xywh)
+
+
+def test_a_bad_file_raises_after_the_rest(folder, caplog):
+    (folder / "3.bmp").write_bytes(b"BM")
+    done = []
+    with pytest.raises(OSError, match=r"3\.bmp"):
+        done.extend(frame.index for frame, _ in pedcore.Detector().stream(folder))
+    assert done == [0, 1, 2, *range(4, 12)]
+    assert "3.bmp" in caplog.text
+
+
+@pytest.mark.parametrize("source", [walker(), walker()[..., 0], Image.new("L", (9, 9)), None, 1.5, b"a.avi"])
+def test_what_is_no_source_is_refused_at_once(source):
+    with pytest.raises(TypeError, match="source must be"):
+        pedcore.Detector().stream(source)
+
+
+@pytest.mark.parametrize("every", [0, -1, 1.5])
+def test_every_is_checked(folder, every):
+    with pytest.raises((ValueError, TypeError), match="every"):
+        pedcore.Detector().stream(folder, every)
+
+
+def test_leaving_a_stream_ends_its_threads(folder):
+    with serve(Camera()) as address:
+        for source in (folder, write_video(folder / "a.avi", map(walker, range(40))), address):
+            for _ in pedcore.Detector(threads=2).stream(source):
+                assert any(thread.name.startswith("pedcore") for thread in threading.enumerate())
+                break
+            assert not any(thread.name.startswith("pedcore") for thread in threading.enumerate())
+
+
+def test_frames_are_let_go(tmp_path):
+    seen = []
+    for frame, _ in pedcore.Detector(threads=2).stream(write_video(tmp_path / "a.avi", map(walker, range(40)))):
+        seen.append(weakref.ref(frame.image))
+        assert sum(image() is not None for image in seen) <= 3
+
+
+def test_the_next_photo_is_read_during_the_search(folder, monkeypatch):
+    second_read, read = threading.Event(), scan.read_image
+
+    def reading(path):
+        if path.endswith("/1.bmp"):
+            second_read.set()
+        return read(path)
+
+    monkeypatch.setattr(scan, "read_image", reading)
+    stream = pedcore.Detector(threads=1).stream(folder)
+    next(stream)
+    assert second_read.wait(10)
+    stream.close()
+
+
+@pytest.mark.parametrize(("size", "most"), [(1, 16), (10**9, 2)])
+def test_large_results_narrow_the_lookahead(size, most):
+    taken = []
+    results = map_ahead(lambda n: n, (taken.append(n) or n for n in range(50)), 4, lambda _: size)
+    assert max(len(taken) - n for n in results) == most
