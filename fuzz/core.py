@@ -1,0 +1,133 @@
+"""The core's entry points, through the public calls, on every instruction set. Run it under ASan."""
+
+import atheris
+import numpy as np
+from harness import EDGES, PERSON, check_found, fuzz, pedcore, refusals
+
+from pedcore import _core, clustering, features, filters, opencv
+
+SCENE = np.tile(PERSON, (2, 2, 1))
+
+
+class Choices:
+    """Mostly sensible values, so that calls get past their checks, and now and then an extreme one."""
+
+    def __init__(self, data):
+        self._data = atheris.FuzzedDataProvider(data)
+
+    def __getattr__(self, name):
+        return getattr(self._data, name)
+
+    def one_of(self, *values):
+        return self.PickValueInList(list(values))
+
+    def whole(self, least, most):
+        return self.one_of(*EDGES) if self.ConsumeIntInRange(0, 30) == 1 else self.ConsumeIntInRange(least, most)
+
+    def real(self, least, most):
+        return self.one_of(*EDGES) if self.ConsumeIntInRange(0, 30) == 1 else self.ConsumeFloatInRange(least, most)
+
+    def pair(self, least, most):
+        return self.whole(least, most), self.whole(least, most)
+
+    def image(self):
+        """A copy of exactly the pixels, so that ASan sees a step past them; then perhaps a strided view."""
+        part = SCENE[: self.ConsumeIntInRange(0, 200), : self.ConsumeIntInRange(0, 150)]
+        image = self.one_of(part, part[..., 0], part[..., :1], part[..., [0, 1, 2, 0]], part * 0).copy()
+        return self.one_of(image, image, image[::-1], image[:, ::-1], image[..., ::-1], image.swapaxes(0, 1))
+
+    def boxes(self, columns=4):
+        count = self.ConsumeIntInRange(0, 12)
+        return np.array([min(self.real(0, 100), 1e308) for _ in range(count * columns)], float).reshape(-1, columns)
+
+    def filter(self):
+        exact = self.ConsumeBool()
+        kind = self.one_of(filters.Entropy, filters.Magnitude, filters.Saliency, filters.Random, None, None)
+        rule = {"rule": self.one_of(*filters.Saliency.RULES)} if kind is filters.Saliency else {}
+        return kind and kind(discard=self.real(0, 1), exact=exact, **rule)
+
+    def search(self):
+        return {
+            "min_height": self.real(60, 160),
+            "scale": self.real(1.1, 2),
+            "stride": self.whole(1, 20) if self.ConsumeBool() else 8,
+            "roi": self.one_of(None, None, [self.real(-20, 120) for _ in range(4)], self.boxes(2)),
+            "threads": self.one_of(1, 1, 3),
+        }
+
+
+def detect(take):
+    image, model = take.image(), take.one_of(*pedcore.models.SHIPPED)
+    method = take.one_of("nms", "overlap", "meanshift", None)
+    options = {"model": model, "filter": take.filter(), "threshold": take.real(0.001, 1), "clustering": method}
+    check_found(pedcore.detect(image, **options, **take.search()), image)
+
+
+def motion(take):
+    image = take.image()
+    frames = [image, image, np.roll(image, 3, 1), take.image()]
+    for frame, found in pedcore.Detector(filter="motion", **take.search()).stream(frames):
+        check_found(found, frame.image)
+
+
+def windows(take):
+    kept = pedcore.windows(take.image(), filter=take.filter(), **take.search())[:: -take.ConsumeIntInRange(1, 9)][:40]
+    assert sum(map(len, kept.crops())) == sum(map(len, kept.hog())) == len(kept)
+
+
+def building_blocks(take):
+    take.one_of(features.gradients, features.hog, features.channels, features.integral_image, features.saliency_map)(
+        take.image()
+    )
+    features.hog_batch([take.image()] * take.ConsumeIntInRange(0, 18))
+
+
+def cluster(take):
+    boxes = take.boxes()
+    found = pedcore.Detections(boxes, [min(take.real(0, 1), 1e308) for _ in boxes])
+    method = take.one_of(
+        lambda: clustering.NMS(take.real(0, 1)),
+        lambda: clustering.Overlap(take.real(0, 1), take.whole(1, 3)),
+        lambda: clustering.MeanShift(take.real(0, 1), take.real(0, 1), take.real(1, 2)),
+    )
+    assert len(method()(found)) <= len(found)
+
+
+def group(take):
+    opencv.groupRectangles(
+        [[*take.pair(-9, 60), *take.pair(0, 60)] for _ in range(6)], take.whole(0, 2), take.real(0, 1)
+    )
+
+
+def score(take):
+    data = pedcore.Dataset.from_lists([PERSON], [take.boxes()])
+    found = pedcore.Detections(take.boxes())
+    pedcore.evaluate(data, lambda _: found)
+
+
+def descriptor(take):
+    cell, cells, step, steps = (np.array([take.ConsumeIntInRange(1, most) for _ in "xy"]) for most in (9, 3, 9, 4))
+    sizes = [tuple(size.tolist()) for size in (cell * cells + step * (steps - 1), cell * cells, step, cell)]
+    settings = take.whole(1, 12), 1, take.real(-1, 8), 0, take.real(0, 1), take.ConsumeBool(), 4, take.ConsumeBool()
+    hog = opencv.HOGDescriptor(*sizes, *settings) if take.ConsumeBool() else opencv.HOGDescriptor()
+    hog.setSVMDetector(np.cos(np.arange(min(hog.getDescriptorSize(), 10**5), dtype=np.float32)))
+    image, grid = take.image(), {"winStride": take.pair(4, 24), "padding": take.pair(0, 24)}
+    places = [take.pair(-30, 100) for _ in range(take.ConsumeIntInRange(0, 3))]
+    take.one_of(
+        lambda: hog.compute(image, locations=places, **grid),
+        lambda: hog.detect(image, take.real(-1, 1), searchLocations=places, **grid),
+        lambda: hog.detectMultiScale(image, scale=take.real(1, 2), useMeanshiftGrouping=take.ConsumeBool(), **grid),
+        lambda: hog.computeGradient(image, None, None, take.pair(0, 9), take.pair(0, 9)),
+    )()
+
+
+def target(data):
+    take = Choices(data)
+    _core.cap_instruction_set(take.one_of(*_core.instruction_sets()))
+    with refusals():
+        take.one_of(detect, detect, motion, windows, building_blocks, cluster, group, score, descriptor, descriptor)(
+            take
+        )
+
+
+fuzz(target, (np.random.default_rng(seed).bytes(400) for seed in range(500)))
