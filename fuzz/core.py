@@ -43,7 +43,7 @@ class Choices:
     def filter(self):
         exact = self.ConsumeBool()
         kind = self.one_of(filters.Entropy, filters.Magnitude, filters.Saliency, filters.Random, None, None)
-        rule = {"rule": self.one_of(*filters.Saliency.RULES)} if kind is filters.Saliency else {}
+        rule = {"rule": self.one_of(*filters.Saliency.STUDY_THRESHOLDS)} if kind is filters.Saliency else {}
         return kind and kind(discard=self.real(0, 1), exact=exact, **rule)
 
     def search(self):

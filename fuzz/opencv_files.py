@@ -13,7 +13,6 @@ def seeds():
     for number, suffix in enumerate(SUFFIXES):
         small.save(str(path := SCRATCH / f"seed.{suffix}"))
         yield bytes([number]) + path.read_bytes()
-        yield bytes([number]) + path.read_bytes().replace(b"16", b"[" * 2000, 1)
 
 
 def target(data):
