@@ -55,7 +55,7 @@ def test_stand_in_geometry(versus, street, geometry):
     versus(*calls(geometry, "detectMultiScale", street(640, 480), scale=1.2), target=4 * SHARE, budget=0.2)
 
 
-@pytest.mark.parametrize("stride", [3, 7, 12, 16, 32, 64])
+@pytest.mark.parametrize("stride", [3, 7, 12, 16, 33, 64, 201])
 def test_stand_in_odd_stride(versus, street, stride):
     versus(*calls("default", "detect", street(640, 480), winStride=(stride, stride)), target=4 * SHARE, budget=0.1)
 

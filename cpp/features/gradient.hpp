@@ -30,12 +30,16 @@ class GradientRows {
 
   const GradientKernels* kernels_ = nullptr;
   RowResizer resizer_;
-  bool gamma_ = true;
-  int channels_ = 0, width_ = 0, y_ = 0;
-  int reversed_from_ = 0;  // From this column on, the last channel wins a tie.
+  const RootTable* roots_ = nullptr;  // Null without gamma correction.
+  int channels_ = 0, left_ = 0, width_ = 0, y_ = 0;
+  const Image* unresized_ = nullptr;    // The image, if its rows can be read where they are.
+  std::array<int, 2> outer_columns_{};  // Where a row of bytes has the pixels for columns -1 and width_.
+  int reversed_from_ = 0;               // From this column on, the last channel wins a tie.
   Buffer<std::uint8_t> bytes_;
   Buffer<float> intensities_;
-  std::uint8_t* byte_rows_[3] = {};
+  std::array<int, 3> order_{};
+  // Pixels are fetched a row early, into alternate halves of `bytes_`: a load that spans fresh stores would stall.
+  std::uint8_t* byte_rows_[2][3] = {};
   GradientInput rows_[3] = {};
 };
 

@@ -13,12 +13,20 @@ struct GradientInput {
   const std::uint8_t* bytes;  // The pixels of the row below.
 };
 
-// Both finish with a whole vector, and leave columns -1 and `count` of `below` to the caller.
+// The square root of each pixel value, whole and as planes of its bytes from the lowest.
+struct alignas(kWidestVectorBytes) RootTable {
+  std::uint8_t bytes[4][256];
+  float values[256];
+};
+
+// Both finish with a whole vector, and `below` with as many values as a vector has bytes.
+// Columns -1 and `count` of `below` are left to the caller.
 struct GradientKernels {
-  // Only fills `below`: with the pixels, or their square roots if `gamma`.
-  void (*intensities)(const GradientInput& row, bool gamma, int count);
+  // Only fills `below`: with the pixels, or with their square roots unless `roots` is null.
+  void (*intensities)(const GradientInput& row, const RootTable* roots, int count);
   // Also writes the middle row's gradient, from the channel where it is strongest; the first one wins a tie.
-  void (*gradients)(const GradientInput* rows, int channels, bool gamma, int count, float* magnitude, float* angle);
+  void (*gradients)(const GradientInput* rows, int channels, const RootTable* roots, int count, float* magnitude,
+                    float* angle);
 };
 PEDCORE_DECLARE_KERNELS(GradientKernels, gradient_kernels)
 

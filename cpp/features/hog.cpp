@@ -34,11 +34,15 @@ std::vector<Tap> make_taps(int block, int cell, double sigma) {
   return taps;
 }
 
-// Along one axis, the distinct values of (window corner mod block stride); window i has number i mod their count.
-std::vector<int> shifts_of(int windows, int window_stride, int block_stride) {
-  std::vector<int> shifts(std::min(windows, block_stride / std::gcd(window_stride, block_stride)));
+// Along one axis, how many distinct values (window corner mod block stride) has.
+int count_shifts(int windows, int window_stride, int block_stride) {
+  return std::min(windows, block_stride / std::gcd(window_stride, block_stride));
+}
+
+// Those values; window i has number i mod their count.
+void list_shifts(int windows, int window_stride, int block_stride, std::vector<int>& shifts) {
+  shifts.resize(count_shifts(windows, window_stride, block_stride));
   for (std::size_t i = 0; i < shifts.size(); ++i) shifts[i] = static_cast<int>(i * window_stride % block_stride);
-  return shifts;
 }
 
 class HogDescriber final : public Features::Describer {
@@ -47,7 +51,7 @@ class HogDescriber final : public Features::Describer {
 
   void describe(const Tile& tile, const std::function<float*(std::int64_t)>& target) override {
     const std::ptrdiff_t pitch = hog_.block_pitch();
-    for (const BlockGrid& grid : tiles_.compute(tile)) {
+    tiles_.for_each_grid(tile, [&](const BlockGrid& grid) {
       for (const GridWindow& window : grid.windows) {
         float* descriptor = target(window.number);
         for (int x = 0; x < hog_.blocks().width; ++x) {
@@ -58,7 +62,7 @@ class HogDescriber final : public Features::Describer {
           }
         }
       }
-    }
+    });
   }
 
  private:
@@ -89,18 +93,63 @@ Hog::Hog(const HogSettings& settings)
 
 std::unique_ptr<Features::Describer> Hog::describer() const { return std::make_unique<HogDescriber>(*this); }
 
-const std::vector<BlockGrid>& HogTiles::compute(const Tile& tile) {
-  const Rect region = pixels_under(tile.level, tile.windows, hog_.window());
-  lay_out_grids(tile, region);
-  fill_grids(tile, region);
-  return grids_;
+float Hog::bins_per_radian() const {
+  constexpr double kPi = 3.14159265358979323846;
+  return static_cast<float>(settings_.bins / (settings_.signed_gradient ? 2 * kPi : kPi));
 }
 
-void HogTiles::lay_out_grids(const Tile& tile, Rect region) {
+bool Hog::sharing_pays(double pixels, double grids, double windows) const {
+  constexpr double kGradientShare = 0.4, kGridShare = 0.25;  // Of the cost of a lone window's pixel.
+  return pixels * (kGradientShare + kGridShare * grids) < windows * window().width * window().height;
+}
+
+void HogTiles::for_each_grid(const Tile& tile, const std::function<void(const BlockGrid&)>& visit) {
+  const auto [x, y, columns, rows] = tile.windows;
+  if (columns == 1 && rows == 1) return visit_columns(tile, 1, visit);
+  const Size step = hog_.settings().block_stride, stride = tile.level.stride, window = hog_.window();
+  const Rect region = pixels_under(tile.level, tile.windows, window);
+  const int across = count_shifts(columns, stride.width, step.width),
+            down = count_shifts(rows, stride.height, step.height);
+
+  constexpr double kMostBytes = 16 << 20;
+  const double grid_bytes = static_cast<double>(round_up(region.width / step.width + 1, kWidestLanes)) *
+                            (divide_up(region.height, step.height)) * hog_.block_pitch() * (sizeof(float) + 1);
+  const bool worth_sharing = hog_.sharing_pays(static_cast<double>(region.width) * region.height,
+                                               static_cast<double>(across) * down, static_cast<double>(columns) * rows);
+  if (worth_sharing && grid_bytes * across * down <= kMostBytes) return visit_columns(tile, 1, visit);
+  if (worth_sharing && grid_bytes * down <= kMostBytes && across > 2) {
+    // One shift along x at a time repeats only the gradients, whereas small tiles would repeat whole blocks.
+    for (int first = 0; first < across; ++first) {
+      visit_columns({tile.image, tile.level, {x + first, y, columns - first, rows}, tile.mask}, across, visit);
+    }
+    return;
+  }
+  const bool cut_columns = rows == 1 || (columns > 1 && std::int64_t{region.width} * window.height >
+                                                            std::int64_t{region.height} * window.width);
+  const int left = cut_columns ? columns / 2 : 0, top = cut_columns ? 0 : rows / 2;
+  for (const Rect half :
+       {Rect{x, y, left ? left : columns, top ? top : rows}, Rect{x + left, y + top, columns - left, rows - top}}) {
+    for_each_grid({tile.image, tile.level, half, tile.mask}, visit);
+  }
+}
+
+void HogTiles::visit_columns(const Tile& tile, int column_step, const std::function<void(const BlockGrid&)>& visit) {
+  const Rect region = pixels_under(tile.level, tile.windows, hog_.window());
+  lay_out_grids(tile, column_step, region);
+  const auto wanted = [](const BlockGrid& grid) { return !grid.windows.empty(); };
+  if (std::none_of(grids_.begin(), grids_.end(), wanted)) return;
+  fill_grids(tile, region);
+  for (const BlockGrid& grid : grids_) {
+    if (wanted(grid)) visit(grid);
+  }
+}
+
+void HogTiles::lay_out_grids(const Tile& tile, int column_step, Rect region) {
   const Size step = hog_.settings().block_stride, block = hog_.settings().block, stride = tile.level.stride;
-  shifts_x_ = shifts_of(tile.windows.width, stride.width, step.width);
-  shifts_y_ = shifts_of(tile.windows.height, stride.height, step.height);
+  list_shifts(column_step > 1 ? 1 : tile.windows.width, stride.width, step.width, shifts_x_);
+  list_shifts(tile.windows.height, stride.height, step.height, shifts_y_);
   const int across = static_cast<int>(shifts_x_.size()), down = static_cast<int>(shifts_y_.size());
+  const int period = across * column_step;  // In columns of windows.
   grids_.resize(shifts_x_.size() * shifts_y_.size());
 
   const std::ptrdiff_t columns = round_up((region.width - block.width) / step.width + 1, kWidestLanes);
@@ -122,14 +171,14 @@ void HogTiles::lay_out_grids(const Tile& tile, Rect region) {
       grid.row_pitch = row_pitch;
       grid.bytes = bytes ? bytes + index * rows * byte_row : nullptr;
       grid.byte_pitch = columns;
-      grid.windows.resize(static_cast<std::size_t>(divide_up(tile.windows.width, across)) *
+      grid.windows.resize(static_cast<std::size_t>(divide_up(tile.windows.width, period)) *
                           divide_up(tile.windows.height, down));
       GridWindow* next = grid.windows.data();
-      const int first_x = i * stride.width / step.width, step_x = across * stride.width / step.width;
+      const int first_x = i * stride.width / step.width, step_x = period * stride.width / step.width;
       for (int row = j; row < tile.windows.height; row += down) {
         const int y = row * stride.height / step.height;
         const std::int64_t first = tile.level.number(tile.windows.x, tile.windows.y + row);
-        for (int column = i, x = first_x; column < tile.windows.width; column += across, x += step_x) {
+        for (int column = i, x = first_x; column < tile.windows.width; column += period, x += step_x) {
           *next = {x, y, first + column};
           next += tile.wants(first + column);
         }
@@ -169,8 +218,7 @@ void HogTiles::fill_grids(const Tile& tile, Rect region) {
   float* sums = sums_.reserve(batch_size * slots * shifts);
   float* scratch = block_.reserve(static_cast<std::size_t>(hog_.block_pitch()) * kWidestLanes);
   rows_.resize(static_cast<std::size_t>(region.height) * shifts);
-  constexpr double kPi = 3.14159265358979323846;
-  const auto bins_per_radian = static_cast<float>(settings.bins / (settings.signed_gradient ? 2 * kPi : kPi));
+  const float bins_per_radian = hog_.bins_per_radian();
 
   std::vector<int> next_rows(shifts_y_.size());
   for (int top = 0, slot = 0; top < region.height; top += batch, slot = slot + 1 < slots ? slot + 1 : 0) {
@@ -188,6 +236,7 @@ void HogTiles::fill_grids(const Tile& tile, Rect region) {
       for (int& y = next_rows[j]; shifts_y_[j] + y * step.height + block.height <= top + count; ++y) {
         for (int i = 0; i < shifts; ++i) {
           const BlockGrid& grid = grids_[j * shifts + i];
+          if (grid.windows.empty()) continue;
           float* values = const_cast<float*>(grid.values) + y * grid.row_pitch;
           auto* bytes = const_cast<std::uint32_t*>(grid.bytes);
           if (bytes) bytes += y * grid.byte_pitch * (hog_.block_pitch() / 4);

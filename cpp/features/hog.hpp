@@ -39,6 +39,9 @@ class Hog final : public Features {
   int block_pitch() const { return round_up(block_length_, 4); }  // From block to block in a BlockGrid.
   // Where a descriptor has the first value of block (x, y).
   int descriptor_index(int x, int y) const { return (x * blocks_.height + y) * block_length_; }
+  float bins_per_radian() const;
+  // Whether a pass over `pixels` that fills `grids` grids of blocks costs less than a pass for each of `windows`.
+  bool sharing_pays(double pixels, double grids, double windows) const;
   Axis across() const { return {settings_.block.width / settings_.cell.width, settings_.cell.width, across_.data()}; }
   Axis down() const { return {settings_.block.height / settings_.cell.height, settings_.cell.height, down_.data()}; }
 
@@ -76,11 +79,14 @@ class HogTiles {
   HogTiles(const Hog& hog, bool with_bytes) : hog_(hog), with_bytes_(with_bytes) {}
 
   // Windows whose corners differ by a multiple of the block stride share a grid: a stride of 4 gives four grids.
-  // The result holds until the next call.
-  const std::vector<BlockGrid>& compute(const Tile& tile);
+  // Calls visit(grid) on grids that together hold each wanted window once. A grid lasts only as long as its call, and
+  // they take at most 16 MB at a time whatever the stride, unless one window needs more.
+  void for_each_grid(const Tile& tile, const std::function<void(const BlockGrid&)>& visit);
 
  private:
-  void lay_out_grids(const Tile& tile, Rect region);
+  // Computes and visits the grids of every `column_step`th column of the tile's windows.
+  void visit_columns(const Tile& tile, int column_step, const std::function<void(const BlockGrid&)>& visit);
+  void lay_out_grids(const Tile& tile, int column_step, Rect region);
   void fill_grids(const Tile& tile, Rect region);
 
   const Hog& hog_;

@@ -88,6 +88,12 @@ PEDCORE_INLINE void sum_cells(const Axis& axis, const Add& add, const Emit& emit
 template <class Sums>
 constexpr bool kInsideBlock = !std::is_same_v<Sums, std::nullptr_t>;
 
+// Bin `bins` wraps round to bin 0, which has been stored by then.
+PEDCORE_INLINE void store_bin(F32 total, int bin, int bins, float* planes, std::ptrdiff_t pitch) {
+  if (bin < bins) store(planes + bin * pitch, total);
+  if (bin == bins) store(planes, load<F32>(planes) + total);
+}
+
 template <int Cells, int CellSize>
 void sum_across_of(const Votes votes, const Axis axis, const std::ptrdiff_t* offsets, int count, float* sums,
                    std::ptrdiff_t pitch) {
@@ -111,12 +117,58 @@ void sum_across_of(const Votes votes, const Axis axis, const std::ptrdiff_t* off
         sum_cells<kGroup, Cells, CellSize>(axis, add, [&](int cell, const F32* totals) __attribute__((always_inline)) {
           float* target = sums + pitch * cell * votes.bins + x;
           PEDCORE_UNROLL
-          for (int i = 0; i < kGroup; ++i) {
-            const int bin = first + 2 * i;
-            if (bin < votes.bins) store(target + bin * pitch, totals[i]);
-            if (bin == votes.bins) store(target, load<F32>(target) + totals[i]);
-          }
+          for (int i = 0; i < kGroup; ++i) store_bin(totals[i], first + 2 * i, votes.bins, target, pitch);
         });
+      }
+    }
+  }
+}
+
+struct NextLane {
+  static constexpr int source(int lane) { return lane + 1; }
+};
+
+// For blocks of two cells, one cell apart. A cell's pixels are then the left half of one block and the right half of
+// the one before, and one comparison serves both.
+template <int CellSize>
+void sum_halves_across(const Votes votes, const Axis axis, const std::ptrdiff_t* offsets, int count, float* sums,
+                       std::ptrdiff_t pitch) {
+  constexpr int kGroup = 5;
+  const int size = CellSize ? CellSize : axis.cell_size;
+  for (int parity = 0; parity < 2; ++parity) {
+    for (int first = parity; first <= votes.bins; first += 2 * kGroup) {
+      F32 next_right[2][kGroup] = {};
+      for (int x = count / kLanes * kLanes; x >= 0; x -= kLanes) {
+        const float* source = votes.data + 2 * votes.pitch * parity + x;
+        F32 left[2][kGroup] = {}, right[2][kGroup] = {};
+        // Near its own edge of the block a pixel counts for one cell, and near the middle for both.
+        const auto add = [&](int pixel, F32* outer, float weight, F32(*inner)[kGroup], Tap tap)
+                             __attribute__((always_inline)) {
+                               const I32 bin = load<I32>(source + offsets[pixel]);
+                               const F32 vote = load<F32>(source + offsets[pixel] + votes.pitch);
+                               PEDCORE_UNROLL
+                               for (int i = 0; i < kGroup; ++i) {
+                                 const Picked mine = pick_equal(bin, splat<I32>(first + 2 * i));
+                                 outer[i] = mul_add_where(mine, vote, splat<F32>(weight), outer[i]);
+                                 inner[0][i] = mul_then_add_where(mine, vote, splat<F32>(tap.before), inner[0][i]);
+                                 inner[1][i] = mul_then_add_where(mine, vote, splat<F32>(tap.after), inner[1][i]);
+                               }
+                             };
+        const Tap* taps = axis.taps;
+        // Unrolled, these would be reordered by sum and not by pixel, and the comparisons would spill.
+        _Pragma("GCC unroll 1") for (int i = 0; i < size / 2; ++i)
+            add(i, left[0], taps[i].after, right, taps[size + i]);
+        _Pragma("GCC unroll 1") for (int i = size / 2; i < size; ++i)
+            add(i, right[1], taps[size + i].before, left, taps[i]);
+        PEDCORE_UNROLL
+        for (int cell = 0; cell < 2; ++cell) {
+          PEDCORE_UNROLL
+          for (int i = 0; i < kGroup; ++i) {
+            const F32 total = left[cell][i] + shuffle<NextLane>(right[cell][i], next_right[cell][i]);
+            next_right[cell][i] = right[cell][i];
+            if (x < count) store_bin(total, first + 2 * i, votes.bins, sums + pitch * cell * votes.bins + x, pitch);
+          }
+        }
       }
     }
   }
@@ -126,6 +178,11 @@ bool is_usual(const Axis& axis) { return axis.cells == 2 && axis.cell_size == 8;
 
 void sum_across(const Votes& votes, const Axis& axis, const std::ptrdiff_t* offsets, int count, float* sums,
                 std::ptrdiff_t pitch) {
+  if constexpr (kRegisters == 32) {
+    if (axis.cells == 2 && axis.cell_size == votes.phases) {
+      return (is_usual(axis) ? sum_halves_across<8> : sum_halves_across<0>)(votes, axis, offsets, count, sums, pitch);
+    }
+  }
   (is_usual(axis) ? sum_across_of<2, 8> : sum_across_of<0, 0>)(votes, axis, offsets, count, sums, pitch);
 }
 

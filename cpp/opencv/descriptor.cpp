@@ -147,8 +147,7 @@ void vote(const Image& image, const Hog& hog, Rect region, float* votes, std::ui
   const std::ptrdiff_t pitch = 2 * std::ptrdiff_t{region.width};
   for (int y = 0; y < region.height; ++y) {
     rows.next(magnitude.data(), angle.data());
-    vote_kernels().split_votes(magnitude.data(), angle.data(), region.width, settings.bins,
-                               static_cast<float>(settings.bins / (settings.signed_gradient ? 2 * M_PI : M_PI)),
+    vote_kernels().split_votes(magnitude.data(), angle.data(), region.width, settings.bins, hog.bins_per_radian(),
                                votes + y * pitch, bins + y * pitch);
   }
 }

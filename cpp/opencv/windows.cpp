@@ -32,8 +32,9 @@ bool worth_sharing(const Hog& hog, const std::vector<Point>& corners, Size strid
   }
   std::sort(phases.begin(), phases.end());
   const auto grids = static_cast<double>(std::unique(phases.begin(), phases.end()) - phases.begin());
-  const double cost_a_pixel = 0.4 + 0.25 * grids + 2.0 / stride.width / stride.height;  // Of a lone window's.
-  return area * cost_a_pixel < static_cast<double>(corners.size()) * window.width * window.height;
+  constexpr double kGridsAFlag = 8;  // What a mask's flag costs, beside a pixel of one grid.
+  return hog.sharing_pays(area, grids + kGridsAFlag / stride.width / stride.height,
+                          static_cast<double>(corners.size()));
 }
 
 }  // namespace

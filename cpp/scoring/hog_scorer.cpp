@@ -10,18 +10,19 @@ class HogScanner final : public Scorer::Scanner {
   HogScanner(const HogScorer& scorer, bool with_bytes) : scorer_(scorer), tiles_(scorer.features(), with_bytes) {}
 
   void scan(const Tile& tile, float threshold, Findings& findings) override {
-    const std::vector<BlockGrid>* grids = nullptr;
-    Findings::time(findings.features, [&] { grids = &tiles_.compute(tile); });
-    Findings::time(findings.scoring, [&] {
-      for (const BlockGrid& grid : *grids) {
-        if (grid.windows.empty()) continue;
-        float* scores = scores_.reserve_uninitialised(grid.windows.size());
-        scorer_.score(grid, threshold, scratch_, scores);
-        for (std::size_t i = 0; i < grid.windows.size(); ++i) {
-          if (scores[i] >= threshold) findings.hits.push_back({grid.windows[i].number, scores[i]});
-        }
+    const auto score = [&](const BlockGrid& grid) {
+      float* scores = scores_.reserve_uninitialised(grid.windows.size());
+      scorer_.score(grid, threshold, scratch_, scores);
+      for (std::size_t i = 0; i < grid.windows.size(); ++i) {
+        if (scores[i] >= threshold) findings.hits.push_back({grid.windows[i].number, scores[i]});
       }
+    };
+    const auto scoring_before = findings.scoring;
+    Findings::time(findings.features, [&] {
+      tiles_.for_each_grid(tile,
+                           [&](const BlockGrid& grid) { Findings::time(findings.scoring, [&] { score(grid); }); });
     });
+    findings.features -= findings.scoring - scoring_before;
   }
 
  private:

@@ -124,6 +124,17 @@ def test_images_large_enough_for_threads(photo, threads, case):
     assert_same(ours.detectMultiScale(image, *arguments), theirs.detectMultiScale(image, *arguments))
 
 
+@pytest.mark.parametrize("stride", [(1, 1), (7, 7), (3, 40), (33, 9), (201, 77), (2**28, 2**28)])
+def test_strides_that_split_a_tile(photo, people, stride):
+    """Too many grids of blocks for the memory, or windows too far apart to share any."""
+    image = photo[:300, :420] if stride == (1, 1) else np.tile(photo[..., 1], (2, 2))[:800]
+    corners, scores = people[0].detect(image, -99, stride)
+    rows, columns = (range(0, image.shape[1 - i] - (64, 128)[i] + 1, stride[i]) for i in (1, 0))
+    assert corners.tolist() == [[x, y] for y in rows for x in columns]
+    some = np.random.default_rng(0).integers(len(corners), size=300)
+    assert_same((corners[some], scores[some]), people[1].detect(image, -99, None, None, corners[some]))
+
+
 @given(case=cases(), borders=st.tuples(*[st.integers(-1, 30)] * 4))
 def test_gradients(photo, instruction_set, case, borders):
     assume(min(case.size) > 2)
