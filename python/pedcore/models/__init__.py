@@ -46,4 +46,4 @@ def load_model(model: ModelLike = "default") -> Model:
 
 @cache
 def _shipped(name: str) -> Model:
-    return read_model(Path(__file__).parent / "shipped" / f"{'opencv-hog' if name == 'default' else name}.npz")
+    return read_model(Path(__file__).parent / "shipped" / f"{name}.npz")

@@ -18,6 +18,7 @@ __all__ = ["KINDS", "RECIPES", "train"]
 
 #: Where the `Kind` of each name is. Only the one in use is imported.
 KINDS = {
+    "cascade": "pedcore.training.cascade:Cascade",
     "hog-svm": "pedcore.training.svm:HogSvm",
 }
 RECIPES = ("best", "study")

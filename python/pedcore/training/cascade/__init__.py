@@ -1,0 +1,80 @@
+"""The default kind: a soft cascade of boosted trees on channel features, and a small network on its survivors."""
+
+from __future__ import annotations
+
+import dataclasses
+from functools import cached_property
+
+import numpy as np
+
+from pedcore import _core
+from pedcore._scan import Layout
+from pedcore.models import Model
+from pedcore.training.cascade.network import Learning, fit_network, no_network
+from pedcore.training.cascade.trees import Boosting, Trees, boost
+from pedcore.training.kind import Kind, Plan, Rows
+
+_CELL, _TREES_PER_STAGE = 4, 4
+_FULL_SIZE = 20_000  # With fewer positives than this, fewer trees and steps do as well.
+
+
+class Cascade(Kind):
+    """Each round fits from scratch. The last two also fit the network, so that its own mistakes are mined."""
+
+    dtype = np.uint8
+    plan = Plan(
+        # The planes are blurred over 16 pixels, so a window this tight still sees the person's surroundings.
+        layout=Layout((48, 112), (4.32, 8, 39.36, 96), padding=(8, 12), stride=4, scale=2 ** (1 / 8)),
+        rounds=5,
+        most_positives=50_000,
+        least_positives=3000,
+        copies=21,
+        first_negatives=10_000,
+        new_negatives=25_000,
+        most_negatives=110_000,
+        per_photo=30,
+        varied_copies=0.6,
+        varied_photos=0.5,
+        mining_floor=-np.inf,
+        person_overlap=0.42,
+    )
+    boosting = Boosting()
+    learning = Learning()
+    trees = 1024
+    network_weight = 1.25
+
+    @cached_property
+    def features(self) -> _core.Features:
+        return _core.Channels(self.job.layout.window)
+
+    def fit(self, round: int, positives: Rows, negatives: Rows, previous: Model | None) -> Model:
+        layout, rounds_left = self.job.layout, self.job.plan.rounds - 1 - round
+        cells = layout.window[0] // _CELL, layout.window[1] // _CELL
+        effort = np.clip(len(positives) / _FULL_SIZE, 0.125, 1) / (2 if rounds_left else 1)
+        count = int(effort * self.trees / _TREES_PER_STAGE) * _TREES_PER_STAGE
+        if rounds_left > 1:
+            count = min(count, 32 * 4**round)
+        trees = boost(positives, negatives, cells, count, self.boosting, self.job.random("trees", round))
+        network = no_network()
+        if rounds_left <= 1:
+            learning = dataclasses.replace(self.learning, steps=int(effort * self.learning.steps))
+            network = fit_network(positives, negatives, cells, learning, self.job.random("network", round))
+        arrays = {
+            **vars(trees),
+            **network,
+            "outputs": network["outputs"] * np.float32(self.network_weight),
+            "offset": network["offset"] * np.float32(self.network_weight),
+            "leaf_unit": np.array(self.boosting.leaf_unit, np.float32),
+            "floors": self._floors(trees, positives, slack=0.8 if rounds_left else 0),
+        }
+        return Model("cascade", arrays, layout, floor=-1e6)
+
+    def _floors(self, trees: Trees, positives: Rows, slack: float) -> Rows:
+        """Lose 2% of the jittered positives; a person has many windows, and needs only one.
+
+        Later trees have learned the positives by heart, so the floors never rise past a constant.
+        """
+        running = trees.leaf_values(positives[:: max(len(positives) // 4000, 1)]).cumsum(axis=1)
+        lowest = np.quantile(running[:, _TREES_PER_STAGE - 1 :: _TREES_PER_STAGE], 0.02, axis=0)
+        unit = self.boosting.leaf_unit
+        return np.floor(np.minimum(lowest, -0.4 / unit) - slack / unit).astype(np.int32)  # type: ignore[no-any-return]
