@@ -20,6 +20,7 @@ import numpy as np
 
 with atheris.instrument_imports(include=["pedcore"], enable_loader_override=False):
     import pedcore
+    import pedcore.detector
     import pedcore.features
     import pedcore.io.labels
     import pedcore.io.results
