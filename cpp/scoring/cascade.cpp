@@ -9,7 +9,6 @@ namespace pedcore {
 namespace {
 
 constexpr int kNodes = kTreeLeaves - 1;
-constexpr std::int64_t kLeafShift = 128;
 
 void require(bool holds, const char* problem) {
   if (!holds) throw std::invalid_argument(std::string("the cascade ") + problem);
@@ -45,7 +44,10 @@ void copy_subtree(const BoostedTrees& trees, std::size_t index, const Channels& 
 class CascadeScorer::CascadeScanner final : public Scorer::Scanner {
  public:
   explicit CascadeScanner(const CascadeScorer& model)
-      : model_(model), tiles_(model.channels_), inputs_(std::size_t{4} * model.quads_), sums_(model.padded_units_) {}
+      : model_(model),
+        tiles_(model.channels_),
+        inputs_(std::size_t{4} * model.quads_ * kNetworkBatch),
+        sums_(static_cast<std::size_t>(model.padded_units_) * kNetworkBatch) {}
 
   void scan(const Tile& tile, float threshold, Findings& findings) override {
     std::chrono::duration<double> scoring{};
@@ -54,6 +56,7 @@ class CascadeScorer::CascadeScanner final : public Scorer::Scanner {
         Findings::time(scoring, [&] { scan_grid(tile, grid, threshold, findings.hits); });
       });
     });
+    Findings::time(findings.scoring, [&] { score_batch(threshold, findings.hits); });
     findings.features -= scoring;
     findings.scoring += scoring;
   }
@@ -67,9 +70,10 @@ class CascadeScorer::CascadeScanner final : public Scorer::Scanner {
       const std::uint8_t* windows = grid.window(0, row);
       const int found = kernels_.run_stages(windows, wanted_, count, model_.stages_.data(), stages, survivors_);
       for (const Survivor* survivor = survivors_; survivor != survivors_ + found; ++survivor) {
-        const std::int64_t sum = survivor->sum - kLeafShift * kTreesPerStage * stages;
-        const float score = model_.leaf_unit_ * static_cast<float>(sum) + network_output(windows + survivor->x);
-        if (score >= threshold) hits.push_back({grid.number(survivor->x / grid.step.width, row), score});
+        gather_inputs(windows + survivor->x, inputs_.data() + std::ptrdiff_t{4} * model_.quads_ * waiting_);
+        batch_[waiting_++] = {grid.number(survivor->x / grid.step.width, row),
+                              model_.leaf_unit_ * static_cast<float>(survivor->sum)};
+        if (waiting_ == kNetworkBatch) score_batch(threshold, hits);
       }
     }
   }
@@ -85,24 +89,32 @@ class CascadeScorer::CascadeScanner final : public Scorer::Scanner {
     for (int x = 0; x < columns; ++x) wanted_[x * grid.step.width] = tile.wants(grid.number(x, row)) ? 255 : 0;
   }
 
-  float network_output(const std::uint8_t* window) {
-    const Network& network = model_.network_;
+  void gather_inputs(const std::uint8_t* window, std::uint8_t* input) const {
     const Size cells = model_.channels_.cells();
     constexpr int kPiece =
         16;  // Copies of a constant size are single instructions; the next row overwrites the excess.
-    std::uint8_t* input = inputs_.data();
-    for (const int plane : network.planes) {
+    for (const int plane : model_.network_.planes) {
       for (int y = 0; y < cells.height; ++y, input += cells.width) {
         const std::uint8_t* source = window + y * kRowPitch + plane * kPlanePitch;
         for (int x = 0; x < cells.width; x += kPiece) std::memcpy(input + x, source + x, kPiece);
       }
     }
+  }
+
+  // Adds the network's output to the scores of the waiting windows.
+  void score_batch(float threshold, std::vector<Hit>& hits) {
+    if (waiting_ == 0) return;
+    const Network& network = model_.network_;
     kernels_.hidden_layer(inputs_.data(), model_.quads_, model_.weights_.data(), model_.padded_units_, sums_.data());
-    float output = network.offset;
-    for (std::size_t unit = 0; unit < network.outputs.size(); ++unit) {
-      output += network.outputs[unit] * std::max(static_cast<float>(sums_.data()[unit]) + network.biases[unit], 0.0f);
+    for (int i = 0; i < waiting_; ++i) {
+      const std::int32_t* sums = sums_.data() + i * model_.padded_units_;
+      float score = batch_[i].score + network.offset;
+      for (std::size_t unit = 0; unit < network.outputs.size(); ++unit) {
+        score += network.outputs[unit] * std::max(static_cast<float>(sums[unit]) + network.biases[unit], 0.0f);
+      }
+      if (score >= threshold) hits.push_back({batch_[i].window, score});
     }
-    return output;
+    waiting_ = 0;
   }
 
   const CascadeScorer& model_;
@@ -112,6 +124,8 @@ class CascadeScorer::CascadeScanner final : public Scorer::Scanner {
   Buffer<std::int32_t> sums_;
   std::uint8_t wanted_[kPlanePitch] = {};
   Survivor survivors_[kPlanePitch] = {};
+  Hit batch_[kNetworkBatch] = {};
+  int waiting_ = 0;
 };
 
 CascadeScorer::CascadeScorer(const Channels& channels, const BoostedTrees& trees, const Network& network)
@@ -134,8 +148,7 @@ void CascadeScorer::lay_out_trees(const BoostedTrees& trees) {
   for (std::size_t index = 0; index < count; ++index) {
     Stage& stage = stages_[index / kTreesPerStage];
     copy_subtree(trees, index, channels_, 0, 0, stage.trees[index % kTreesPerStage]);
-    const std::int64_t floor = trees.floors[index / kTreesPerStage] + kLeafShift * static_cast<std::int64_t>(index + 1);
-    stage.floor = static_cast<std::int32_t>(std::clamp<std::int64_t>(floor, 0, 1 << 30));
+    stage.floor = std::clamp(trees.floors[index / kTreesPerStage], -kLargestSum, kLargestSum);
   }
 }
 
@@ -150,11 +163,12 @@ void CascadeScorer::lay_out_network() {
               all_within(network_.outputs, -1e9, 1e9) && std::abs(network_.offset) < 1e9,
           "has a network value out of range");
   quads_ = divide_up(static_cast<int>(inputs), 4);
-  padded_units_ = round_up(static_cast<int>(units), 16);
+  padded_units_ = round_up(static_cast<int>(units), kUnitGroup);
   std::int8_t* weights = weights_.reserve(std::size_t{4} * quads_ * padded_units_);
   for (std::size_t unit = 0; unit < units; ++unit) {
     for (std::size_t i = 0; i < inputs; ++i) {
-      weights[(i / 4 * padded_units_ + unit) * 4 + i % 4] = network_.weights[unit * inputs + i];
+      weights[((unit / kUnitGroup * quads_ + i / 4) * kUnitGroup + unit % kUnitGroup) * 4 + i % 4] =
+          network_.weights[unit * inputs + i];
     }
   }
   network_.weights = {};

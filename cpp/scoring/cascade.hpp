@@ -1,7 +1,8 @@
 // A soft cascade of boosted trees on channel features, and a small network for the windows that survive it.
 //
 // The leaves of a window are added up, and after every kTreesPerStage trees it is rejected if the sum is under that
-// stage's floor. A survivor scores  leaf_unit * sum + the network's output.  A rejected window is never a hit.
+// stage's floor. The sum never rises past kLargestSum. A survivor scores  leaf_unit * sum + the network's output.  A
+// rejected window is never a hit.
 #pragma once
 #include <cstdint>
 #include <vector>

@@ -5,93 +5,113 @@
 namespace pedcore::PEDCORE_TARGET {
 namespace {
 
-// Neighbouring windows take different ways, so a vector of them is compared at every node.
-template <int Node = 0>
-PEDCORE_INLINE U8 leaves_of(const Tree& tree, const std::uint8_t* windows) {
-  if constexpr (Node >= kTreeLeaves - 1) {
-    return U8(splat<U32>(tree.leaves[Node - kTreeLeaves + 1]));
-  } else {
-    const Tree::Node& node = tree.nodes[Node];
-    const U8 difference = excess(load<U8>(windows + node.plus), load<U8>(windows + node.minus));
-    const U8 left = leaves_of<2 * Node + 1>(tree, windows), right = leaves_of<2 * Node + 2>(tree, windows);
-    return difference <= U8(splat<U32>(node.limit)) ? left : right;
-  }
-}
+constexpr int kNarrow = 16;
+using NarrowU8 = std::uint8_t __attribute__((vector_size(kNarrow)));
+using NarrowU16 = std::uint16_t __attribute__((vector_size(kNarrow)));
+using NarrowI16 = std::int16_t __attribute__((vector_size(kNarrow)));
+using NarrowU32 = std::uint32_t __attribute__((vector_size(kNarrow)));
 
-PEDCORE_INLINE int leaf_of(const Tree& tree, const std::uint8_t* window) {
-  std::size_t index = 0;
-  PEDCORE_UNROLL
-  for (int depth = 0; depth < kTreeDepth; ++depth) {
-    const Tree::Node& node = tree.nodes[index];
-    index = 2 * index + 1 + (window[node.plus] - window[node.minus] > static_cast<std::uint8_t>(node.limit));
-  }
-  return static_cast<std::uint8_t>(tree.leaves[index - kTreeLeaves + 1]);
-}
+// Neighbouring windows, one to a byte of a vector.
+template <class Bytes, class Pairs, class Sums, class Quads>
+struct Group {
+  Bytes alive;
+  Sums even, odd;  // Of the windows at even and at odd places.
 
-// Returns the final sum, or -1 if the window is rejected.
-PEDCORE_INLINE std::int32_t follow(const std::uint8_t* window, std::int32_t sum, const Stage* stage, const Stage* end) {
-  for (; stage != end; ++stage) {
+  // The windows take different ways, so all of them are compared at every node.
+  template <int Node = 0>
+  static PEDCORE_INLINE Bytes leaves_of(const Tree& tree, const std::uint8_t* windows) {
+    if constexpr (Node >= kTreeLeaves - 1) {
+      return Bytes(splat<Quads>(tree.leaves[Node - kTreeLeaves + 1]));
+    } else {
+      const Tree::Node& node = tree.nodes[Node];
+      const Bytes minus = load<Bytes>(windows + node.minus),
+                  difference = max(load<Bytes>(windows + node.plus), minus) - minus;
+      const Bytes left = leaves_of<2 * Node + 1>(tree, windows), right = leaves_of<2 * Node + 2>(tree, windows);
+      return difference <= Bytes(splat<Quads>(node.limit)) ? left : right;
+    }
+  }
+
+  PEDCORE_INLINE void run(const Stage& stage, const std::uint8_t* windows) {
+    Pairs both{}, high{};
     PEDCORE_UNROLL
-    for (const Tree& tree : stage->trees) sum += leaf_of(tree, window);
-    if (sum < stage->floor) return -1;
+    for (const Tree& tree : stage.trees) {
+      const Pairs leaves = Pairs(leaves_of(tree, windows));
+      both += leaves;
+      high += leaves >> 8;
+    }
+    constexpr std::uint16_t kShift = kLeafShift * kTreesPerStage;
+    even = min(Sums(Pairs(even) + both - (high << 8) - kShift), splat<Sums>(kLargestSum));
+    odd = min(Sums(Pairs(odd) + high - kShift), splat<Sums>(kLargestSum));
+    const Sums floor = splat<Sums>(stage.floor);
+    alive &= Bytes((Pairs(even >= floor) & 0x00ff) | (Pairs(odd >= floor) & 0xff00));
   }
-  return sum;
-}
+};
 
+// Most windows fall in the first stages, a whole vector at a time. The few that go on come in small clumps, and are
+// followed in narrow groups, whose loads seldom straddle two cache lines.
 int run_stages(const std::uint8_t* row, const std::uint8_t* wanted, int count, const Stage* stages, int stage_count,
                Survivor* survivors) {
-  constexpr int kFewWindows = 2;                           // So few are cheaper one by one.
-  constexpr int kVectorStages = 256 / kTreesPerStage - 1;  // After more, a sum might not fit 16 bits.
-  const Stage* const vector_end = stages + min(stage_count, kVectorStages);
+  constexpr std::uint64_t kNarrowBits = (1 << kNarrow) - 1;
+  const auto first_of = [](std::uint64_t bits) { return min(__builtin_ctzll(bits) & ~1, kBytes - kNarrow); };
+  const Stage* const end = stages + stage_count;
   int found = 0;
   for (int x = 0; x < count; x += kBytes) {
-    U8 alive = load<U8>(wanted + x);
-    std::uint64_t bits = bits_of(alive);
-    U16 both{}, odd{}, even{};  // Sums for pairs of windows. `both` is even + 256 * odd, wrapped.
+    Group<U8, U16, I16, U32> wide{load<U8>(wanted + x), {}, {}};
+    std::uint64_t bits = bits_of(wide.alive);
     const Stage* stage = stages;
-    for (; stage != vector_end && __builtin_popcountll(bits) > kFewWindows; ++stage) {
-      PEDCORE_UNROLL
-      for (const Tree& tree : stage->trees) {
-        const U16 leaves = U16(leaves_of(tree, row + x));
-        both += leaves;
-        odd += leaves >> 8;
-      }
-      even = both - (odd << 8);
-      const U16 floor = splat<U16>(min(stage->floor, 0xffff));
-      alive &= U8((U16(even >= floor) & 0x00ff) | (U16(odd >= floor) & 0xff00));
-      bits = bits_of(alive);
+    for (; stage != end && bits && bits >> first_of(bits) > kNarrowBits; ++stage) {
+      wide.run(*stage, row + x);
+      bits = bits_of(wide.alive);
     }
-    for (; bits; bits &= bits - 1) {
-      const int lane = __builtin_ctzll(bits);
-      const std::int32_t sum = follow(row + x + lane, (lane & 1 ? odd : even)[lane / 2], stage, stages + stage_count);
-      if (sum >= 0) survivors[found++] = {x + lane, sum};
+    while (bits) {
+      const int first = first_of(bits);
+      const auto part = [first](auto lanes) { return load<NarrowU8>(reinterpret_cast<const char*>(&lanes) + first); };
+      Group<NarrowU8, NarrowU16, NarrowI16, NarrowU32> narrow{part(wide.alive), NarrowI16(part(wide.even)),
+                                                              NarrowI16(part(wide.odd))};
+      std::uint64_t left = bits >> first & kNarrowBits;
+      bits ^= left << first;
+      for (const Stage* next = stage; next != end && left; ++next) {
+        narrow.run(*next, row + x + first);
+        left &= bits_of(narrow.alive);
+      }
+      for (; left; left &= left - 1) {
+        const int lane = __builtin_ctzll(left);
+        survivors[found++] = {x + first + lane, (lane & 1 ? narrow.odd : narrow.even)[lane / 2]};
+      }
     }
   }
   return found;
 }
 
-// Even and odd quads have their own sums, so that enough additions are in flight.
+// The weights are too many for the fastest cache, so each one that is loaded serves a batch of windows.
 template <int Vectors>
 PEDCORE_INLINE void add_units(const std::uint8_t* inputs, int quads, const std::int8_t* weights, int units,
                               std::int32_t* sums) {
-  I32 totals[2][Vectors] = {};
-  const auto add = [&](std::ptrdiff_t quad, I32* target) __attribute__((always_inline)) {
-    const U8 values = U8(splat<U32>(load<std::uint32_t>(inputs + 4 * quad)));
+  I32 totals[kNetworkBatch][Vectors] = {};
+  for (std::ptrdiff_t quad = 0; quad < quads; ++quad) {
     PEDCORE_UNROLL
-    for (int i = 0; i < Vectors; ++i)
-      target[i] = add_dot_quads(target[i], values, load<I8>(weights + 4 * quad * units + i * kBytes));
-  };
-  for (int quad = 0; quad + 1 < quads; quad += 2) add(quad, totals[0]), add(quad + 1, totals[1]);
-  if (quads & 1) add(quads - 1, totals[0]);
+    for (int window = 0; window < kNetworkBatch; ++window) {
+      const U8 values = U8(splat<U32>(load<std::uint32_t>(inputs + 4 * (std::ptrdiff_t{window} * quads + quad))));
+      PEDCORE_UNROLL
+      for (int i = 0; i < Vectors; ++i) {
+        totals[window][i] =
+            add_dot_quads(totals[window][i], values, load<I8>(weights + 4 * quad * kUnitGroup + i * kBytes));
+      }
+    }
+  }
   PEDCORE_UNROLL
-  for (int i = 0; i < Vectors; ++i) store(sums + i * kLanes, totals[0][i] + totals[1][i]);
+  for (int window = 0; window < kNetworkBatch; ++window) {
+    PEDCORE_UNROLL
+    for (int i = 0; i < Vectors; ++i) store(sums + window * units + i * kLanes, totals[window][i]);
+  }
 }
 
 void hidden_layer(const std::uint8_t* inputs, int quads, const std::int8_t* weights, int units, std::int32_t* sums) {
-  std::ptrdiff_t unit = 0;
-  for (; unit + 4 * kLanes <= units; unit += 4 * kLanes)
-    add_units<4>(inputs, quads, weights + 4 * unit, units, sums + unit);
-  for (; unit < units; unit += kLanes) add_units<1>(inputs, quads, weights + 4 * unit, units, sums + unit);
+  constexpr int kVectors = kRegisters / 8;
+  for (std::ptrdiff_t unit = 0; unit < units; unit += kVectors * kLanes) {
+    const std::ptrdiff_t within = unit % kUnitGroup;
+    add_units<kVectors>(inputs, quads, weights + 4 * ((unit - within) * quads + within), units, sums + unit);
+  }
 }
 
 }  // namespace

@@ -8,6 +8,10 @@ namespace pedcore {
 constexpr int kTreesPerStage = 4;
 constexpr int kTreeDepth = 3;
 constexpr int kTreeLeaves = 1 << kTreeDepth;
+constexpr int kLeafShift = 128;
+constexpr int kLargestSum = 30000;  // Running sums stop here, to fit 16 bits. Trained models stay far below.
+constexpr int kNetworkBatch = 4;
+constexpr int kUnitGroup = 64;
 
 // Bytes that go into every lane are stored four times over, since 32 bits are the cheapest to spread.
 struct Tree {
@@ -16,12 +20,12 @@ struct Tree {
     std::int32_t plus, minus;
     std::uint32_t limit;
   } nodes[kTreeLeaves - 1];
-  std::uint32_t leaves[kTreeLeaves];  // The value plus 128.
+  std::uint32_t leaves[kTreeLeaves];  // The value plus kLeafShift.
 };
 
 struct Stage {
   Tree trees[kTreesPerStage];
-  std::int32_t floor;  // A window is rejected if the sum of its leaves so far, as stored, is lower.
+  std::int32_t floor;  // A window is rejected if the sum of its leaves so far is lower. At most kLargestSum either way.
 };
 
 struct Survivor {
@@ -34,8 +38,9 @@ struct CascadeKernels {
   // all. Requires: `wanted` is 0 elsewhere, up to a whole vector.
   int (*run_stages)(const std::uint8_t* row, const std::uint8_t* wanted, int count, const Stage* stages,
                     int stage_count, Survivor* survivors);
-  // sums[u] = the dot product of `inputs` with unit u. Weights run by quad of inputs, unit, and input in the quad.
-  // Requires: `units` is a multiple of 16, and no weight is beyond 64 either way.
+  // For each of kNetworkBatch windows, whose inputs and sums lie end to end: the dot product with each unit's weights.
+  // Weights run by group of kUnitGroup units, quad of inputs, unit, and input in the quad.
+  // Requires: `units` is whole groups, and no weight is beyond 64 either way.
   void (*hidden_layer)(const std::uint8_t* inputs, int quads, const std::int8_t* weights, int units,
                        std::int32_t* sums);
 };

@@ -19,12 +19,19 @@ PEDCORE_INLINE U8 excess(U8 a, U8 b) { return U8(vqsubq_u8(uint8x16_t(a), uint8x
 PEDCORE_INLINE U16 excess(U16 a, U16 b) { return U16(vqsubq_u16(uint16x8_t(a), uint16x8_t(b))); }
 #endif
 
-// Bit i is set if byte i is. Requires: every byte is 0 or 255.
-PEDCORE_INLINE std::uint64_t bits_of(U8 flags) {
+// Bit i is set if byte i is, for a whole vector or one of 16 bytes. Requires: every byte is 0 or 255.
+template <class Bytes>
+PEDCORE_INLINE std::uint64_t bits_of(Bytes flags) {
+#ifdef PEDCORE_X86
+  if constexpr (sizeof flags == 16) {
+    return _mm_movemask_epi8(__m128i(flags));
+  } else {
 #if PEDCORE_VECTOR_BYTES == 64
-  return _mm512_movepi8_mask(Raw(flags));
-#elif defined(PEDCORE_X86)
-  return static_cast<std::uint32_t>(PEDCORE_X86(movemask_epi8)(Raw(flags)));
+    return _mm512_movepi8_mask(Raw(flags));
+#else
+    return static_cast<std::uint32_t>(PEDCORE_X86(movemask_epi8)(Raw(flags)));
+#endif
+  }
 #else
   const uint8x16_t bits = uint8x16_t(flags & U8{1, 2, 4, 8, 16, 32, 64, 128, 1, 2, 4, 8, 16, 32, 64, 128});
   return vaddv_u8(vget_low_u8(bits)) | vaddv_u8(vget_high_u8(bits)) << 8;
