@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from footage import write_video
 from PIL import Image, ImageDraw
 
 import pedcore
+from footage import write_video
 
 
 @pytest.fixture

@@ -30,6 +30,8 @@ def progress(
         if time.monotonic() > deadline:
             from tqdm import tqdm
 
+            tqdm.monitor_interval = 0  # no thread that outlives the bar
+
             interval = 0.1 if terminal else _LOG_SECONDS
             yield from tqdm(
                 items, description, total, leave=False, mininterval=interval, initial=done, unit=unit, miniters=1

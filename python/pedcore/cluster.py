@@ -6,6 +6,7 @@ import dataclasses
 import itertools
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -74,6 +75,8 @@ def scan_on_cluster(detector: Detector, jobs: list[Job], every: int, client: Any
             batch, future = pending.popleft()
             try:
                 yield from future.result()
+            except CancelledError as error:
+                raise ConnectionError("the scheduler went away, or cancelled the work") from error
             except KilledWorker:
                 yield from (
                     Ended(f"{job.source.name}: workers kept dying at its task") for job in batch if not job.done

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -16,6 +17,7 @@ from PIL import Image
 
 import pedcore
 from footage import Camera, serve, walker
+from pedcore import _progress
 from pedcore.io.images import read_image
 
 
@@ -194,3 +196,12 @@ def test_one_photo_loads_no_heavy_package(photos):
     loaded = {line.split("|")[-1].strip().split(".")[0] for line in log.splitlines()}
     assert "numpy" in loaded
     assert loaded.isdisjoint({"cv2", "sklearn", "scipy", "matplotlib", "tqdm", "yaml", "distributed", "lightgbm"})
+
+
+def test_progress_shows_a_rate_on_a_terminal(monkeypatch, capsys):
+    monkeypatch.setattr(_progress, "_QUIET_SECONDS", -1)
+    assert list(_progress.progress(range(5))) == [0, 1, 2, 3, 4]
+    assert capsys.readouterr().err == ""
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    assert list(_progress.progress(range(5), unit="frame")) == [0, 1, 2, 3, 4]
+    assert re.search(r"/5 .*frame/s", capsys.readouterr().err)

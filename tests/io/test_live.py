@@ -5,8 +5,9 @@ import time
 from contextlib import closing
 
 import pytest
-from footage import Camera, number_of, numbered, serve, write_video
 
+from footage import Camera, number_of, numbered, serve, write_video
+from pedcore.io import video
 from pedcore.io.live import live_frames
 from pedcore.io.sources import find_sources
 
@@ -58,3 +59,17 @@ def test_an_address_that_serves_a_recording_is_read_whole(tmp_path):
 
     with serve(respond) as address, connect(address) as frames:
         assert [number_of(frame.image) for frame in frames] == list(range(20))
+
+
+def test_a_silent_connection_is_given_up(monkeypatch):
+    monkeypatch.setattr(video, "_TIMEOUT_MS", 400)
+    camera, released = Camera(frames=10), threading.Event()
+
+    def stall(handler):
+        camera(handler)
+        released.wait(20 if camera.connections == 1 else 0)
+
+    with serve(stall) as address, connect(address) as frames:
+        assert any(number_of(frame.image) >= 10 for frame in frames)
+        released.set()
+    assert camera.connections >= 3

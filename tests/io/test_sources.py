@@ -1,11 +1,15 @@
 """Listing inputs."""
 
+import os
+from pathlib import Path
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from pedcore.io.sources import find_sources, natural_key
+from footage import numbered, write_video
+from pedcore.io.sources import find_sources, list_files, natural_key
 
 
 @pytest.fixture
@@ -56,6 +60,25 @@ def test_real_names_win_over_patterns_and_cameras(touch):
 def test_a_photo_is_known_by_its_content(touch):
     Image.new("L", (4, 4)).save("photo.mp4", "PNG")
     assert find_sources(["photo.mp4"])[0].kind == "photo"
+    Image.new("L", (4, 4)).save("scan", "JPEG")
+    write_video(Path("a.mkv"), [numbered(0)]).rename("take")
+    Path("README").write_text("neither")
+    assert [(source.name, source.kind) for source in find_sources(["."])][1:] == [("scan", "photo"), ("take", "video")]
+
+
+def test_a_folder_that_cannot_be_listed_is_one_bad_source(touch, monkeypatch):
+    touch("f/a.jpg", "f/locked/b.jpg", "f/z.jpg")
+    scandir = os.scandir
+
+    def guarded(path):
+        if Path(path).name == "locked":
+            raise PermissionError(13, "Permission denied")
+        return scandir(path)
+
+    monkeypatch.setattr(os, "scandir", guarded)
+    assert names("f") == ["f/a.jpg", "f/locked", "f/z.jpg"]
+    with pytest.raises(PermissionError, match="locked"):
+        list_files("f")
 
 
 @pytest.mark.parametrize("spec", ["f", "f/*.jpg"])

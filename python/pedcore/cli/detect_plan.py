@@ -50,7 +50,7 @@ class Plan:
 
     def __init__(self, request: Request) -> None:
         self.request = request
-        self.output = output = None if request.output == Path("-") else request.output
+        self.output = output = None if request.output in (Path("-"), Path("/dev/stdout")) else request.output
         self.format = request.format or (output and format_of(output)) or "csv"
         self._sources = find_sources(request.sources)
         self.jobs = plan(self._sources, request.every)

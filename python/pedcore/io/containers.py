@@ -16,6 +16,15 @@ _ROUNDING_SECONDS = 0.15
 _ESTIMATE_SECONDS = 10.0
 
 
+def container_of(prefix: bytes) -> str | None:
+    """Return "avi", "mp4" (MOV too) or "matroska" (WebM too), if the first 16 bytes of a file are those of one."""
+    if prefix.startswith(_EBML.to_bytes(4, "big")):
+        return "matroska"
+    if prefix.startswith(b"RIFF") and prefix[8:11] == b"AVI":
+        return "avi"
+    return "mp4" if prefix[4:8] in (b"ftyp", b"moov", b"wide", b"mdat") else None
+
+
 def is_incomplete(path: Path | None, *, frames_missing: bool, played: float, stated: float) -> bool:
     """Tell whether a recording that has ended should have gone on.
 
@@ -32,14 +41,14 @@ def is_incomplete(path: Path | None, *, frames_missing: bool, played: float, sta
     if path is not None:
         size = path.stat().st_size
         with path.open("rb") as file:
-            head = file.read(8)
-            if head.startswith(_EBML.to_bytes(4, "big")):
+            head = file.read(16)
+            if (container := container_of(head)) == "matroska":
                 return _matroska_is_broken(file, size)
-            if head.startswith(b"RIFF"):
-                if int.from_bytes(head[4:], "little") + 8 in range(size + 1, 2**32):
+            if container == "avi":
+                if int.from_bytes(head[4:8], "little") + 8 in range(size + 1, 2**32):
                     return True
                 slack = _ROUNDING_SECONDS
-            elif head[4:] in (b"ftyp", b"moov", b"wide", b"mdat"):
+            elif container == "mp4":
                 if any(end > size for tag in (b"moov", b"moof", b"mdat") for _, end in _boxes(file, tag, 0, size)):
                     return True
                 stated, slack = _mp4_seconds(file, size), _ROUNDING_SECONDS

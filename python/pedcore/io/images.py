@@ -82,10 +82,8 @@ def image_size(path: str | os.PathLike[str]) -> tuple[int, int]:
         return (image.height, image.width) if sideways else image.size
 
 
-def is_image(path: str | os.PathLike[str]) -> bool:
-    """Tell whether a file begins as a photo does, whatever its suffix."""
-    with Path(path).open("rb") as file:
-        prefix = file.read(16)
+def is_image(prefix: bytes) -> bool:
+    """Tell whether the first 16 bytes of a file are those of a photo."""
     return prefix[4:11] in _HEIF_BRANDS or _pillow_reader(prefix) is not None
 
 

@@ -7,9 +7,11 @@ import glob
 import os
 import re
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from pedcore.io.containers import container_of
 from pedcore.io.images import IMAGE_SUFFIXES, is_image
 
 VIDEO_SUFFIXES = frozenset(
@@ -18,9 +20,12 @@ VIDEO_SUFFIXES = frozenset(
 )
 """Lower-case suffixes by which a file in a folder counts as a video."""
 
+Kind = Literal["photo", "video", "live"]
+
+_PICTURE_SEQUENCES = (".mjpg", ".mjpeg")  # videos that begin as a photo does
 _MEDIA_SUFFIXES = IMAGE_SUFFIXES | VIDEO_SUFFIXES
 # Besides names with a leading dot: where archivers, Windows and network drives keep thumbnails and deleted files.
-_CLUTTER = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"})
+_CLUTTER = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"})
 _ADDRESS = re.compile(r"[a-z][a-z0-9+]+://", re.IGNORECASE)
 _SECRET_FIELD = re.compile(r"((?:pass|pwd|token|key|auth|sig|secret|credential)[\w-]*=)[^&;]*", re.IGNORECASE)
 
@@ -28,7 +33,7 @@ _SECRET_FIELD = re.compile(r"((?:pass|pwd|token|key|auth|sig|secret|credential)[
 class Source(NamedTuple):
     """One photo, video file, camera or stream."""
 
-    kind: Literal["photo", "video", "live"]
+    kind: Kind
     location: str
     """What to open: a path, an address or a camera's number."""
     name: str
@@ -45,7 +50,13 @@ def list_files(
     folder: str | os.PathLike[str], suffixes: Collection[str] = IMAGE_SUFFIXES, *, recursive: bool = True
 ) -> list[Path]:
     """List the files with one of the lower-case `suffixes` in natural order, passing over hidden files and clutter."""
-    return [path for path in _walk(Path(folder), recursive, frozenset()) if path.suffix.lower() in suffixes]
+    files = []
+    for found in _walk(Path(folder), recursive, frozenset()):
+        if isinstance(found, OSError):
+            raise found
+        if found.suffix.lower() in suffixes:
+            files.append(found)
+    return files
 
 
 def find_sources(specs: Iterable[str | int | os.PathLike[str]]) -> list[Source]:
@@ -90,7 +101,7 @@ def _resolve(spec: str | int | os.PathLike[str]) -> list[Source]:
     if _ADDRESS.match(text):
         return [Source("live", text, _SECRET_FIELD.sub(r"\1***", re.sub(r"(?<=://)[^?]*@", "", text, count=1)))]
     if path.is_dir():
-        paths = list_files(path, _MEDIA_SUFFIXES)
+        paths = _media_in(path)
     elif not exists and glob.escape(text) != text:
         matches = sorted(map(Path, glob.glob(text, recursive=True)), key=natural_key)  # noqa: PTH207 (may be absolute)
         paths = [file for match in matches if _CLUTTER.isdisjoint(match.parts) for file in _media_in(match)]
@@ -102,30 +113,49 @@ def _resolve(spec: str | int | os.PathLike[str]) -> list[Source]:
 
 
 def _media_in(path: Path) -> list[Path]:
-    if path.is_dir():
-        return list_files(path, _MEDIA_SUFFIXES)
-    return [path] if path.suffix.lower() in _MEDIA_SUFFIXES else []
+    """List what is worth opening. That includes a folder that cannot be listed, so that it fails as one bad file."""
+    return [
+        Path(found.filename) if isinstance(found, OSError) else found
+        for found in (_walk(path, True, frozenset()) if path.is_dir() else [path])
+        if isinstance(found, OSError) or (found.suffix.lower() in _MEDIA_SUFFIXES if found.suffix else _sniff(found))
+    ]
 
 
 def _file_source(path: Path) -> Source:
     suffix, name = path.suffix.lower(), path.as_posix()
     if suffix in IMAGE_SUFFIXES:
         return Source("photo", name, name)
-    if path.is_char_device():
-        return Source("live", name, name)
-    if path.is_file() and os.access(path, os.R_OK) and is_image(path) and suffix not in (".mjpg", ".mjpeg"):
-        return Source("photo", name, name)
-    return Source("video" if suffix in VIDEO_SUFFIXES else "photo", name, name)
+    if suffix in _PICTURE_SEQUENCES:
+        return Source("video", name, name)
+    return Source(_sniff(path) or ("video" if suffix in VIDEO_SUFFIXES else "photo"), name, name)
 
 
-def _walk(folder: Path, recursive: bool, above: frozenset[Path]) -> Iterator[Path]:
-    real = folder.resolve()
+def _sniff(path: Path) -> Kind | None:
+    """Tell a file's kind from its first bytes. One that cannot be read has its say when it is opened in earnest."""
+    with suppress(OSError):
+        if path.is_char_device():
+            return "live"
+        if path.is_file():
+            with path.open("rb") as file:
+                prefix = file.read(16)
+            return "photo" if is_image(prefix) else "video" if container_of(prefix) else None
+    return None
+
+
+def _walk(folder: Path, recursive: bool, above: frozenset[Path]) -> Iterator[Path | OSError]:
+    try:
+        real = folder.resolve()
+        with os.scandir(folder) as scan:
+            entries = {entry.name: entry.is_dir() for entry in scan}
+    except OSError as error:
+        yield OSError(error.errno, error.strerror, str(folder))
+        return
     if real in above:  # a link back up the tree
         return
-    with os.scandir(folder) as scan:
-        entries = [entry for entry in scan if not entry.name.startswith(".") and entry.name not in _CLUTTER]
-    for entry in sorted(entries, key=lambda entry: natural_key(entry.name)):
-        if not entry.is_dir():
-            yield folder / entry.name
+    for name in sorted(entries, key=natural_key):
+        if name.startswith(".") or name in _CLUTTER:
+            continue
+        if not entries[name]:
+            yield folder / name
         elif recursive:
-            yield from _walk(folder / entry.name, recursive, above | {real})
+            yield from _walk(folder / name, recursive, above | {real})
