@@ -12,8 +12,9 @@ from numpy.typing import ArrayLike, NDArray
 from pedcore import _core
 from pedcore._arrays import ImageLike, as_bytes, as_pixels
 from pedcore._checks import thread_count, whole_number
+from pedcore.filters.maps import integral_image, saliency_map
 
-__all__ = ["channels", "gradients", "hog", "hog_batch", "hog_picture"]
+__all__ = ["channels", "gradients", "hog", "hog_batch", "hog_picture", "integral_image", "saliency_map"]
 
 _CELL, _BINS = 8, 9
 
