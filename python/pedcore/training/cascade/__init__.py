@@ -6,16 +6,18 @@ import dataclasses
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pedcore import _core
 from pedcore._scan import Layout
 from pedcore.models import Model
 from pedcore.training.cascade.network import Learning, fit_network, no_network
-from pedcore.training.cascade.trees import Boosting, Trees, boost
+from pedcore.training.cascade.trees import Boosting, boost
 from pedcore.training.kind import Kind, Plan, Rows
 
 _CELL, _TREES_PER_STAGE = 4, 4
 _FULL_SIZE = 20_000  # With fewer positives than this, fewer trees and steps do as well.
+_MINING_SLACK = 1.0  # Lower floors while mining, or too few negatives would be left for the network.
 
 
 class Cascade(Kind):
@@ -59,22 +61,21 @@ class Cascade(Kind):
         if rounds_left <= 1:
             learning = dataclasses.replace(self.learning, steps=int(effort * self.learning.steps))
             network = fit_network(positives, negatives, cells, learning, self.job.random("network", round))
+        slack = _MINING_SLACK if rounds_left else 0
         arrays = {
             **vars(trees),
             **network,
             "outputs": network["outputs"] * np.float32(self.network_weight),
             "offset": network["offset"] * np.float32(self.network_weight),
             "leaf_unit": np.array(self.boosting.leaf_unit, np.float32),
-            "floors": self._floors(trees, positives, slack=0.8 if rounds_left else 0),
+            "floors": np.rint((_floors(count) - slack) / self.boosting.leaf_unit).astype(np.int32),
         }
         return Model("cascade", arrays, layout, floor=-1e6)
 
-    def _floors(self, trees: Trees, positives: Rows, slack: float) -> Rows:
-        """Lose 2% of the jittered positives; a person has many windows, and needs only one.
 
-        Later trees have learned the positives by heart, so the floors never rise past a constant.
-        """
-        running = trees.leaf_values(positives[:: max(len(positives) // 4000, 1)]).cumsum(axis=1)
-        lowest = np.quantile(running[:, _TREES_PER_STAGE - 1 :: _TREES_PER_STAGE], 0.02, axis=0)
-        unit = self.boosting.leaf_unit
-        return np.floor(np.minimum(lowest, -0.4 / unit) - slack / unit).astype(np.int32)  # type: ignore[no-any-return]
+def _floors(count: int) -> NDArray[np.float64]:
+    """Return the lowest running score that each stage lets through.
+
+    The first stages see every window, so they are strict. Later ones cost little, and strictness there loses people.
+    """
+    return -np.minimum(0.6 + 0.18 * np.log2(np.arange(count // _TREES_PER_STAGE) + 1), 1.7)  # type: ignore[no-any-return]
