@@ -3,10 +3,10 @@
 import sys
 
 import numpy as np
-from pedcore.opencv import HOGDescriptor
 
 import pedcore
 from pedcore.clustering import NMS
+from pedcore.opencv import HOGDescriptor
 
 WEIGHTS = HOGDescriptor.getDefaultPeopleDetector().ravel()
 

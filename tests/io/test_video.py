@@ -5,8 +5,8 @@ import sys
 import av
 import numpy as np
 import pytest
-from footage import numbered, number_of, write_video
 
+from footage import number_of, numbered, write_video
 from pedcore.io.sources import find_sources
 from pedcore.io.video import recorded_frames
 
