@@ -80,6 +80,20 @@ def test_frames_are_let_go(tmp_path):
         assert sum(image() is not None for image in seen) <= 3
 
 
+@pytest.mark.parametrize(("seconds", "on_caller"), [(0, True), (1000, False)])
+def test_slow_pictures_stay_where_ctrl_c_reaches_them(folder, monkeypatch, seconds, on_caller):
+    monkeypatch.setattr(scan, "_EARLY_SECONDS", seconds)
+    threads, prepare = [], pedcore.Detector.prepare
+
+    def watched(self, image):
+        threads.append(threading.current_thread())
+        return prepare(self, image)
+
+    monkeypatch.setattr(pedcore.Detector, "prepare", watched)
+    assert len(list(pedcore.Detector(threads=2).stream(folder))) == 12
+    assert {thread is threading.current_thread() for thread in threads[2:]} == {on_caller}
+
+
 def test_the_next_photo_is_read_during_the_search(folder, monkeypatch):
     second_read, read = threading.Event(), scan.read_image
 

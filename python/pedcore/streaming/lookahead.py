@@ -10,7 +10,7 @@ from typing import TypeVar
 T = TypeVar("T")
 R = TypeVar("R")
 
-_BYTES_AHEAD = 256 << 20
+_BYTES_PER_THREAD = 96 << 20
 
 
 def map_ahead(work: Callable[[T], R], items: Iterable[T], threads: int, nbytes: Callable[[R], int]) -> Generator[R]:
@@ -26,7 +26,7 @@ def map_ahead(work: Callable[[T], R], items: Iterable[T], threads: int, nbytes: 
             pending.append(pool.submit(work, item))
             while len(pending) >= room:
                 result = pending.popleft().result()
-                room = max(2, min(4 * threads, _BYTES_AHEAD // max(1, nbytes(result))))
+                room = max(2, min(4 * threads, threads * _BYTES_PER_THREAD // max(1, nbytes(result))))
                 yield result
         while pending:
             yield pending.popleft().result()

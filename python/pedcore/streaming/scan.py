@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import os
 from collections.abc import Callable, Generator, Iterable
@@ -20,9 +21,8 @@ if TYPE_CHECKING:
 
     Run = Callable[[Any], Detections]
 
-# Up to here a thread to each picture beats all threads on one. Larger ones stay on the calling thread, where Ctrl-C
-# reaches them.
-_SMALL_PIXELS = 2_500_000
+_EARLY_SECONDS = 0.6
+_FIRST_EARLY_PIXELS = 2_500_000
 
 
 class _Step(NamedTuple):
@@ -32,8 +32,44 @@ class _Step(NamedTuple):
     found: Detections | None = None
     error: Exception | None = None
 
+    def pixels(self) -> int:
+        return 0 if self.frame is None else int(self.frame.image.shape[0] * self.frame.image.shape[1])
+
     def nbytes(self) -> int:
         return 0 if self.frame is None else int(self.frame.image.nbytes)
+
+
+class _Sharing:
+    """Decides which pictures a pool's thread searches alone.
+
+    That beats all threads on one picture, but Ctrl-C cannot reach it. So it is for pictures that will be done in a
+    moment, going by the last one; the rest are left to the calling thread.
+    """
+
+    def __init__(self, detector: Detector) -> None:
+        self._threads = detector.threads
+        self.possible = self._threads > 1 and not remembers(detector)
+        self._detector = detector
+        self._most_pixels: float = _FIRST_EARLY_PIXELS
+
+    @functools.cached_property
+    def _single(self) -> Detector:
+        return self._detector.replace(threads=1)
+
+    def early(self, step: _Step) -> _Step:
+        """Search on a pool's thread, if that suits."""
+        suits = self.possible and step.pixels() <= self._most_pixels
+        return self._timed(self._single, step, 1) if suits else step
+
+    def late(self, run: Run, step: _Step) -> _Step:
+        """Search on the calling thread, unless that is done."""
+        return self._timed(run, step, self._threads) if step.found is None else step
+
+    def _timed(self, run: Run, step: _Step, threads: int) -> _Step:
+        step = _search(run, step)
+        if step.found is not None and (seconds := threads * sum(step.found.stats.seconds.values())):
+            self._most_pixels = step.pixels() * min(4.0, _EARLY_SECONDS / seconds)
+        return step
 
 
 def scan(detector: Detector, jobs: Iterable[Job], every: int) -> Generator[Event]:
@@ -62,21 +98,17 @@ def remembers(detector: Detector) -> bool:
 
 
 def _scan_photos(detector: Detector, jobs: list[Job]) -> Generator[Event]:
-    early = _early_search(detector) if len(jobs) > 1 else None
-
-    def load(job: Job) -> _Step:
-        return early(_load(job)) if early else _load(job)
-
+    sharing = _Sharing(detector)
     if len(jobs) > 1:
         from pedcore.streaming.lookahead import map_ahead  # a single photo starts sooner without it
 
-        steps = map_ahead(load, jobs, detector.threads, _Step.nbytes)
+        steps = map_ahead(lambda job: sharing.early(_load(job)), jobs, detector.threads, _Step.nbytes)
     else:
-        steps = (load(job) for job in jobs)
+        steps = (_load(job) for job in jobs)
     run = detector.for_stream()
     with closing(steps):
         for job, step in zip(jobs, steps, strict=True):
-            event = _event(_search(run, step), job.source)
+            event = _event(sharing.late(run, step), job.source)
             if not job.done:
                 yield from (event, Ended()) if isinstance(event, Seen) else (event,)
 
@@ -84,7 +116,7 @@ def _scan_photos(detector: Detector, jobs: list[Job]) -> Generator[Event]:
 def _scan_video(detector: Detector, job: Job, every: int) -> Generator[Event]:
     from pedcore.streaming.lookahead import map_ahead
 
-    span = EPOCH * every
+    span, sharing = EPOCH * every, _Sharing(detector)
     with ExitStack() as stack:
         first = job.start // span * span if remembers(detector) else job.start
         steps = decoded = stack.enter_context(closing(_decode(job.source, every, first)))
@@ -92,13 +124,13 @@ def _scan_video(detector: Detector, job: Job, every: int) -> Generator[Event]:
             ahead = map_ahead(lambda _: next(decoded, _Step()), itertools.count(), 1, _Step.nbytes)
             stack.enter_context(closing(ahead))
             steps = (step for step in itertools.takewhile(any, ahead))
-            if early := _early_search(detector):
-                steps = stack.enter_context(closing(map_ahead(early, steps, detector.threads, _Step.nbytes)))
+            if sharing.possible:
+                steps = stack.enter_context(closing(map_ahead(sharing.early, steps, detector.threads, _Step.nbytes)))
         epoch, run = 0, detector.for_stream()
         for step in steps:
             if step.frame is not None and step.frame.index // span != epoch:
                 epoch, run = step.frame.index // span, detector.for_stream()
-            event = _event(_search(run, step), job.source)
+            event = _event(sharing.late(run, step), job.source)
             if isinstance(event, Ended):
                 yield event
                 return
@@ -126,21 +158,8 @@ def _decode(source: Source, every: int, start: int) -> Generator[_Step]:
         yield _Step(error=error)
 
 
-def _early_search(detector: Detector) -> Callable[[_Step], _Step] | None:
-    """Return what a pool's threads can do of the search, if anything."""
-    if detector.threads == 1 or remembers(detector):
-        return None
-    single = detector.replace(threads=1)
-
-    def search(step: _Step) -> _Step:
-        small = step.frame is not None and step.frame.image.shape[0] * step.frame.image.shape[1] <= _SMALL_PIXELS
-        return _search(single, step) if small else step
-
-    return search
-
-
 def _search(run: Run, step: _Step) -> _Step:
-    if step.frame is None or step.found is not None:
+    if step.frame is None:
         return step
     try:
         return _Step(step.frame, run(step.frame.image))
