@@ -5,7 +5,6 @@ import numpy as np
 from harness import EDGES, PERSON, check_found, fuzz, pedcore, refusals
 
 from pedcore import _core, clustering, features, filters, opencv
-from pedcore.filters import maps
 
 SCENE = np.tile(PERSON, (2, 2, 1))
 
@@ -77,7 +76,7 @@ def windows(take):
 
 
 def building_blocks(take):
-    take.one_of(features.gradients, features.hog, features.channels, maps.integral_image, maps.saliency_map)(
+    take.one_of(features.gradients, features.hog, features.channels, features.integral_image, features.saliency_map)(
         take.image()
     )
     features.hog_batch([take.image()] * take.ConsumeIntInRange(0, 18))

@@ -13,6 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
+import pedcore
 from pedcore.io.images import from_pil, image_size, read_image
 
 RGB = cv2.imread(str(files("pedcore") / "data/demo.jpg"))[200:290, 440:560, ::-1].copy()
@@ -131,3 +132,16 @@ def test_the_limit_is_ours_and_pillows_is_untouched(tmp_path, monkeypatch):
         Image.fromarray(RGB).save(tmp_path / f"a.{suffix}")
         assert read_image(tmp_path / f"a.{suffix}").shape == RGB.shape
     assert Image.MAX_IMAGE_PIXELS == 100
+
+
+def test_the_same_people_however_the_picture_was_saved(tmp_path, photo):
+    image, expected = Image.fromarray(photo), pedcore.detect(photo)
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    image.rotate(90, expand=True).save(tmp_path / "turned.jpg", exif=exif, quality=90, progressive=True)
+    image.convert("CMYK").save(tmp_path / "cmyk.jpg", quality=90)
+    image.quantize().save(tmp_path / "palette.png", compress_level=1)
+    image.save(tmp_path / "lossy.webp", quality=90, method=0)
+    for _, found in pedcore.Detector().stream(tmp_path):
+        assert len(found) == len(expected) == 6
+        assert np.abs(found.xyxy[:, None] - expected.xyxy).max(axis=2).min(axis=0).max() < 8
