@@ -55,6 +55,7 @@ def test_extreme_values_reach_opencv(tmp_path, suffix):
         lambda text: b"\xef\xbb\xbf" + text,
         lambda text: text.replace(b"\n", b"\r\n"),
         lambda text: b"\n" + text + b"\n\n",
+        lambda text: text.replace(b"%YAML", "# détecteur\n%YAML".encode()),
         lambda text: text.replace(b"\n", b"\r"),
         lambda text: text.replace(b"---\n", b""),
         lambda text: text.replace(b"%YAML:1.0", b"%YAML 1.2"),

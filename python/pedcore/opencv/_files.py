@@ -112,7 +112,7 @@ def _objects(text: str) -> Any:
         if text.startswith("{"):
             return json.loads(text)
         # OpenCV's directive is not standard YAML. The base loader builds only text, lists and mappings.
-        return yaml.load(re.sub(r"^%YAML[^\r\n]*", "", text), yaml.BaseLoader)
+        return yaml.load(re.sub(r"%YAML[: ][\d.]+", "", text, count=1), yaml.BaseLoader)
     except (ElementTree.ParseError, json.JSONDecodeError, yaml.YAMLError, RecursionError) as error:
         raise ValueError(f"it cannot be read as XML, YAML or JSON ({' '.join(str(error).split())})") from None
 
