@@ -23,6 +23,8 @@ class GradientRows {
   void start(const Image& image, Size size, Rect region, GradientSettings settings, std::array<int, 2> padded_columns);
   // Writes the next row, and up to a vector more.
   void next(float* magnitude, float* angle);
+  // Whether `next` writes nothing past the row.
+  bool writes_whole_vectors(int lanes) const { return width_ % lanes == 0 && reversed_from_ == width_; }
 
  private:
   void advance();

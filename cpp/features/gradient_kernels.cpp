@@ -89,7 +89,6 @@ void gradients_of(const GradientInput* inputs, const RootTable* roots, int count
   GradientInput rows[Channels];
   for (int c = 0; c < Channels; ++c) rows[c] = inputs[c];
   Slope pending{};  // Angles trail by one vector, so that nothing waits for the division.
-  int pending_x = 0;
   for (int first = 0; first < count; first += kStep<Gamma>) {
     PEDCORE_UNROLL
     for (int c = 0; c < Channels; ++c) fill_below<Gamma>(rows[c], roots, first);
@@ -108,11 +107,11 @@ void gradients_of(const GradientInput* inputs, const RootTable* roots, int count
         energy = c == 0 ? square : max(square, energy);
       }
       store(magnitude + x, sqrt(energy));
-      store(angle + pending_x, angle_of(pending));
-      pending = slope_of(dx, dy), pending_x = x;
+      if (x > 0) store(angle + x - kLanes, angle_of(pending));
+      pending = slope_of(dx, dy);
     }
   }
-  store(angle + pending_x, angle_of(pending));
+  store(angle + (count - 1) / kLanes * kLanes, angle_of(pending));
 }
 
 void gradients(const GradientInput* rows, int channels, const RootTable* roots, int count, float* magnitude,

@@ -138,7 +138,16 @@ void HogTiles::visit_columns(const Tile& tile, int column_step, const std::funct
   lay_out_grids(tile, column_step, region);
   const auto wanted = [](const BlockGrid& grid) { return !grid.windows.empty(); };
   if (std::none_of(grids_.begin(), grids_.end(), wanted)) return;
-  fill_grids(tile, region);
+  const Level& level = tile.level;
+  gradients_.start(tile.image, level.size, region, hog_.settings().gradient,
+                   {-level.padding.width, level.size.width + level.padding.width});
+  const int lanes = hog_kernels().lanes, step = hog_.settings().block_stride.width;
+  const bool narrow = region.width % step == 0 && 2 * region.width <= lanes * step;
+  if (narrow && grids_.size() == 1 && !with_bytes_ && gradients_.writes_whole_vectors(lanes)) {
+    fill_narrow_grid(region);
+  } else {
+    fill_grids(region);
+  }
   for (const BlockGrid& grid : grids_) {
     if (wanted(grid)) visit(grid);
   }
@@ -188,35 +197,75 @@ void HogTiles::lay_out_grids(const Tile& tile, int column_step, Rect region) {
   }
 }
 
-void HogTiles::fill_grids(const Tile& tile, Rect region) {
+Votes HogTiles::reserve_batch(std::ptrdiff_t places) {
+  const int step = hog_.settings().block_stride.width, block = hog_.settings().block.width;
+  magnitude_.reserve(places * step);
+  angle_.reserve(places * step);
+  block_.reserve(static_cast<std::size_t>(hog_.block_pitch()) * kWidestLanes);
+  // An odd count of vectors keeps the arrays apart in the cache.
+  const std::ptrdiff_t pitch = (places + round_up(block / step + 1, kWidestLanes)) | kWidestLanes;
+  offsets_.resize(step + block);
+  for (int pixel = 0; pixel < step + block; ++pixel) offsets_[pixel] = 4 * pitch * (pixel % step) + pixel / step;
+  return {votes_.reserve(4 * pitch * step), pitch, step, hog_.settings().bins};
+}
+
+// A row of blocks would leave half of a vector empty, or more. So pixel rows that are a block stride apart are laid end
+// to end, which makes the whole grid one long row of blocks.
+void HogTiles::fill_narrow_grid(Rect region) {
+  const HogKernels& kernels = hog_kernels();
+  const HogSettings& settings = hog_.settings();
+  const Axis across = hog_.across();
+  const int step = settings.block_stride.height, places = region.width / settings.block_stride.width;
+  const int stack = kernels.lanes / places, batch = stack * step;  // Rows in a vector, and in a batch.
+  const Votes votes = reserve_batch(round_up(batch * places, kWidestLanes));
+  const std::ptrdiff_t pitch =
+      round_up(divide_up(region.height, batch) * stack * places + kernels.lanes, kWidestLanes) | kWidestLanes;
+  const std::ptrdiff_t phase_size = pitch * across.cells * settings.bins;
+  float* sums = sums_.reserve(phase_size * step);
+
+  for (int top = 0; top < region.height; top += batch) {
+    for (int row = top, layer = 0; layer < stack; ++layer) {
+      for (int phase = 0; phase < step && row < region.height; ++phase, ++row) {
+        const std::ptrdiff_t at = std::ptrdiff_t{phase * stack + layer} * region.width;
+        gradients_.next(magnitude_.data() + at, angle_.data() + at);
+      }
+    }
+    kernels.cast_votes(magnitude_.data(), angle_.data(), batch * places, hog_.bins_per_radian(), votes);
+    for (int phase = 0; phase < step; ++phase) {
+      kernels.sum_across({votes.data + phase * stack * places, votes.pitch, votes.phases, votes.bins}, across,
+                         offsets_.data(), (stack - 1) * places + grids_[0].size.width,
+                         sums + phase * phase_size + top / step * places, pitch);
+    }
+  }
+  rows_.resize(settings.block.height);
+  for (int y = 0; y < settings.block.height; ++y) rows_[y] = sums + y % step * phase_size + y / step * places;
+  BlockGrid& grid = grids_[0];
+  grid.row_pitch = std::ptrdiff_t{places} * hog_.block_pitch();
+  const int count = (grid.size.height - 1) * places + grid.size.width;
+  auto* values = const_cast<float*>(grid.values);
+  kernels.finish_blocks(rows_.data(), pitch, across.cells, settings.bins, hog_.down(),
+                        static_cast<float>(settings.clip), count, block_.data(), {values, nullptr, 0});
+  std::fill_n(values + std::ptrdiff_t{count} * hog_.block_pitch(), kWidestLanes, 0.0f);
+}
+
+void HogTiles::fill_grids(Rect region) {
   const HogKernels& kernels = hog_kernels();
   const HogSettings& settings = hog_.settings();
   const Size step = settings.block_stride, block = settings.block;
   const Axis across = hog_.across(), down = hog_.down();
-  const Level& level = tile.level;
-  gradients_.start(tile.image, level.size, region, settings.gradient,
-                   {-level.padding.width, level.size.width + level.padding.width});
 
   // A batch of pixel rows is laid end to end and treated as one row, so that narrow tiles fill their vectors too.
   constexpr int kBatchPixels = 1024;
   const int places = divide_up(region.width, step.width), row_pixels = places * step.width;
   const int batch = std::clamp(kBatchPixels / row_pixels, 1, region.height);
   const std::ptrdiff_t pitch = round_up(batch * places, kWidestLanes);
-  float* magnitude = magnitude_.reserve(pitch * step.width);
-  float* angle = angle_.reserve(pitch * step.width);
-  // An odd count of vectors keeps the arrays apart in the cache.
-  const std::ptrdiff_t vote_pitch = (pitch + round_up(block.width / step.width + 1, kWidestLanes)) | kWidestLanes;
-  const Votes votes{votes_.reserve(4 * vote_pitch * step.width), vote_pitch, step.width, settings.bins};
-  offsets_.resize(step.width + block.width);
-  for (int pixel = 0; pixel < step.width + block.width; ++pixel) {
-    offsets_[pixel] = 4 * vote_pitch * (pixel % step.width) + pixel / step.width;
-  }
+  const Votes votes = reserve_batch(pitch);
+  float *magnitude = magnitude_.data(), *angle = angle_.data(), *scratch = block_.data();
 
   // The sums along x stay in a ring of batches for as long as a block may need them.
   const int slots = divide_up(block.height - 1, batch) + 1, shifts = static_cast<int>(shifts_x_.size());
   const std::ptrdiff_t sum_pitch = pitch | kWidestLanes, batch_size = sum_pitch * across.cells * settings.bins;
   float* sums = sums_.reserve(batch_size * slots * shifts);
-  float* scratch = block_.reserve(static_cast<std::size_t>(hog_.block_pitch()) * kWidestLanes);
   rows_.resize(static_cast<std::size_t>(region.height) * shifts);
   const float bins_per_radian = hog_.bins_per_radian();
 
