@@ -5,40 +5,18 @@ from __future__ import annotations
 import dataclasses
 import json
 import math
-import re
-import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from pedcore._progress import note
+from pedcore.cli.labelled import EXISTING, ListCommand, label_options, naming_options, read_dataset
 from pedcore.cli.options import MODEL_HELP, detector_options
 
 if TYPE_CHECKING:
     from pedcore.evaluation import Report
 
-_LISTS = ("--model", "--detections")
 _FILE = click.Path(dir_okay=False, path_type=Path)
-_EXISTING = click.Path(exists=True, path_type=Path)
-# The library's messages name its own arguments.
-_ARGUMENT = re.compile(r"\b(with|pass) (format|images|classes)=")
-
-
-class _Command(click.Command):
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        """Read ``DATASET --model a b`` as ``DATASET --model a --model b``, so that a shell pattern works."""
-        valued = {name for param in self.params if not getattr(param, "is_flag", True) for name in param.opts}
-        spread: list[str] = []
-        option, has_dataset = "", False
-        for argument in args:
-            if argument.startswith("-"):
-                option = argument
-            elif not (spread and spread[-1] in valued):
-                spread += [option] * (has_dataset and option in _LISTS)
-                has_dataset = True
-            spread.append(argument)
-        return super().parse_args(ctx, spread)
 
 
 def _parse_aspect(ctx: click.Context, param: click.Parameter, text: str) -> float | str | None:
@@ -88,20 +66,17 @@ def _table(summaries: list[dict[str, Any]]) -> str:
     return "\n".join([f"{first['images']} images, {first['people']} people", *lines])
 
 
-@click.command("eval", cls=_Command)
-@click.argument("dataset", type=_EXISTING)
+@click.command("eval", cls=ListCommand)
+@click.argument("dataset", type=EXISTING)
 @click.option("--model", "models", multiple=True, metavar="NAME...", help=f"{MODEL_HELP}  [default: default]")
-@click.option("--detections", multiple=True, type=_EXISTING, metavar="FILE...", help="Results files or YOLO folders.")
+@click.option("--detections", multiple=True, type=EXISTING, metavar="FILE...", help="Results files or YOLO folders.")
 @click.option("--plot", type=_FILE, help="Save the curves as .png, .svg or .pdf.")
 @click.option("--mistakes", type=_FILE, help="Save the worst false positives and misses as .png or .jpg.")
 @click.option("--json", "as_json", is_flag=True, help="Print a list with one object for each detector.")
-@click.option("--format", type=click.Choice(["inria", "voc", "coco", "yolo", "mot", "csv"]), help="Of the labels.")
-@click.option("--images", type=_EXISTING, help="The folder of images, or the video, if not beside the labels.")
-@click.option("--split", metavar="NAME", help="One part of the data set, such as val.")
-@click.option("--class", "classes", multiple=True, metavar="NAME", help="A labelled class that counts as people.")
-@click.option("--detection-class", "found_classes", multiple=True, metavar="NAME", help="The same, in --detections.")
-@click.option("--ignore", type=_EXISTING, help="A CSV of further ignore regions.")
-@click.option("--every", type=click.IntRange(min=1), default=1, metavar="N", help="Score every Nth image or frame.")
+@label_options
+@click.option(
+    "--detection-class", "found_classes", multiple=True, metavar="NAME", help="Like --class, in --detections."
+)
 @click.option("--reasonable", is_flag=True, help="Count only people of 50 px or more, at least 65% visible.")
 @click.option("--heights", type=(float, float), metavar="MIN MAX", help="Count only people of these heights.")
 @click.option("--min-visibility", type=click.FloatRange(0, 1), help="Count only people who are this visible.")
@@ -118,12 +93,7 @@ def command(
     plot: Path | None,
     mistakes: Path | None,
     as_json: bool,
-    format: str | None,
-    images: Path | None,
-    split: str | None,
-    classes: tuple[str, ...],
     found_classes: tuple[str, ...],
-    ignore: Path | None,
     every: int,
     reasonable: bool,
     heights: tuple[float, float] | None,
@@ -133,13 +103,13 @@ def command(
     fppi: float,
     resamples: int,
     options: dict[str, Any],
+    **labels: Any,
 ) -> None:
     """Score models, or saved detections, on a labelled DATASET."""
     from pedcore import Detector
     from pedcore.evaluation import REASONABLE, Setting, evaluate, plot_curves
     from pedcore.evaluation.contact_sheet import SHEET_SUFFIXES
     from pedcore.evaluation.plots import PLOT_SUFFIXES, check_suffix
-    from pedcore.io.labels import load_dataset
     from pedcore.io.results import read_results
 
     if options and detections and not models:
@@ -158,21 +128,11 @@ def command(
 
     # Whatever can fail quickly does so before the first long run.
     detectors: list[tuple[str, Any]] = [(m, Detector(m, **options)) for m in models or ["default"] * (not detections)]
-    class_option = "class"
-    try:
-        with warnings.catch_warnings(record=True) as remarks:
-            warnings.simplefilter("always", UserWarning)
-            data = load_dataset(dataset, format=format, classes=classes or None, images=images, split=split)
-        for remark in remarks:
-            note(f"Warning: {remark.message}")
-        data = data.with_ignore(ignore) if ignore else data
-        class_option = "detection-class"
+    data = read_dataset(dataset, **labels)
+    with naming_options("detection-class"):
         for name, path in zip(_names(detections), detections, strict=True):
             results = read_results(path, data, classes=found_classes or None)
             detectors.append((name, results[::every] if every > 1 else results))
-    except ValueError as error:
-        message = _ARGUMENT.sub(lambda m: f"{m[1]} --{class_option if m[2] == 'classes' else m[2]}", str(error))
-        raise ValueError(message) from error
 
     data = data[::every]
     reports = [evaluate(data, found, name=name, setting=setting, aspect=aspect, iou=iou) for name, found in detectors]

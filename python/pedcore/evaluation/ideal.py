@@ -25,10 +25,11 @@ class IdealRecall(NamedTuple):
     kept: int
 
 
-def _is_matched(person: NDArray[np.float64], boxes: NDArray[np.float64], iou: float) -> bool:
+def matching_boxes(person: NDArray[np.float64], boxes: NDArray[np.float64], iou: float) -> NDArray[np.bool_]:
+    """Mark the `boxes` whose IoU with one person is at least `iou`."""
     sides = np.minimum(boxes[:, :2] + boxes[:, 2:], person[:2] + person[2:]) - np.maximum(boxes[:, :2], person[:2])
     shared = sides[:, 0].clip(0) * sides[:, 1].clip(0)
-    return bool((shared / (boxes[:, 2] * boxes[:, 3] + person[2] * person[3] - shared) >= iou).any())
+    return np.asarray(shared / (boxes[:, 2] * boxes[:, 3] + person[2] * person[3] - shared) >= iou)
 
 
 def ideal_recall(
@@ -65,7 +66,7 @@ def ideal_recall(
         image = sample.image
         candidates = detector.candidates(image) if detector else windows(image, filter=filter, **options)
         boxes = standardise(candidates.object_xywh, aspect)
-        found += sum(_is_matched(person, boxes, iou) for person in standardise(sample.boxes, aspect))
+        found += sum(bool(matching_boxes(person, boxes, iou).any()) for person in standardise(sample.boxes, aspect))
         total += candidates.total
         kept += len(boxes)
     return IdealRecall(found / data.people, 1 - kept / total if total else 0.0, total, kept)
