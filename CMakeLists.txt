@@ -38,8 +38,10 @@ set(core_sources
   cpp/scan/tiles.cpp
   cpp/scan/workers.cpp
   cpp/scoring/cascade.cpp
+  cpp/scoring/forest.cpp
   cpp/scoring/hog_scorer.cpp
   cpp/scoring/linear.cpp
+  cpp/scoring/quadratic.cpp
   cpp/simd/dispatch.cpp
 )
 # Built once for each instruction set; see cpp/simd/dispatch.hpp.
@@ -54,7 +56,9 @@ set(kernel_sources
   cpp/opencv/vote_kernels.cpp
   cpp/image/integral_kernels.cpp
   cpp/scoring/cascade_kernels.cpp
+  cpp/scoring/forest_kernels.cpp
   cpp/scoring/linear_kernels.cpp
+  cpp/scoring/quadratic_kernels.cpp
 )
 set(binding_sources
   cpp/bindings/cascade.cpp
@@ -66,6 +70,7 @@ set(binding_sources
   cpp/bindings/module.cpp
   cpp/bindings/opencv.cpp
   cpp/bindings/scan.cpp
+  cpp/bindings/scoring.cpp
 )
 
 include(cmake/compiler.cmake)

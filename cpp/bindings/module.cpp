@@ -6,6 +6,7 @@ void bind_image(pybind11::module_& module);
 void bind_scan(pybind11::module_& module);
 void bind_filters(pybind11::module_& module);
 void bind_features(pybind11::module_& module);
+void bind_scoring(pybind11::module_& module);
 void bind_cascade(pybind11::module_& module);
 void bind_evaluation(pybind11::module_& module);
 void bind_clustering(pybind11::module_& module);
@@ -20,6 +21,7 @@ PYBIND11_MODULE(_core, module) {
   bind_scan(module);
   bind_filters(module);
   bind_features(module);
+  bind_scoring(module);
   bind_cascade(module);
   bind_evaluation(module);
   bind_clustering(module);

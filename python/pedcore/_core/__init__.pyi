@@ -7,5 +7,6 @@ from .filters import *
 from .image import *
 from .opencv import *
 from .scan import *
+from .scoring import *
 
 __version__: str

@@ -23,9 +23,22 @@ def _cascade(model: Model) -> _core.Scorer:
     return _core.CascadeScorer(_core.Channels(model.layout.window), **model.arrays)
 
 
+def _quadratic(model: Model) -> _core.Scorer:
+    form = (model.arrays[name] for name in ("projections", "offsets", "squares", "slopes"))
+    return _core.QuadraticScorer(_hog(model), *form, constant=model.arrays["constant"].item())  # type: ignore[misc]
+
+
+def _forest(model: Model) -> _core.Scorer:
+    names = "roots", "children", "thresholds", "runs", "weights", "leaves"
+    return _core.ForestScorer(_hog(model), *(model.arrays[name] for name in names))
+
+
 KINDS: dict[str, Callable[[Model], _core.Scorer]] = {
     "cascade": _cascade,
     "hog-svm": _linear,
+    "pls-qda": _quadratic,
+    "orf-pls": _forest,
+    "orf-svm": _forest,
 }
 
 

@@ -20,6 +20,9 @@ __all__ = ["KINDS", "RECIPES", "train"]
 KINDS = {
     "cascade": "pedcore.training.cascade:Cascade",
     "hog-svm": "pedcore.training.svm:HogSvm",
+    "pls-qda": "pedcore.training.pls_qda:PlsQda",
+    "orf-pls": "pedcore.training.forests:PlsForest",
+    "orf-svm": "pedcore.training.forests:SvmForest",
 }
 RECIPES = ("best", "study")
 MOST_ROUNDS = 20

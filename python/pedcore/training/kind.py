@@ -57,6 +57,8 @@ class Plan:
         A negative's IoU with each person, and with each ignore region, is under these.
     voting : bool
         See `Model`.
+    study : bool
+        Whether a kind that has settings of the filtering study's should use them.
     """
 
     layout: Layout = dataclasses.field(default_factory=lambda: Layout(padding=(16, 16)))
@@ -80,6 +82,7 @@ class Plan:
     person_overlap: float = 0.3
     ignore_overlap: float = 0.25
     voting: bool = True
+    study: bool = False
 
 
 @dataclasses.dataclass(frozen=True)
@@ -135,7 +138,7 @@ class Kind(ABC):
     @classmethod
     def study_plan(cls) -> Plan:
         """Return the filtering study's plain bootstrapping: no jitter, variation, near misses or box voting."""
-        return dataclasses.replace(cls.plan, copies=0, varied_photos=0.0, near_misses=False, voting=False)
+        return dataclasses.replace(cls.plan, copies=0, varied_photos=0.0, near_misses=False, voting=False, study=True)
 
     @cached_property
     def features(self) -> _core.Features:

@@ -1,0 +1,105 @@
+"""Oblique random forests on HOG, whose nodes are fitted by partial least squares or by a linear SVM."""
+
+from __future__ import annotations
+
+import dataclasses
+from abc import abstractmethod
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn import config_context
+
+from pedcore import _core
+from pedcore._scan import Scan
+from pedcore.models import Model
+from pedcore.training.kind import Job, Kind, Plan, Rows, labelled
+from pedcore.training.pls_qda import fit_pls
+from pedcore.training.svm import fit_svm
+from pedcore.training.trees import Forest, block_rows
+
+_SCREENING_TREES = 10
+_SCREENED_SHARE = 0.06
+_LEAST_SCREENED = 500
+
+
+class ObliqueForest(Kind):
+    """Each round adds trees, and keeps the earlier ones. A raw score is the mean of the leaves."""
+
+    plan = Plan(rounds=4, copies=3, most_positives=9000, first_negatives=8000, most_negatives=18000, mining_floor=0.1)
+    name: ClassVar[str]
+    trees: ClassVar[int]
+    study_trees: ClassVar[int]
+    runs_per_node: ClassVar[int]
+    depth = 5
+    samples_per_node = 1600
+    emphasis = 4.0
+
+    def __init__(self, job: Job) -> None:
+        super().__init__(job)
+        self.forest = Forest(self.direction, self.runs_per_node, self.depth, self.samples_per_node)
+        self._screen: Model | None = None
+
+    @classmethod
+    def study_plan(cls) -> Plan:
+        # The study's new trees see only the new hard negatives.
+        return dataclasses.replace(super().study_plan(), most_negatives=cls.plan.new_negatives)
+
+    @abstractmethod
+    def direction(self, rows: NDArray[np.float64], labels: NDArray[np.int8], random: np.random.Generator) -> Rows:
+        """Fit the weights of a node."""
+
+    def describe(self, image: _core.Image, pyramid: _core.Pyramid, numbers: NDArray[np.int64] | None) -> Rows:
+        return block_rows(super().describe(image, pyramid, numbers), self.job.layout.window)
+
+    def trees_after(self, round: int) -> int:
+        """Return the size of the forest at the end of a round."""
+        done = (round + 1) / self.job.plan.rounds
+        # Trees of later rounds have seen harder negatives, so they get most of the budget, unless as in the study.
+        return max(int(self.study_trees * done if self.job.plan.study else self.trees * done**2), round + 1)
+
+    def fit(self, round: int, positives: Rows, negatives: Rows, previous: Model | None) -> Model:
+        samples, labels = labelled(positives, negatives)
+        forest, emphasis = self.forest, 0 if self.job.plan.study else self.emphasis
+        totals = forest.values(samples) if emphasis else np.zeros(len(samples))
+        with config_context(assume_finite=True, skip_parameter_validation=True):
+            for tree in self.job.track(range(len(forest.roots), self.trees_after(round)), "trees", "tree"):
+                # A new tree attends most to the samples on which the forest so far is furthest off.
+                weights = np.exp(emphasis * np.abs(labels - totals / max(tree, 1)) * (tree > 0))
+                weights *= len(labels) / 2 / np.bincount(labels, weights)[labels]
+                totals += forest.add_tree(samples, labels, weights, self.job.random("tree", tree))
+        arrays = forest.arrays()
+        model = Model(self.name, arrays, self.job.layout, floor=0.15)
+        self._screen = dataclasses.replace(model, arrays={**arrays, "roots": arrays["roots"][:_SCREENING_TREES]})
+        return model
+
+    def search(self, model: Model, scan: Scan) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+        """Give the whole forest only the windows that its first trees like best."""
+        assert self._screen is not None
+        _, rough, _ = self._screen.score(scan, None, -np.inf)
+        passed_over = max(len(rough) - max(int(_SCREENED_SHARE * len(rough)), _LEAST_SCREENED), 0)
+        mask = rough >= np.partition(rough, passed_over)[passed_over]
+        return model.score(scan, mask, self.job.plan.mining_floor)[:2]
+
+
+class PlsForest(ObliqueForest):
+    """The study's oRF-PLS."""
+
+    name = "orf-pls"
+    trees, study_trees, runs_per_node = 80, 40, 9
+    components = 6
+
+    def direction(self, rows: NDArray[np.float64], labels: NDArray[np.int8], random: np.random.Generator) -> Rows:
+        return fit_pls(rows, labels, self.components).coef_[0]  # type: ignore[no-any-return]
+
+
+class SvmForest(ObliqueForest):
+    """The study's oRF-SVM."""
+
+    name = "orf-svm"
+    trees, study_trees, runs_per_node = 200, 200, 6
+    cost = 0.1
+
+    def direction(self, rows: NDArray[np.float64], labels: NDArray[np.int8], random: np.random.Generator) -> Rows:
+        svm = fit_svm(rows, labels, self.cost, random, tol=0.3, max_iter=20, class_weight="balanced")
+        return svm.coef_[0]  # type: ignore[no-any-return]
