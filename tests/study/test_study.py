@@ -144,6 +144,14 @@ def test_window_counts_follow_from_the_geometry(small):
     assert int(row["windows"]) == sum(((w - 64) // 8 + 1) * ((h - 128) // 8 + 1) for w, h in sizes)
 
 
+def test_the_veil_lies_on_the_discarded_side():
+    white = np.full((300, 600), 255, np.uint8)
+    figure = figures.discarded_regions(white, {"left": Detector(HOG, min_height=96, roi=(0, 0, 300, 300))})
+    green = figure.axes[0].images[0].get_array()[..., 1]
+    assert (green[:, :280] == 255).all()
+    assert (green[:, 320:] < 100).all()
+
+
 def test_each_window_is_scored_once_for_all_filters_and_runs(small, scored, data):
     first = small(filters=["magnitude", "random"])
     assert len(scored) == len(data)

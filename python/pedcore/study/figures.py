@@ -16,15 +16,16 @@ from pedcore.io.atomic import atomic_path
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from numpy.typing import NDArray
 
     from pedcore.detector import Detector
     from pedcore.evaluation import IdealRecall
-    from pedcore.io.dataset import Sample
     from pedcore.study.cells import Cell
 
 _MARKERS = "osD^vP<>Xph"
 _RULES = {"mean": "over the map's mean", "sum": "sum of at least 1", "area": "sum over 10% of area"}
 _LONGEST_SIDE = 640
+_VEIL_COLOUR, _VEIL_OPACITY = np.array([215, 40, 60]), 0.75
 
 
 def save(figure: Figure, path: Path) -> None:
@@ -33,9 +34,8 @@ def save(figure: Figure, path: Path) -> None:
         figure.savefig(draft, dpi=110)
 
 
-def discarded_regions(sample: Sample, detectors: Mapping[str, Detector]) -> Figure:
-    """Veil what no kept window's box covers, on the level that best fits the image's middle-sized person."""
-    image, person_height = sample.image, float(np.sort(sample.boxes[:, 3])[len(sample.boxes) // 2])
+def discarded_regions(image: NDArray[np.uint8], detectors: Mapping[str, Detector]) -> Figure:
+    """Veil each spot of an image as much as the windows that are centred on it are discarded."""
     step = math.ceil(max(image.shape[:2]) / _LONGEST_SIDE)
     small = np.atleast_3d(image[::step, ::step])
     small = np.broadcast_to(small[..., :3] if small.shape[2] > 2 else small[..., :1], (*small.shape[:2], 3))
@@ -44,20 +44,26 @@ def discarded_regions(sample: Sample, detectors: Mapping[str, Detector]) -> Figu
     shape = float(np.clip(small.shape[0] / small.shape[1], 0.3, 1.5))
     figure = Figure(figsize=(3.6 * columns, (3.6 * shape + 0.35) * rows), layout="constrained")
     for place, (name, detector) in enumerate(detectors.items(), 1):
-        scan = detector.prepare(image)
-        boxes = scan.object_boxes(np.arange(scan.pyramid.windows))
-        misfit = np.abs(np.log(boxes[:, 3] / person_height))
-        shown = misfit == misfit.min(initial=np.inf)
-        if detector.filter is not None:
-            shown &= detector.filter.keep(scan)
-        covered = np.zeros((*small.shape[:2], 1), bool)
-        corners = np.hstack([boxes[shown, :2], boxes[shown, :2] + boxes[shown, 2:]]).clip(0) / step
-        for left, top, right, bottom in corners.round().astype(int).tolist():
-            covered[top:bottom, left:right] = True
+        veil = _VEIL_OPACITY * _discarded_shares(detector, image, step)[..., None]
         axes = figure.add_subplot(rows, columns, place, xticks=[], yticks=[])
-        axes.imshow(np.where(covered, small, small // 3 + np.array([170, 110, 110], np.uint8)))
+        axes.imshow(((1 - veil) * small + veil * _VEIL_COLOUR).astype(np.uint8))
         axes.set_title(name, parse_math=False)
     return figure
+
+
+def _discarded_shares(detector: Detector, image: NDArray[np.uint8], step: int) -> NDArray[np.float64]:
+    """Give every `step`th pixel the fate of its nearest window, averaged over the levels by their windows."""
+    scan = detector.prepare(image)
+    ys, xs = (np.arange(0, side, step) for side in image.shape[:2])
+    shares = np.zeros((len(ys), len(xs)))
+    discarded = ~detector.filter.keep(scan) if detector.filter else np.zeros(scan.pyramid.windows, bool)
+    for level in (level for level in scan.pyramid.levels if level.windows):
+        numbers = level.first + np.arange(level.windows).reshape(level.grid[::-1])
+        down, across = scan.object_boxes(numbers[:, 0].copy()), scan.object_boxes(numbers[0])
+        rows = np.abs(ys[:, None] - (down[:, 1] + down[:, 3] / 2)).argmin(axis=1)
+        columns = np.abs(xs[:, None] - (across[:, 0] + across[:, 2] / 2)).argmin(axis=1)
+        shares += discarded[numbers[np.ix_(rows, columns)]] * (level.windows / len(discarded))
+    return shares
 
 
 def windows_by_scale(counts: Sequence[tuple[float, int, int]]) -> Figure:

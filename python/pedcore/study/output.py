@@ -22,7 +22,7 @@ _REGIONS, _WINDOWS, _RULES = "figure1-regions.png", "figure5-windows.png", "figu
 _RECALL, _CURVES, _TIME = "figure7-ideal-recall.png", "figure8-miss-rate.png", "miss-rate-against-time.png"
 _CAPTIONS = {
     _TIME: "Miss rate against time",
-    _REGIONS: "Figure 1: discarded regions, at one person's size",
+    _REGIONS: "Figure 1: discarded regions, the redder the more of the windows centred there are dropped",
     _WINDOWS: "Figure 5: windows against scale factor",
     _RULES: "Figure 6: the saliency rules, in their exact form",
     _RECALL: "Figure 7: ideal recall against the share discarded",
@@ -63,7 +63,7 @@ def write_output(study: Study, plan: Plan, survey: Survey) -> None:
     sample = next(sample for sample in plan.data if len(sample.boxes))
     drawn = {
         _TIME: None if math.isnan(study.cells[0].seconds) else figures.miss_rate_by_time(study.cells),
-        _REGIONS: figures.discarded_regions(sample, shown) if shown else None,
+        _REGIONS: figures.discarded_regions(sample.image, shown) if shown else None,
         _WINDOWS: figures.windows_by_scale(counts),
         _RULES: figures.saliency_rules(rules),
         _RECALL: figures.ideal_recalls(curves) if curves else None,
