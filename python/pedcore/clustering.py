@@ -112,7 +112,7 @@ class Overlap(_CoreClustering):
     eps: float = 0.2
     min_size: int = 3
     _: KW_ONLY
-    floor: float = 0.05
+    floor: float = 0.02
 
     def __post_init__(self) -> None:
         number("eps", self.eps, 0)
