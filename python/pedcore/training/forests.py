@@ -26,14 +26,13 @@ _LEAST_SCREENED = 500
 class ObliqueForest(Kind):
     """Each round adds trees, and keeps the earlier ones. A raw score is the mean of the leaves."""
 
-    plan = Plan(rounds=4, copies=3, most_positives=9000, first_negatives=8000, most_negatives=18000, mining_floor=0.1)
+    plan = Plan(rounds=5, copies=4, most_positives=12000, first_negatives=8000, most_negatives=24000, mining_floor=0.1)
     name: ClassVar[str]
     trees: ClassVar[int]
     study_trees: ClassVar[int]
     runs_per_node: ClassVar[int]
     depth = 5
     samples_per_node = 1600
-    emphasis = 4.0
 
     def __init__(self, job: Job) -> None:
         super().__init__(job)
@@ -60,15 +59,12 @@ class ObliqueForest(Kind):
 
     def fit(self, round: int, positives: Rows, negatives: Rows, previous: Model | None) -> Model:
         samples, labels = labelled(positives, negatives)
-        forest, emphasis = self.forest, 0 if self.job.plan.study else self.emphasis
-        totals = forest.values(samples) if emphasis else np.zeros(len(samples))
+        # Both classes weigh the same, so that the trees of all rounds share one scale.
+        weights = np.ones(len(labels)) if self.job.plan.study else len(labels) / 2 / np.bincount(labels)[labels]
         with config_context(assume_finite=True, skip_parameter_validation=True):
-            for tree in self.job.track(range(len(forest.roots), self.trees_after(round)), "trees", "tree"):
-                # A new tree attends most to the samples on which the forest so far is furthest off.
-                weights = np.exp(emphasis * np.abs(labels - totals / max(tree, 1)) * (tree > 0))
-                weights *= len(labels) / 2 / np.bincount(labels, weights)[labels]
-                totals += forest.add_tree(samples, labels, weights, self.job.random("tree", tree))
-        arrays = forest.arrays()
+            for tree in self.job.track(range(len(self.forest.roots), self.trees_after(round)), "trees", "tree"):
+                self.forest.add_tree(samples, labels, weights, self.job.random("tree", tree))
+        arrays = self.forest.arrays()
         model = Model(self.name, arrays, self.job.layout, floor=0.15)
         self._screen = dataclasses.replace(model, arrays={**arrays, "roots": arrays["roots"][:_SCREENING_TREES]})
         return model
@@ -86,11 +82,12 @@ class PlsForest(ObliqueForest):
     """The study's oRF-PLS."""
 
     name = "orf-pls"
-    trees, study_trees, runs_per_node = 80, 40, 9
-    components = 6
+    trees, study_trees, runs_per_node = 100, 40, 9
+    components, study_components = 3, 6
 
     def direction(self, rows: NDArray[np.float64], labels: NDArray[np.int8], random: np.random.Generator) -> Rows:
-        return fit_pls(rows, labels, self.components).coef_[0]  # type: ignore[no-any-return]
+        components = self.study_components if self.job.plan.study else self.components
+        return fit_pls(rows, labels, components).coef_[0]  # type: ignore[no-any-return]
 
 
 class SvmForest(ObliqueForest):

@@ -17,7 +17,7 @@ from pedcore.io.sources import find_sources
 
 NegativesLike: TypeAlias = "str | os.PathLike[str] | Iterable[Any] | None"
 
-CACHE_BYTES = 900 * 2**20
+CACHE_BYTES = 600 * 2**20
 FRAMES_PER_VIDEO = 60
 _HELD_OUT_SHARE, _FEW_HELD_OUT, _MOST_HELD_OUT = 0.15, 8, 300
 

@@ -42,8 +42,8 @@ def quadratic_arrays(
 class PlsQda(Kind):
     """Each round fits from scratch. Raw scores are the discriminant's log odds."""
 
-    plan = Plan(new_negatives=5000, most_negatives=15000, mining_floor=-4.0)
-    components = 12
+    plan = Plan(rounds=4, first_negatives=8000, new_negatives=3000, most_negatives=17000, mining_floor=-2.0)
+    components = 10
     study_components = 20
 
     def fit(self, round: int, positives: Rows, negatives: Rows, previous: Model | None) -> Model:
@@ -52,5 +52,5 @@ class PlsQda(Kind):
         wanted = self.study_components if self.job.plan.study else self.components
         # A class needs more samples than components to have a covariance.
         pls = fit_pls(rows, labels, max(1, min(wanted, len(positives) // 2, len(negatives) // 2)))
-        qda = QuadraticDiscriminantAnalysis(reg_param=1e-4, tol=0.0).fit(pls.x_scores_, labels)
+        qda = QuadraticDiscriminantAnalysis(reg_param=1e-3, tol=0.0).fit(pls.x_scores_, labels)
         return Model("pls-qda", quadratic_arrays(centre, pls.x_rotations_, qda), self.job.layout, floor=-10.0)

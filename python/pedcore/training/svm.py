@@ -12,7 +12,7 @@ from sklearn.svm import LinearSVC
 
 from pedcore._scan import Layout
 from pedcore.models import Model
-from pedcore.training.kind import Kind, Rows, labelled
+from pedcore.training.kind import Kind, Plan, Rows, labelled
 
 
 def linear_model(layout: Layout, weights: ArrayLike, bias: float, floor: float) -> Model:
@@ -32,6 +32,7 @@ def fit_svm(rows: Rows, labels: NDArray[Any], cost: float, random: np.random.Gen
 class HogSvm(Kind):
     """Each round fits from scratch."""
 
+    plan = Plan(rounds=4, new_negatives=4000)
     cost = 0.01
 
     def fit(self, round: int, positives: Rows, negatives: Rows, previous: Model | None) -> Model:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,6 +39,13 @@ def gini_threshold(sums: NDArray[Any], labels: NDArray[np.int8], weights: NDArra
     sides = (mass[cuts], positive[cuts]), (mass[-1] - mass[cuts], positive[-1] - positive[cuts])
     cut = cuts[np.argmin(sum(part * (whole - part) / whole for whole, part in sides))]
     return int(ranked[cut] + ranked[cut + 1] + 1) // 2
+
+
+class _Growth(NamedTuple):
+    samples: NDArray[np.uint8]
+    labels: NDArray[np.int8]
+    weights: NDArray[np.float64]
+    random: np.random.Generator
 
 
 @dataclasses.dataclass
@@ -82,50 +89,28 @@ class Forest:
         labels: NDArray[np.int8],
         weights: NDArray[np.float64],
         random: np.random.Generator,
-    ) -> NDArray[np.float64]:
-        """Grow a tree on samples from `block_rows`, whose weights have the mean 1. Return its value for each."""
-        values = np.empty(len(samples))
+    ) -> None:
+        """Grow a tree on samples from `block_rows`, whose weights have the mean 1."""
+        self.roots.append(self._grow(_Growth(samples, labels, weights, random), np.arange(len(samples)), 0))
 
-        def grow(members: NDArray[np.intp], depth: int) -> int:
-            classes, shares = labels[members], weights[members]
-            if depth < self.depth and min(np.bincount(classes, minlength=2)) >= _LEAST_OF_A_CLASS:
-                runs = self._draw_runs(samples.shape, random)
-                columns = _read_runs(samples, members, runs)
-                direction = self._fit_direction(columns, classes, shares, random)
-                sums = _weigh(columns, direction)
-                if (threshold := gini_threshold(sums, classes, shares)) is not None:
-                    node = len(self.children)
-                    self.children.append([])
-                    self.thresholds.append(threshold)
-                    self.runs.append(runs)
-                    self.weights.append(direction)
-                    self.children[node] += [
-                        grow(members[side], depth + 1) for side in (sums < threshold, sums >= threshold)
-                    ]
-                    return node
-            # Smoothed, since pure leaves would give many windows the same score.
-            values[members] = value = (shares @ classes + 1) / (shares.sum() + 2)
-            self.leaves.append(value)
-            return -len(self.leaves)
-
-        self.roots.append(grow(np.arange(len(samples)), 0))
-        grow = None  # type: ignore[assignment]  # It refers to itself, and would keep the samples alive.
-        return values
-
-    def values(self, samples: NDArray[np.uint8]) -> NDArray[np.float64]:
-        """Return for each sample the sum of its leaves."""
-        totals = np.zeros(len(samples))
-        pending = [(root, np.arange(len(samples))) for root in self.roots]
-        while pending:
-            link, members = pending.pop()
-            if link < 0:
-                totals[members] += self.leaves[~link]
-            elif len(members):
-                high = (
-                    _weigh(_read_runs(samples, members, self.runs[link]), self.weights[link]) >= self.thresholds[link]
-                )
-                pending += zip(self.children[link], (members[~high], members[high]), strict=True)
-        return totals
+    def _grow(self, growth: _Growth, members: NDArray[np.intp], depth: int) -> int:
+        labels, weights = growth.labels[members], growth.weights[members]
+        if depth < self.depth and min(np.bincount(labels, minlength=2)) >= _LEAST_OF_A_CLASS:
+            runs = self._draw_runs(growth.samples.shape, growth.random)
+            columns = np.hstack([growth.samples[members, row, start : start + RUN_BYTES] for row, start in runs])
+            direction = self._fit_direction(columns, labels, growth.random)
+            sums = _weigh(columns, direction)
+            if (threshold := gini_threshold(sums, labels, weights)) is not None:
+                node, high = len(self.children), sums >= threshold
+                self.children.append([])
+                self.thresholds.append(threshold)
+                self.runs.append(runs)
+                self.weights.append(direction)
+                self.children[node] += [self._grow(growth, members[side], depth + 1) for side in (~high, high)]
+                return node
+        # Smoothed, since pure leaves would give many windows the same score.
+        self.leaves.append((weights @ labels + 1) / (weights.sum() + 2))
+        return -len(self.leaves)
 
     def _draw_runs(self, shape: tuple[int, ...], random: np.random.Generator) -> NDArray[np.int64]:
         _, rows, row_bytes = shape
@@ -135,14 +120,9 @@ class Forest:
         return np.stack([chosen, (4 * starts).clip(0, row_bytes - RUN_BYTES)], axis=1)
 
     def _fit_direction(
-        self,
-        columns: NDArray[np.uint8],
-        labels: NDArray[np.int8],
-        weights: NDArray[np.float64],
-        random: np.random.Generator,
+        self, columns: NDArray[np.uint8], labels: NDArray[np.int8], random: np.random.Generator
     ) -> NDArray[np.int8]:
-        # Sorting by this key draws without replacement, in proportion to weight.
-        order = np.argsort(random.exponential(size=len(labels)) / weights)
+        order = random.permutation(len(labels))
         chosen = np.concatenate([order[labels[order] == label][: self.samples_per_node // 2] for label in (0, 1)])
         rows = columns[chosen] / 255
         rows -= rows.mean(axis=0)
@@ -151,10 +131,6 @@ class Forest:
         direction = self.direction(rows, labels[chosen], random)
         largest = np.abs(direction).max() or 1.0
         return np.rint(direction * (_core.ForestScorer.LARGEST_WEIGHT / largest)).astype(np.int8)
-
-
-def _read_runs(samples: NDArray[np.uint8], members: NDArray[np.intp], runs: NDArray[np.int64]) -> NDArray[np.uint8]:
-    return np.concatenate([samples[members, row, start : start + RUN_BYTES] for row, start in runs], axis=1)
 
 
 def _weigh(columns: NDArray[np.uint8], weights: NDArray[np.int8]) -> NDArray[np.float32]:
