@@ -1,23 +1,25 @@
-"""Rebuilds the tables behind the filters' `discard=`, and prints what each default keeps.
+"""Rebuilds the tables behind the filters' `discard=`, and prints what each default keeps. It holds about 2 GB.
 
-    python tools/filter_tables.py inria/Train
+    python tools/filter_tables.py inria/Train --ignore inria/train-unlabelled-people.csv
 
 A table holds the percentiles of a filter's scores over the study's windows on the photos. Its default is the largest
-whole percentage that can be dropped for at most `MOST_LOST` of an ideal detector's recall.
+multiple of 5% that can be dropped for at most `MOST_LOST` of an ideal detector's recall, and as much of the default
+model's log-average miss rate.
 """
 
 import json
+from dataclasses import replace
+from functools import partial
 
 import click
 import numpy as np
 
 import pedcore
-from pedcore import _core
-from pedcore._scan import Layout, Scan, build_pyramid
+from pedcore._scan import Layout, build_pyramid
 from pedcore.filters import Entropy, Magnitude, Saliency
 from pedcore.filters.cues import TABLES
 
-MOST_LOST = 0.008
+MOST_LOST = 0.007
 SAMPLED = 37  # One window in so many goes into the percentiles.
 LAYOUT = Layout()
 
@@ -35,34 +37,66 @@ def matching_windows(scan, people):
     return matches
 
 
+class Trial:
+    """What one filter scores on the photos."""
+
+    def __init__(self, filter):
+        self.filter = filter
+        self.sampled, self.best_of_people, self.of_hits = [], [], []
+
+    def add(self, scan, matches, model_scan, hits):
+        scores = self.filter.scores(scan)
+        self.sampled.append(scores[::SAMPLED].copy())
+        self.best_of_people += [scores[numbers].max(initial=-1) for numbers in matches]
+        self.of_hits.append(self.filter.scores(model_scan)[hits])
+
+    def recall(self, threshold):
+        return np.mean(np.array(self.best_of_people) >= threshold)
+
+
 @click.command()
 @click.argument("dataset")
-@click.option("--every", default=1, help="Use only one photo in so many.")
-def main(dataset, every):
-    filters = [kind(0, exact=exact) for exact in (False, True) for kind in (Entropy, Magnitude)]
-    filters += [Saliency(0, rule=rule, exact=exact) for exact in (False, True) for rule in Saliency.STUDY_THRESHOLDS]
-    sampled, best = ({filter: [] for filter in filters} for _ in range(2))
-    for sample in pedcore.load_dataset(dataset)[::every]:
-        image = _core.Image(sample.image)
-        scan = Scan(image, build_pyramid(LAYOUT, image.size, LAYOUT.box[3], None), LAYOUT, 1)
+@click.option("--ignore", required=True, help="A CSV of the people that the labels leave out.")
+def main(dataset, ignore):
+    data = pedcore.load_dataset(dataset).with_ignore(ignore)
+    detector = pedcore.Detector(min_height=LAYOUT.box[3], threshold=0.001)
+    kinds = [Entropy, Magnitude, *(partial(Saliency, rule=rule) for rule in Saliency.STUDY_THRESHOLDS)]
+    trials = [Trial(kind(0, exact=exact)) for exact in (False, True) for kind in kinds]
+    found = []
+    for sample in data:
+        model_scan = detector.prepare(sample.image)
+        hits, raw_scores, _ = detector.model.score(model_scan, None, detector.floor)
+        scan = replace(model_scan, pyramid=build_pyramid(LAYOUT, sample.size, LAYOUT.box[3], None), layout=LAYOUT)
         matches = matching_windows(scan, sample.boxes)
-        for filter in filters:
-            scores = filter.scores(scan)
-            sampled[filter].append(scores[::SAMPLED].copy())
-            best[filter] += [scores[numbers].max(initial=-1) for numbers in matches]
+        for trial in trials:
+            trial.add(scan, matches, model_scan, hits)
+        found.append((model_scan, hits, raw_scores))
+
+    def miss_rate(trial, threshold):
+        people = [
+            detector.conclude(scan, hits[scores >= threshold], raw_scores[scores >= threshold])
+            for (scan, hits, raw_scores), scores in zip(found, trial.of_hits, strict=True)
+        ]
+        return pedcore.evaluate(data, people, progress=False).log_average_miss_rate
 
     tables = {}
-    print("| Filter | Default discard | Threshold | Dropped | Recall | At 30% | At 50% | At 70% |")
-    for filter in filters:
-        scores = np.concatenate(sampled[filter])
+    whole_recall, whole_miss_rate = trials[0].recall(0), miss_rate(trials[0], 0)
+    print("| Filter | Default | Threshold | Dropped | Miss rate | Ideal recall | At 30% | At 50% | At 70% |")
+    print(f"| none | | | | {whole_miss_rate:.1%} | {whole_recall:.1%} | | | |")
+    for trial in trials:
+        scores = np.concatenate(trial.sampled)
         quantiles = [0] + [float(f"{value:.5g}") for value in np.percentile(scores, np.arange(1, 101))]
-        recalls = (np.array(best[filter])[:, None] >= quantiles).mean(axis=0)
-        default = np.flatnonzero(recalls >= recalls[0] - MOST_LOST)[-1]
-        tables[filter.table_name] = {"default": default / 100, "quantiles": quantiles}
-        dropped = np.mean(scores < quantiles[default])
-        figures = " | ".join(f"{recalls[percent]:.3f}" for percent in (default, 30, 50, 70))
-        print(f"| {filter.table_name} | {default / 100} | {quantiles[default]} | {dropped:.0%} | {figures} |")
-    print(f"Recall with no filter: {recalls[0]:.3f}")
+        default = next(
+            percent
+            for percent in range(100, -1, -5)
+            if trial.recall(quantiles[percent]) >= whole_recall - MOST_LOST
+            and miss_rate(trial, quantiles[percent]) <= whole_miss_rate + MOST_LOST
+        )
+        name, threshold = trial.filter.table_name, quantiles[default]
+        tables[name] = {"default": default / 100, "quantiles": quantiles}
+        recalls = " | ".join(f"{trial.recall(quantiles[percent]):.1%}" for percent in (default, 30, 50, 70))
+        dropped, missed = np.mean(scores < threshold), miss_rate(trial, threshold)
+        print(f"| {name} | {default / 100} | {threshold:.3g} | {dropped:.0%} | {missed:.1%} | {recalls} |")
     lines = (f"{json.dumps(name)}: {json.dumps(table)}" for name, table in tables.items())
     TABLES.write_text("{\n" + ",\n".join(lines) + "\n}\n")
 

@@ -12,9 +12,9 @@ namespace pedcore {
 namespace {
 
 constexpr double kResolution = 10;  // The smallest box is from one to two times as many pixels of the background high.
-constexpr float kPatience = 8;      // Frames until a change becomes background.
+constexpr float kPatience = 5;      // Frames until a change becomes background.
 constexpr float kRate = 1.0f / 16;  // At which the background follows slow changes of light.
-constexpr float kLowestLimit = 4, kHighestLimit = 14, kLimitOverNoise = 4;
+constexpr float kLowestLimit = 3, kHighestLimit = 14, kLimitOverNoise = 4;
 constexpr double kUpheaval = 1.0 / 3;  // With this share changed, the camera has moved or the light has switched.
 
 double overlap(const Box& a, const Box& b) {
@@ -63,7 +63,7 @@ void Motion::keep(const Image& frame, const WindowGrid& grid, std::uint8_t* mask
   if (!background_ || !(background_->frame == frame.size()) || !(background_->values.size() == size)) {
     background_ = std::make_unique<Background>(Background{frame.size(), Plane(size), Plane(size), Plane(size), -1});
     compare(small, 1);  // Everything differs, and becomes background at once.
-    background_->limit = 2 * kLowestLimit;
+    background_->limit = (kLowestLimit + kHighestLimit) / 2;
     followed_.clear();
     std::fill_n(mask, windows, 1);
     return;
@@ -90,7 +90,7 @@ void Motion::keep(const Image& frame, const WindowGrid& grid, std::uint8_t* mask
 }
 
 void Motion::keep_followed(const WindowGrid& grid, std::uint8_t* mask) const {
-  constexpr double kRatio = 1.3, kReach = 0.12;
+  constexpr double kRatio = 1.2, kReach = 0.08;
   for (const Followed& person : followed_) {
     // A box that the frame's border cut short may stand for a larger one.
     const Box& box = person.box;

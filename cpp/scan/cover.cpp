@@ -44,8 +44,10 @@ class Cover {
   }
 
  private:
-  // Costs are in pixels. A row also pays for its calls and its last, partly filled vector, and a part for its set-up.
-  static constexpr int kCellPixels = 16, kRowCost = 64, kPartCost = 2000;
+  static constexpr int kCellPixels = 8;
+  // Costs are in pixels, as measured on channel features; HOG's time hardly depends on them. A row also pays for its
+  // calls and its last, partly filled vector, and a part for the rows round it that its features depend on.
+  static constexpr int kRowCost = 140, kMarginRows = 36;
 
   struct Cut {
     std::int64_t cost = std::numeric_limits<std::int64_t>::max();
@@ -96,7 +98,7 @@ class Cover {
     const std::int64_t columns = (past_highest(area.columns) - lowest(area.columns)) * cell_.width;
     const std::int64_t rows = (past_highest(area.rows) - lowest(area.rows)) * cell_.height;
     const std::int64_t width = (columns - 1) * level_.stride.width + window_.width;
-    return (width + kRowCost) * ((rows - 1) * level_.stride.height + window_.height) + kPartCost;
+    return (width + kRowCost) * ((rows - 1) * level_.stride.height + window_.height + kMarginRows);
   }
 
   // Tries a cut between each two of the area's rows, or of its columns, that differ.
