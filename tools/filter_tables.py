@@ -62,6 +62,7 @@ def main(dataset, ignore):
     detector = pedcore.Detector(min_height=LAYOUT.box[3], threshold=0.001)
     kinds = [Entropy, Magnitude, *(partial(Saliency, rule=rule) for rule in Saliency.STUDY_THRESHOLDS)]
     trials = [Trial(kind(0, exact=exact)) for exact in (False, True) for kind in kinds]
+    trials.insert(2, Trial(Saliency(0, rule="upright")))
     found = []
     for sample in data:
         model_scan = detector.prepare(sample.image)

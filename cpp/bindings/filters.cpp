@@ -156,6 +156,7 @@ void bind_filters(py::module_& module) {
   define_map_filter("saliency_area_filter", map_filter(judge_saliency, SaliencyRule::area));
   define_map_filter("saliency_mean_filter", map_filter(judge_saliency, SaliencyRule::mean));
   define_map_filter("saliency_sum_filter", map_filter(judge_saliency, SaliencyRule::sum));
+  define_map_filter("saliency_upright_filter", map_filter(judge_saliency, SaliencyRule::upright));
   module.def("random_filter", &random_filter, "windows"_a, "seed"_a, "threshold"_a, "threads"_a);
   module.def("polygon_filter", &polygon_filter, "image"_a, "pyramid"_a, "box"_a, "corners"_a);
   module.def("pixels_filter", &pixels_filter, "image"_a, "pyramid"_a, "box"_a, "allowed"_a);

@@ -97,7 +97,7 @@ class LevelJudge {
     }
     for (int x = places_ - 1; x >= 0; --x) {
       first_columns_[x] = std::min(first_columns_[x], first_columns_[x + 1]);
-      weights_.data()[x] = map.statistic == Statistic::mean ? map.unit / across_.clipped_length(left_ + x) : map.unit;
+      weights_.data()[x] = map.statistic == Statistic::sum ? map.unit : map.unit / across_.clipped_length(left_ + x);
     }
   }
 
@@ -126,11 +126,18 @@ class LevelJudge {
 
  private:
   void score_places(TableRows& tables, float* scores) const {
-    const BoxRow boxes{tables.row(std::max(top_, 0)) + left_, tables.row(down_.clipped_end(top_)) + left_,
-                       across_.length(), places_};
-    if (map_.statistic == Statistic::entropy) return kernels_.box_entropies(boxes, tables.pitch(), scores);
-    const int rows = map_.statistic == Statistic::mean ? down_.clipped_length(top_) : 1;
-    kernels_.box_means(boxes, weights_.data(), tables.scale() * rows, scores);
+    const auto boxes = [&](int from, int to) {
+      return BoxRow{tables.row(from) + left_, tables.row(to) + left_, across_.length(), places_};
+    };
+    const auto means = [&](int from, int to, bool lesser) {
+      const int rows = map_.statistic == Statistic::sum ? 1 : to - from;
+      kernels_.box_means(boxes(from, to), weights_.data(), tables.scale() * rows, lesser, scores);
+    };
+    const int top = std::max(top_, 0), bottom = down_.clipped_end(top_), middle = (top + bottom) / 2;
+    if (map_.statistic == Statistic::entropy) return kernels_.box_entropies(boxes(top, bottom), tables.pitch(), scores);
+    if (map_.statistic != Statistic::lesser_half || middle == top) return means(top, bottom, false);
+    means(top, middle, false);
+    means(middle, bottom, true);
   }
 
   void write_runs(const std::uint8_t* flags, std::uint8_t* target) const {

@@ -12,7 +12,8 @@
 
 namespace pedcore {
 
-enum class Statistic { mean, sum, entropy };
+// lesser_half is the lower of the means over the upper and the lower half of the box.
+enum class Statistic { mean, lesser_half, sum, entropy };
 
 struct Map {
   Size size;

@@ -55,9 +55,11 @@ PEDCORE_INLINE F32 box_sums(const BoxRow& boxes, std::ptrdiff_t x) {
   return to_float(I32(right - load<U32>(boxes.bottom + x) + load<U32>(boxes.top + x)));
 }
 
-void box_means(BoxRow boxes, const float* weights, float divisor, float* scores) {
-  for (int x = 0; x < boxes.count; x += kLanes)
-    store(scores + x, box_sums(boxes, x) * load<F32>(weights + x) / divisor);
+void box_means(BoxRow boxes, const float* weights, float divisor, bool lesser, float* scores) {
+  for (int x = 0; x < boxes.count; x += kLanes) {
+    const F32 mean = box_sums(boxes, x) * load<F32>(weights + x) / divisor;
+    store(scores + x, lesser ? min(mean, load<F32>(scores + x)) : mean);
+  }
 }
 
 void box_entropies(BoxRow boxes, std::ptrdiff_t pitch, float* scores) {
@@ -97,12 +99,14 @@ void compare(const std::uint8_t* frame, int count, MapKernels::Background row, f
              float rate) {
   const F32 zero{}, one = splat<F32>(1);
   for (int x = 0; x < count; x += kLanes) {
-    const F32 value = to_float(load_bytes_as_i32(frame + x)), known = load<F32>(row.values + x);
     // The 1 keeps a black background from fading into denormal numbers.
-    const F32 difference = value + 1.0f - known, distance = abs(difference), before = load<F32>(row.ages + x);
+    const F32 value = to_float(load_bytes_as_i32(frame + x)) + 1.0f;
+    const F32 known = load<F32>(row.values + x), former = load<F32>(row.former + x), before = load<F32>(row.ages + x);
+    const F32 distance = abs(value - known), wait = abs(value - former) > limit ? splat<F32>(patience) : one;
     const F32 age = distance > limit ? before + 1.0f : zero, changed = age + before > 0 ? one : zero;
-    store(row.values + x, known + difference * (age >= patience ? one : age > 0 ? zero : splat<F32>(rate)));
-    store(row.ages + x, age >= patience ? zero : age);
+    store(row.values + x, known + (value - known) * (age >= wait ? one : age > 0 ? zero : splat<F32>(rate)));
+    store(row.former + x, age >= wait ? known : former);
+    store(row.ages + x, age >= wait ? zero : age);
     store(row.changed + x, changed);
     store(row.changes + x, load<F32>(row.changes + x) + changed);
     store(row.noise + x, load<F32>(row.noise + x) + min(distance, splat<F32>(limit)));

@@ -27,8 +27,8 @@ struct MapKernels {
   // `scale` where source > limit, and 0 elsewhere.
   void (*exceed)(const float* source, int count, float limit, float scale, std::uint32_t* values);
 
-  // Each box's sum, times weights[x] and divided by `divisor`.
-  void (*box_means)(BoxRow boxes, const float* weights, float divisor, float* scores);
+  // Each box's sum, times weights[x] and divided by `divisor`. With `lesser`, a lower score that is there stays.
+  void (*box_means)(BoxRow boxes, const float* weights, float divisor, bool lesser, float* scores);
   // The entropy of each box's sums over the bins' tables, which are `pitch` apart.
   void (*box_entropies)(BoxRow boxes, std::ptrdiff_t pitch, float* scores);
   // 1 where score >= threshold, and 0 elsewhere. It works four vectors at a time.
@@ -38,11 +38,12 @@ struct MapKernels {
   void (*draw)(std::uint64_t key, std::uint32_t first, int count, float* scores);
 
   // Compares a row of a frame with the background. Where they differ by more than `limit`, `ages` counts the frames in
-  // a row, and at `patience` the background takes the frame's value; elsewhere it moves `rate` of the way there.
+  // a row, and at `patience` the background takes the frame's value and keeps its own in `former`. A frame that is back
+  // at the former value is taken at once. Elsewhere the background moves `rate` of the way to the frame.
   // `changed` becomes 1 where they differ now or did a frame ago. Adds it to `changes`, and the differences, capped at
   // `limit`, to `noise`.
   struct Background {
-    float *values, *ages, *changed, *changes, *noise;
+    float *values, *former, *ages, *changed, *changes, *noise;
   };
   void (*compare)(const std::uint8_t* frame, int count, Background row, float limit, float patience, float rate);
 };

@@ -12,7 +12,7 @@ namespace pedcore {
 namespace {
 
 constexpr double kResolution = 10;  // The smallest box is from one to two times as many pixels of the background high.
-constexpr float kPatience = 5;      // Frames until a change becomes background.
+constexpr float kPatience = 4;      // Frames until a change becomes background.
 constexpr float kRate = 1.0f / 16;  // At which the background follows slow changes of light.
 constexpr float kLowestLimit = 3, kHighestLimit = 14, kLimitOverNoise = 4;
 constexpr double kUpheaval = 1.0 / 3;  // With this share changed, the camera has moved or the light has switched.
@@ -32,7 +32,8 @@ double Motion::compare(const Image& small, float patience) {
   Buffer<float> changes(width), noise(width);
   for (int y = 0; y < height; ++y) {
     map_kernels().compare(small.row(0, y), width,
-                          {known.values.row(y), known.ages.row(y), known.changed.row(y), changes.data(), noise.data()},
+                          {known.values.row(y), known.former.row(y), known.ages.row(y), known.changed.row(y),
+                           changes.data(), noise.data()},
                           known.limit, patience, kRate);
   }
   const auto total = [&](const Buffer<float>& columns) {
@@ -61,7 +62,8 @@ void Motion::keep(const Image& frame, const WindowGrid& grid, std::uint8_t* mask
   const Size size = small.size();
 
   if (!background_ || !(background_->frame == frame.size()) || !(background_->values.size() == size)) {
-    background_ = std::make_unique<Background>(Background{frame.size(), Plane(size), Plane(size), Plane(size), -1});
+    background_ =
+        std::make_unique<Background>(Background{frame.size(), Plane(size), Plane(size), Plane(size), Plane(size), -1});
     compare(small, 1);  // Everything differs, and becomes background at once.
     background_->limit = (kLowestLimit + kHighestLimit) / 2;
     followed_.clear();
@@ -90,7 +92,7 @@ void Motion::keep(const Image& frame, const WindowGrid& grid, std::uint8_t* mask
 }
 
 void Motion::keep_followed(const WindowGrid& grid, std::uint8_t* mask) const {
-  constexpr double kRatio = 1.2, kReach = 0.08;
+  constexpr double kRatio = 1.25, kReach = 0.12;
   for (const Followed& person : followed_) {
     // A box that the frame's border cut short may stand for a larger one.
     const Box& box = person.box;

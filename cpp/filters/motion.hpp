@@ -24,7 +24,7 @@ class Motion {
  private:
   struct Background {
     Size frame;
-    Plane values, ages, changed;
+    Plane values, former, ages, changed;
     float limit;  // The difference in grey levels that counts as change.
   };
   struct Followed {

@@ -110,18 +110,23 @@ PEDCORE_INLINE F32 power(const PlaneView* planes, int x, int y) {
   return re * re + im * im;
 }
 
+// Writes the sum of the rows round `y` to line[-1] to line[width]. Both axes wrap round.
+PEDCORE_INLINE void sum_three_rows(const PlaneView& plane, int y, float* line) {
+  const int above = y ? y - 1 : plane.height - 1, below = y + 1 < plane.height ? y + 1 : 0;
+  for (int x = 0; x < plane.width; x += kLanes) {
+    store(line + x, load<F32>(at(plane, x, above)) + load<F32>(at(plane, x, y)) + load<F32>(at(plane, x, below)));
+  }
+  line[-1] = line[plane.width - 1];
+  line[plane.width] = line[0];
+}
+
 void flatten_spectrum(const PlaneView* spectrum, float floor, float gain, PlaneView logs, float* line) {
   const int width = logs.width, height = logs.height;
   for (int y = 0; y < height; ++y) {
     for (int x = 0; x < width; x += kLanes) store(at(logs, x, y), natural_log(power(spectrum, x, y) + floor));
   }
   for (int y = 0; y < height; ++y) {
-    const int above = y ? y - 1 : height - 1, below = y + 1 < height ? y + 1 : 0;
-    for (int x = 0; x < width; x += kLanes) {
-      store(line + x, load<F32>(at(logs, x, above)) + load<F32>(at(logs, x, y)) + load<F32>(at(logs, x, below)));
-    }
-    line[-1] = line[width - 1];
-    line[width] = line[0];
+    sum_three_rows(logs, y, line);
     for (int x = 0; x < width; x += kLanes) {
       const F32 nine = load<F32>(line + x - 1) + load<F32>(line + x) + load<F32>(line + x + 1);
       const F32 factor = gain * exponential(nine * (-0.5f / 9));
@@ -135,6 +140,16 @@ void flatten_spectrum(const PlaneView* spectrum, float floor, float gain, PlaneV
 void square(const PlaneView* planes) {
   for (int y = 0; y < planes[0].height; ++y) {
     for (int x = 0; x < planes[0].width; x += kLanes) store(at(planes[0], x, y), power(planes, x, y));
+  }
+}
+
+void square_upright_edges(PlaneView source, float* line, PlaneView target) {
+  for (int y = 0; y < source.height; ++y) {
+    sum_three_rows(source, y, line);
+    for (int x = 0; x < source.width; x += kLanes) {
+      const F32 edge = load<F32>(line + x + 1) - load<F32>(line + x - 1);
+      store(at(target, x, y), edge * edge);
+    }
   }
 }
 
@@ -164,6 +179,7 @@ void summarise_columns(PlaneView plane, float* lowest, float* highest, float* su
 }  // namespace
 
 PEDCORE_DEFINE_KERNELS(PlaneKernels, plane_kernels){
-    mix_rows<std::uint8_t>, mix_rows<float>, transform, flatten_spectrum, square, normalise, blend, summarise_columns};
+    mix_rows<std::uint8_t>, mix_rows<float>, transform, flatten_spectrum, square,
+    square_upright_edges,   normalise,       blend,     summarise_columns};
 
 }  // namespace pedcore::PEDCORE_TARGET

@@ -36,6 +36,8 @@ struct PlaneKernels {
   void (*flatten_spectrum)(const PlaneView* spectrum, float floor, float gain, PlaneView logs, float* line);
   // Leaves the squared amplitudes in the real plane.
   void (*square)(const PlaneView* planes);
+  // The squared difference between the right and left neighbours, each summed over three rows. `line` is scratch.
+  void (*square_upright_edges)(PlaneView source, float* line, PlaneView target);
   // Replaces each value by (value - offset) / range.
   void (*normalise)(PlaneView plane, float offset, float range);
   // `weight` is that of `lower`.

@@ -12,6 +12,8 @@ namespace {
 constexpr double kSigma = 2.5, kLevelShrink = 4;
 constexpr double kStudyBoxHeight = 96;  // What the two above were chosen for.
 
+enum class Form { exact, fast, upright };
+
 Size fourier_size(double width, double height) {
   return {nearest_fourier_length(width), nearest_fourier_length(height)};
 }
@@ -32,7 +34,8 @@ void join_ends(float* values, int lines, std::ptrdiff_t line_step, int length, s
 
 // The fast form also joins the borders, and ignores troughs of the spectrum that lie under the noise of rounding to
 // bytes. Drawings have such troughs, which would fill the whole map with ripples.
-Plane spectral_residual(const Image& grey, Size size, double sigma, bool exact) {
+Plane spectral_residual(const Image& grey, Size size, double sigma, Form form) {
+  const bool exact = form == Form::exact;
   constexpr float kRoundingError = 1e-3f, kFlatness = 1e-5f;
   constexpr double kLeastPower = 1e-18, kByteNoisePower = 1.0 / 12;
   Fourier::Complex planes{average_areas(grey, size), Plane(size)};
@@ -46,12 +49,18 @@ Plane spectral_residual(const Image& grey, Size size, double sigma, bool exact) 
     join_ends(views[0].values, size.height, views[0].pitch, size.width, 1);
   }
   Fourier fourier(size);
+  Buffer<float> line(size.width);
   fourier.forward(planes);
   plane_kernels().flatten_spectrum(views, static_cast<float>(exact ? kLeastPower : kByteNoisePower * pixels),
-                                   static_cast<float>(1 / pixels), Plane(size).view(),
-                                   Buffer<float>(size.width).data());
+                                   static_cast<float>(1 / pixels), Plane(size).view(), line.data());
   fourier.inverse(planes);
-  plane_kernels().square(views);
+  if (form == Form::upright) {
+    plane_kernels().square_upright_edges(views[0], line.data(),
+                                         views[1]);  // The imaginary part is only rounding error.
+    std::swap(planes[0], planes[1]);
+  } else {
+    plane_kernels().square(views);
+  }
   Plane values = blur(planes[0], sigma);
   const Summary summary = summarise(values);
   const float range = summary.highest - summary.lowest;
@@ -61,7 +70,7 @@ Plane spectral_residual(const Image& grey, Size size, double sigma, bool exact) 
 }
 
 Interpolated at_full_size(const Image& grey, double working_width, double working_height) {
-  return {spectral_residual(grey, fourier_size(working_width, working_height), kSigma, true), grey.size()};
+  return {spectral_residual(grey, fourier_size(working_width, working_height), kSigma, Form::exact), grey.size()};
 }
 
 // row(y) gives a row of S, whose pixels each count as `pixel_area` in a sum.
@@ -74,7 +83,8 @@ Map map_for(SaliencyRule rule, Size size, float mean, float pixel_area, Row row)
             }};
   }
   const float unit = rule == SaliencyRule::mean && mean > 0 ? 1 / mean : 1;
-  return {size, Statistic::mean, 1, unit, [=](int y, float scale, std::uint32_t* values, std::ptrdiff_t) {
+  const Statistic statistic = rule == SaliencyRule::upright ? Statistic::lesser_half : Statistic::mean;
+  return {size, statistic, 1, unit, [=](int y, float scale, std::uint32_t* values, std::ptrdiff_t) {
             map_kernels().rescale(row(y), size.width, scale, values);
           }};
 }
@@ -101,8 +111,9 @@ void judge_saliency(const Image& image, const WindowGrid& grid, SaliencyRule rul
       return judge_windows(map, levels, grid.box, verdicts);
     }
     const double shrink = kStudyBoxHeight / resolution;
-    const Plane saliency = spectral_residual(image.grey().halved_towards(size), fourier_size(size.width, size.height),
-                                             kSigma * kLevelShrink / shrink, false);
+    const Plane saliency =
+        spectral_residual(image.grey().halved_towards(size), fourier_size(size.width, size.height),
+                          kSigma * kLevelShrink / shrink, rule == SaliencyRule::upright ? Form::upright : Form::fast);
     const Map map = map_for(rule, saliency.size(), summarise(saliency).mean, static_cast<float>(shrink * shrink),
                             [&](int y) { return saliency.row(y); });
     judge_windows(map, levels, grid.box, verdicts);

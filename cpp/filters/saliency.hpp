@@ -18,9 +18,12 @@ enum class SaliencyRule {
   area,  // Its mean of S.
   mean,  // That, over the mean of the whole map.
   sum,   // How many of its pixels of the level have an S of over 3 times the map's mean.
+  // The lesser of its means of S over the upper and the lower half, where S is made of upright edges alone.
+  upright,
 };
 
 // `resolution` is that of for_each_map. At kExact, S is worked out at a quarter of each level's size and enlarged.
+// The upright rule then sees edges of every direction.
 void judge_saliency(const Image& image, const WindowGrid& grid, SaliencyRule rule, double resolution, Verdicts verdicts,
                     const Workers& workers);
 

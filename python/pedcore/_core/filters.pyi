@@ -20,6 +20,7 @@ entropy_filter: MapJudge
 saliency_area_filter: MapJudge
 saliency_mean_filter: MapJudge
 saliency_sum_filter: MapJudge
+saliency_upright_filter: MapJudge
 
 def random_filter(windows: int, seed: int, threshold: float | None, threads: int) -> NDArray[Any]: ...
 def polygon_filter(

@@ -104,10 +104,12 @@ class Saliency(MapFilter):
     ----------
     threshold, discard, exact
         As for `Entropy`. With `exact` and neither of the others, the threshold is the study's for the rule.
-    rule : str
+    rule : str, optional
         What a window scores on the saliency map, which runs from 0 to 1.
 
-        - "area": its mean. The study keeps 0.1 and up, which is a sum of 10% of its area.
+        - "upright", the default: the lesser of its means over the upper and the lower half of the object's box, on a
+          map of upright edges alone. It is not one of the study's, and has no exact form.
+        - "area", the default with `exact`: its mean. The study keeps 0.1 and up, a sum of 10% of the area.
         - "mean": its mean over that of the whole map. The study keeps 1 and up.
         - "sum": how many of its pixels have over three times the map's mean. The study keeps 1 and up.
     """
@@ -116,10 +118,18 @@ class Saliency(MapFilter):
     STUDY_THRESHOLDS: ClassVar[dict[str, float]] = {"area": 0.1, "mean": 1.0, "sum": 1.0}
 
     def __init__(
-        self, threshold: float | None = None, *, discard: float | None = None, rule: str = "area", exact: bool = False
+        self,
+        threshold: float | None = None,
+        *,
+        discard: float | None = None,
+        rule: str | None = None,
+        exact: bool = False,
     ) -> None:
-        if not isinstance(rule, str) or rule not in self.STUDY_THRESHOLDS:
-            raise ValueError(f"rule is {rule!r}; pass one of {', '.join(map(repr, self.STUDY_THRESHOLDS))}")
+        rules = [*self.STUDY_THRESHOLDS] if exact else ["upright", *self.STUDY_THRESHOLDS]
+        rule = rules[0] if rule is None else rule
+        if rule not in rules:
+            form = " with exact=True" if exact else ""
+            raise ValueError(f"rule is {rule!r}; pass one of {', '.join(map(repr, rules))}{form}")
         self.rule = rule
         if exact and threshold is None and discard is None:
             threshold = self.STUDY_THRESHOLDS[rule]

@@ -29,7 +29,7 @@ class Motion(Filter):
         Every window is scanned at least once in this many frames.
     """
 
-    def __init__(self, threshold: float = 0.2, *, refresh: int = 100) -> None:
+    def __init__(self, threshold: float = 0.35, *, refresh: int = 100) -> None:
         self.threshold = number("threshold", threshold, 0, 1)
         self.refresh = whole_number("refresh", refresh, 1, 1_000_000)
 
