@@ -3,8 +3,8 @@
     python tools/filter_tables.py inria/Train --ignore inria/train-unlabelled-people.csv
 
 A table holds the percentiles of a filter's scores over the study's windows on the photos. Its default is the largest
-multiple of 5% that can be dropped for at most `MOST_LOST` of an ideal detector's recall, and as much of the default
-model's log-average miss rate.
+multiple of 5% that can be dropped for at most `MOST_LOST` of an ideal detector's recall, and `MOST_MISSED` of the
+default model's log-average miss rate.
 """
 
 import json
@@ -20,6 +20,7 @@ from pedcore.filters import Entropy, Magnitude, Saliency
 from pedcore.filters.cues import TABLES
 
 MOST_LOST = 0.007
+MOST_MISSED = 0.002  # The model was trained on these photos, and loses several times as much on others.
 SAMPLED = 37  # One window in so many goes into the percentiles.
 LAYOUT = Layout()
 
@@ -83,7 +84,7 @@ def main(dataset, ignore):
     tables = {}
     whole_recall, whole_miss_rate = trials[0].recall(0), miss_rate(trials[0], 0)
     print("| Filter | Default | Threshold | Dropped | Miss rate | Ideal recall | At 30% | At 50% | At 70% |")
-    print(f"| none | | | | {whole_miss_rate:.1%} | {whole_recall:.1%} | | | |")
+    print(f"| none | | | | {whole_miss_rate:.2%} | {whole_recall:.1%} | | | |")
     for trial in trials:
         scores = np.concatenate(trial.sampled)
         quantiles = [0] + [float(f"{value:.5g}") for value in np.percentile(scores, np.arange(1, 101))]
@@ -91,13 +92,14 @@ def main(dataset, ignore):
             percent
             for percent in range(100, -1, -5)
             if trial.recall(quantiles[percent]) >= whole_recall - MOST_LOST
-            and miss_rate(trial, quantiles[percent]) <= whole_miss_rate + MOST_LOST
+            and miss_rate(trial, quantiles[percent]) <= whole_miss_rate + MOST_MISSED
         )
         name, threshold = trial.filter.table_name, quantiles[default]
+        default = quantiles.index(threshold)  # Where scores tie, a larger share would drop no more.
         tables[name] = {"default": default / 100, "quantiles": quantiles}
         recalls = " | ".join(f"{trial.recall(quantiles[percent]):.1%}" for percent in (default, 30, 50, 70))
         dropped, missed = np.mean(scores < threshold), miss_rate(trial, threshold)
-        print(f"| {name} | {default / 100} | {threshold:.3g} | {dropped:.0%} | {missed:.1%} | {recalls} |")
+        print(f"| {name} | {default / 100} | {threshold:.3g} | {dropped:.0%} | {missed:.2%} | {recalls} |")
     lines = (f"{json.dumps(name)}: {json.dumps(table)}" for name, table in tables.items())
     TABLES.write_text("{\n" + ",\n".join(lines) + "\n}\n")
 

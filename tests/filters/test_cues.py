@@ -17,7 +17,8 @@ KINDS = [
     Magnitude,
     *(lambda *a, rule=rule, **k: Saliency(*a, rule=rule, **k) for rule in ("area", "mean", "sum")),
 ]
-each_kind = pytest.mark.parametrize("kind", KINDS, ids=["entropy", "magnitude", "area", "mean", "sum"])
+NAMES = ["entropy", "magnitude", "area", "mean", "sum", "default saliency"]
+each_kind = pytest.mark.parametrize("kind", [*KINDS, Saliency], ids=NAMES)
 each_form = pytest.mark.parametrize("exact", [False, True])
 LAYOUTS = [Layout(), Layout((24, 40), (4, 4, 16, 32), (7, 9), stride=11, scale=1.6)]
 
@@ -136,6 +137,21 @@ def test_scores_carry_over_to_a_smaller_window(photo, kind):
     assert means[0] == pytest.approx(means[1], rel=0.02)
 
 
+def test_the_upright_rule_wants_a_tall_thing_over_a_lying_or_a_small_one():
+    picture = np.random.default_rng(0).integers(118, 123, (480, 640), np.uint8)
+    picture[200:296, 110:130] = picture[238:258, 272:368] = picture[238:258, 510:530] = 30
+    scan = scan_of(picture)
+    boxes = scan.object_boxes(np.arange(scan.pyramid.levels[0].windows))
+
+    def best_near(rule):
+        scores = Saliency(rule=rule).scores(scan)[: len(boxes)]
+        return [scores[np.abs(boxes[:, 0] + 20 - x) < 70].max() for x in (120, 320, 520)]
+
+    tall, lying, small = best_near("upright")
+    assert tall > 1.5 * max(lying, small)
+    assert best_near("area")[2] / best_near("area")[0] > small / tall
+
+
 def test_exact_saliency_has_the_studys_thresholds():
     assert [Saliency(rule=rule, exact=True).threshold for rule in ("area", "mean", "sum")] == [0.1, 1, 1]
 
@@ -155,6 +171,7 @@ def test_with_discard_and_pickling_keep_the_other_settings(kind):
         ({"discard": 50}, ValueError, "discard is 50.*0 to 1"),
         ({"threshold": float("nan")}, ValueError, "threshold is nan"),
         ({"threshold": "high"}, TypeError, "threshold is 'high'"),
+        ({"rule": "upright", "exact": True}, ValueError, "'sum' with exact=True"),
         ({"rule": "median"}, ValueError, "rule is 'median'.*'area'"),
     ],
 )

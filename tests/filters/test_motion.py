@@ -79,6 +79,12 @@ def test_a_person_who_was_hidden_for_a_while_is_found_again(lawn, person):
     assert_same_people([shot(lawn, i, 0 * person if 20 <= i < 24 else person) for i in range(30)])
 
 
+def test_someone_who_paused_leaves_no_ghost(lawn, person):
+    watching = Motion(refresh=10**6).for_stream()
+    kept = [watching.keep(scan_of(shot(lawn, i, 0 * person if 3 <= i < 12 else None))).sum() for i in range(15)]
+    assert [count > 1 for count in kept[1:]] == [0, 0, 1, 1, 1, 1, 0, 0, 0, 0, 0, 1, 0, 0]
+
+
 def test_a_light_that_switches_on_costs_time_and_no_people(lawn, person):
     kept = assert_same_people([shot(lawn // 8, i) if i < 5 else shot(lawn, i, person) for i in range(20)])
     assert kept[5] == 1

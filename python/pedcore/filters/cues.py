@@ -80,7 +80,7 @@ class Entropy(MapFilter):
         scored on one small map for each octave. The two forms have different scores.
     """
 
-    _RESOLUTION = 12
+    _RESOLUTION = 9
     _cue = "entropy"
 
 
