@@ -64,7 +64,9 @@ void Motion::keep(const Image& frame, const WindowGrid& grid, std::uint8_t* mask
   if (!background_ || !(background_->frame == frame.size()) || !(background_->values.size() == size)) {
     background_ =
         std::make_unique<Background>(Background{frame.size(), Plane(size), Plane(size), Plane(size), Plane(size), -1});
-    compare(small, 1);  // Everything differs, and becomes background at once.
+    // Everything differs, so the frame becomes the background, and then the former one too.
+    compare(small, 1);
+    compare(small, 1);
     background_->limit = (kLowestLimit + kHighestLimit) / 2;
     followed_.clear();
     std::fill_n(mask, windows, 1);
