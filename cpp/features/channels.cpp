@@ -106,7 +106,8 @@ const std::uint8_t* ChannelTiles::compute(const Image& image, Size level, Point 
   // Each step lags behind the one before by as many rows as it looks ahead.
   for (int row = 0, y = 0; row < rows; ++row) {
     for (; y < (row + 1) * kCellSize + 4; ++y) {
-      resizer_.read(corner.y - kMargin * kCellSize - 2 + y, targets);
+      const int source = corner.y - kMargin * kCellSize - 2 + y;
+      if (y == 0 || (source > 0 && source < level.height)) resizer_.read(source, targets);  // The others repeat.
       kernels.blur_pixels(resized, half_blurred(y + 1), half_blurred(y + 2), half_blurred(y), pitch, colours, width,
                           blurred(y));
     }

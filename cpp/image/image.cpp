@@ -1,5 +1,6 @@
 #include "image/image.hpp"
 
+#include <climits>
 #include <cstdlib>
 #include <cstring>
 #include <utility>
@@ -19,15 +20,18 @@ Image::Image(const PixelView& pixels) : Image(pixels.size, pixels.channels) {
   const bool packed =
       channels_ == 3 && std::abs(pixels.channel_stride) == 1 && (pixels.pixel_stride == 3 || pixels.pixel_stride == 4);
   const int first = pixels.channel_stride > 0 ? 0 : 2;  // The channel at the lowest address.
-  for (int y = 0; y < size_.height; ++y) {
+  // Rows that follow each other are one long row, as they are in the planes.
+  const bool joined = pixels.row_stride == pixels.pixel_stride * size_.width && offset(0, size_.height) <= INT_MAX;
+  const int rows = joined ? 1 : size_.height, count = joined ? size_.width * size_.height : size_.width;
+  for (int y = 0; y < rows; ++y) {
     const std::uint8_t* source = pixels.data + y * pixels.row_stride;
     if (packed) {
-      kernels.split_channels(source - first, static_cast<int>(pixels.pixel_stride), size_.width, row(first, y),
-                             row(1, y), row(2 - first, y));
+      kernels.split_channels(source - first, static_cast<int>(pixels.pixel_stride), count, row(first, y), row(1, y),
+                             row(2 - first, y));
       continue;
     }
     for (int channel = 0; channel < channels_; ++channel) {
-      kernels.copy_strided(source + channel * pixels.channel_stride, pixels.pixel_stride, size_.width, row(channel, y));
+      kernels.copy_strided(source + channel * pixels.channel_stride, pixels.pixel_stride, count, row(channel, y));
     }
   }
   if (channels_ == 3 && compare_channels(0, 1) == 0 && compare_channels(1, 2) == 0) channels_ = 1;

@@ -69,7 +69,8 @@ void blend_columns(const ColumnPlan& plan, int channels, const std::uint8_t* con
   (plan.passes == 1 ? blend_columns_of<3, false> : blend_columns_of<3, true>)(plan, source, target);
 }
 
-void blend_rows(const std::uint16_t* upper, const std::uint16_t* lower, int weight, int count, std::uint8_t* target) {
+void blend_rows(const std::uint16_t* upper, const std::uint16_t* lower, int pitch, int channels, int weight,
+                std::uint8_t* const* targets) {
   const U16 lower_weight = splat<U16>(weight << 8), upper_weight = -lower_weight;
   // The exact 32-bit sum of two products, from their halves and the carry between them.
   const auto blend = [&](int x) {
@@ -77,7 +78,10 @@ void blend_rows(const std::uint16_t* upper, const std::uint16_t* lower, int weig
     const U16 low = a * upper_weight, high = mul_high(a, upper_weight) + mul_high(b, lower_weight) + 128;
     return (low + b * lower_weight < low ? high + 1 : high) >> 8;
   };
-  for (int x = 0; x < count; x += kBytes) store(target + x, narrow(blend(x), blend(x + kShortLanes)));
+  for (int c = 0; c < channels; ++c, upper += pitch, lower += pitch) {
+    std::uint8_t* target = targets[c];
+    for (int x = 0; x < pitch; x += kBytes) store(target + x, narrow(blend(x), blend(x + kShortLanes)));
+  }
 }
 
 }  // namespace

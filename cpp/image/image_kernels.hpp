@@ -27,9 +27,9 @@ struct ImageKernels {
   // Writes 256 times the interpolated pixels of each channel.
   void (*blend_columns)(const ColumnPlan& plan, int channels, const std::uint8_t* const* source,
                         std::uint16_t* const* target);
-  // Blends two such rows and rounds. `weight` is that of `lower`, from 1 to 255.
-  void (*blend_rows)(const std::uint16_t* upper, const std::uint16_t* lower, int weight, int count,
-                     std::uint8_t* target);
+  // Blends two such rows, with `pitch` values to a channel, and rounds. `weight` is that of `lower`, from 1 to 255.
+  void (*blend_rows)(const std::uint16_t* upper, const std::uint16_t* lower, int pitch, int channels, int weight,
+                     std::uint8_t* const* targets);
 };
 PEDCORE_DECLARE_KERNELS(ImageKernels, image_kernels)
 

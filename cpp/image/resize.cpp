@@ -12,8 +12,11 @@ struct Sample {
 };
 
 // The two divisions and the halves rounded to even are OpenCV's; other choices change a few bytes.
-Sample sample(int target, int source_length, int target_length) {
-  const double ratio = 1.0 / (static_cast<double>(target_length) / source_length);
+double ratio_of(int source_length, int target_length) {
+  return 1.0 / (static_cast<double>(target_length) / source_length);
+}
+
+Sample sample(int target, int source_length, double ratio) {
   constexpr double kRounder = 0x1.8p52;  // Adding it leaves no bits for a fraction.
   const auto position = static_cast<std::int64_t>(((ratio * (target + 0.5) - 0.5) * 256 + kRounder) - kRounder);
   const std::int64_t clamped = std::clamp<std::int64_t>(position, 0, std::int64_t{source_length - 1} * 256);
@@ -37,10 +40,16 @@ void RowResizer::start(const Image& image, Size size, int left, int count, Borde
   left_ = left;
   count_ = count;
   border_ = border;
-  if (size == image.size()) return;
+  if (size == image.size()) {
+    columns_.clear();  // Only those outside the image, as the rest are copied in one piece.
+    for (int x = left; x < std::min(left + count, 0); ++x) columns_.push_back(inside(x, size.width, border));
+    for (int x = std::max(left, size.width); x < left + count; ++x) columns_.push_back(inside(x, size.width, border));
+    return;
+  }
   pitch_ = round_up(count, kernels_->vector_bytes);
   blended_.reserve(std::size_t{6} * pitch_);
   slot_rows_[0] = slot_rows_[1] = -1;
+  row_ratio_ = ratio_of(image.size().height, size.height);
   plan_columns();
 }
 
@@ -50,9 +59,10 @@ void RowResizer::plan_columns() {
   const int vectors = divide_up(count_, per_segment * segments), total = vectors * segments * per_segment;
   std::uint16_t* weights = weights_.reserve(total);
   columns_.resize(total);
+  const double ratio = ratio_of(image_->size().width, size_.width);
   for (int x = 0; x < total; ++x) {
     const int column = inside(left_ + std::min(x, count_ - 1), size_.width, border_);
-    const Sample source = sample(column, image_->size().width, size_.width);
+    const Sample source = sample(column, image_->size().width, ratio);
     columns_[x] = source.index;
     weights[x] = source.weight;
   }
@@ -87,11 +97,17 @@ void RowResizer::plan_columns() {
 void RowResizer::copy_row(const std::uint8_t* source, std::uint8_t* target) const {
   const int begin = std::clamp(-left_, 0, count_), end = std::clamp(size_.width - left_, begin, count_);
   if (end > begin) std::memcpy(target + begin, source + left_ + begin, end - begin);
-  for (int x = 0; x < begin; ++x) target[x] = source[inside(left_ + x, size_.width, border_)];
-  for (int x = end; x < count_; ++x) target[x] = source[inside(left_ + x, size_.width, border_)];
+  if (border_ == Border::replicate) {
+    std::memset(target, source[0], begin);
+    std::memset(target + end, source[size_.width - 1], count_ - end);
+    return;
+  }
+  const std::int32_t* column = columns_.data();
+  for (int x = 0; x < begin; ++x) target[x] = source[*column++];
+  for (int x = end, count = count_; x < count; ++x) target[x] = source[*column++];
 }
 
-int RowResizer::blended_slot(int source_row) {
+inline int RowResizer::blended_slot(int source_row) {
   const int slot = source_row & 1;
   if (slot_rows_[slot] != source_row) {
     const std::uint8_t* sources[3];
@@ -109,12 +125,11 @@ void RowResizer::read(int y, std::uint8_t* const* targets) {
     for (int c = 0; c < image_->channels(); ++c) copy_row(image_->row(c, row), targets[c]);
     return;
   }
-  const Sample source = sample(row, image_->size().height, size_.height);
+  const Sample source = sample(row, image_->size().height, row_ratio_);
   const int upper = blended_slot(source.index);
   const int lower = source.weight ? blended_slot(source.index + 1) : upper;
-  for (int c = 0; c < image_->channels(); ++c) {
-    kernels_->blend_rows(blended(upper, c), blended(lower, c), source.weight ? source.weight : 128, count_, targets[c]);
-  }
+  kernels_->blend_rows(blended(upper, 0), blended(lower, 0), pitch_, image_->channels(),
+                       source.weight ? source.weight : 128, targets);
 }
 
 Image resize(const Image& image, Size size, Rect region, Border border) {

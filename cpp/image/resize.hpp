@@ -37,6 +37,7 @@ class RowResizer {
   const Image* image_ = nullptr;
   Size size_;
   int left_ = 0, count_ = 0, pitch_ = 0;
+  double row_ratio_ = 1;
   Border border_ = Border::mirror;
   ColumnPlan plan_{};
   std::vector<std::int32_t> columns_, starts_;
