@@ -24,6 +24,17 @@ double overlap(const Box& a, const Box& b) {
   return shared / (a.width * a.height + b.width * b.height - shared);
 }
 
+// Levels about kSearchScale apart, and others on the next turn. A person matches several neighbouring levels, so these
+// are enough to notice a newcomer.
+Levels taking_turns(const Levels& levels, int turn) {
+  constexpr double kSearchScale = 1.21;
+  std::size_t step = 1;
+  while (step + 1 < levels.size() && levels[step + 1]->size.height * kSearchScale >= levels[0]->size.height) ++step;
+  Levels taken;
+  for (std::size_t i = turn % step; i < levels.size(); i += step) taken.push_back(levels[i]);
+  return taken;
+}
+
 }  // namespace
 
 double Motion::compare(const Image& small, float patience) {
@@ -69,6 +80,7 @@ void Motion::keep(const Image& frame, const WindowGrid& grid, std::uint8_t* mask
     compare(small, 1);
     background_->limit = (kLowestLimit + kHighestLimit) / 2;
     followed_.clear();
+    following_ = false;
     std::fill_n(mask, windows, 1);
     return;
   }
@@ -78,14 +90,14 @@ void Motion::keep(const Image& frame, const WindowGrid& grid, std::uint8_t* mask
     return;
   }
 
+  std::fill_n(mask, windows, 0);
   if (changed > 0) {
+    if (following_) levels = taking_turns(levels, turn_);
     const Plane& flags = background_->changed;
     const auto write_row = [&](int y, float scale, std::uint32_t* values, std::ptrdiff_t) {
       map_kernels().rescale(flags.row(y), size.width, scale, values);
     };
     judge_windows({size, Statistic::mean, 1, 1, write_row}, levels, grid.box, {nullptr, mask, least_share_});
-  } else {
-    std::fill_n(mask, windows, 0);
   }
   keep_followed(grid, mask);
   // Windows with neighbouring numbers form a band of a level, so that they share their features.
@@ -94,7 +106,7 @@ void Motion::keep(const Image& frame, const WindowGrid& grid, std::uint8_t* mask
 }
 
 void Motion::keep_followed(const WindowGrid& grid, std::uint8_t* mask) const {
-  constexpr double kRatio = 1.25, kReach = 0.12;
+  constexpr double kRatio = 1.25, kReach = 0.15;
   for (const Followed& person : followed_) {
     // A box that the frame's border cut short may stand for a larger one.
     const Box& box = person.box;
@@ -122,6 +134,9 @@ void Motion::follow(const std::vector<Box>& people) {
       next.push_back({old.box, old.seen, old.unseen + 1});
     }
   }
+  const auto seen_before = [](const Followed& person) { return person.seen > 1; };
+  const std::size_t known = std::count_if(next.begin(), next.begin() + people.size(), seen_before);
+  following_ = 2 * known > people.size();
   followed_ = std::move(next);
 }
 

@@ -40,6 +40,8 @@ class Motion {
   int refresh_, turn_ = 0;
   std::unique_ptr<Background> background_;
   std::vector<Followed> followed_;
+  // Most people were where the frame before had them. Change then only has to turn up newcomers.
+  bool following_ = false;
 };
 
 }  // namespace pedcore
