@@ -106,13 +106,13 @@ void Motion::keep(const Image& frame, const WindowGrid& grid, std::uint8_t* mask
 }
 
 void Motion::keep_followed(const WindowGrid& grid, std::uint8_t* mask) const {
-  constexpr double kRatio = 1.25, kReach = 0.15;
+  constexpr double kRatio = 1.25, kReach = 0.3;
   for (const Followed& person : followed_) {
     // A box that the frame's border cut short may stand for a larger one.
     const Box& box = person.box;
     const bool cut = box.x < 1 || box.y < 1 || box.x + box.width > grid.image.width - 1 ||
                      box.y + box.height > grid.image.height - 1;
-    keep_near(grid, box, cut ? kRatio * kRatio : kRatio, (cut ? 2 : 1) * kReach * box.height, mask);
+    keep_near(grid, box, cut ? kRatio * kRatio : kRatio, kReach * box.height, mask);
   }
 }
 
