@@ -21,7 +21,7 @@ __all__ = ["SHIPPED", "Model", "ModelLike", "load_model"]
 
 ModelLike: TypeAlias = "str | os.PathLike[str] | Model | HOGDescriptor | NDArray[Any]"
 
-SHIPPED = ("default", "opencv-hog", "hog-svm", "pls-qda", "orf-svm")
+SHIPPED = ("default", "opencv-hog", "hog-svm", "pls-qda", "orf-pls", "orf-svm")
 
 
 def load_model(model: ModelLike = "default") -> Model:

@@ -18,7 +18,7 @@ from pedcore.models.model import Model
 
 FORMAT_VERSION = 1
 MAX_BYTES = 256 * 2**20  # of all arrays together, unpacked
-_FIELDS = {
+_FIELDS: dict[str, Any] = {
     "kind": str,
     "layout": dict,
     "features": dict,
@@ -79,12 +79,12 @@ def _read(file: IO[bytes]) -> Model:
             )
         arrays = {name: _read_array(archive, member) for name, member in members.items()}
     for name, expected in _FIELDS.items():
-        if not isinstance(metadata[name], expected):  # type: ignore[arg-type]
+        if not isinstance(metadata[name], expected):
             raise ValueError(f"its {name} is of type {type(metadata[name]).__name__}")
     for name, values in arrays.items():
         if values.dtype.kind not in "iuf":
             raise ValueError(f"its array {name!r} holds {values.dtype}")
-    fields = {name: metadata[name] for name in _FIELDS} | {"layout": Layout(**metadata["layout"])}
+    fields: dict[str, Any] = {name: metadata[name] for name in _FIELDS} | {"layout": Layout(**metadata["layout"])}
     model = Model(arrays=arrays, **fields)
     _ = model.scorer  # The core checks every size and index.
     return model

@@ -24,8 +24,8 @@ def _cascade(model: Model) -> _core.Scorer:
 
 
 def _quadratic(model: Model) -> _core.Scorer:
-    form = (model.arrays[name] for name in ("projections", "offsets", "squares", "slopes"))
-    return _core.QuadraticScorer(_hog(model), *form, constant=model.arrays["constant"].item())  # type: ignore[misc]
+    form = {name: model.arrays[name] for name in ("projections", "offsets", "squares", "slopes")}
+    return _core.QuadraticScorer(_hog(model), constant=model.arrays["constant"].item(), **form)
 
 
 def _forest(model: Model) -> _core.Scorer:

@@ -48,7 +48,7 @@ def train(
     data : Dataset or path
         Anything that `load_dataset` reads. The window takes the shape of the boxes, which need not be people.
     kind : str
-        "hog-svm" (the default), "pls-qda", "orf-pls" or "orf-svm".
+        "hog-svm" (the default), "pls-qda", "orf-pls" or "orf-svm" on HOG, or "cascade", the default model's kind.
     negatives : path, or list of paths or images, optional
         Folders, photos or videos without the object. The background of `data` is used too.
     ignore : path, optional

@@ -28,7 +28,7 @@ def raw_scores(classifier: Any, rows: Rows) -> NDArray[np.float64]:
     if hasattr(classifier, "decision_function"):
         return np.asarray(classifier.decision_function(rows), np.float64).reshape(len(rows))
     chance = np.asarray(classifier.predict_proba(rows), np.float64)[:, 1]
-    return np.log((chance + _LEAST_PROBABILITY) / (1 - chance + _LEAST_PROBABILITY))  # type: ignore[no-any-return]
+    return np.log((chance + _LEAST_PROBABILITY) / (1 - chance + _LEAST_PROBABILITY))
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)

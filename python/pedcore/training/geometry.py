@@ -13,7 +13,7 @@ from pedcore._scan import MAX_ENLARGEMENT, Layout, build_pyramid
 from pedcore.evaluation.matching import standardise
 
 CELL = 8
-# Data sets draw standing people from about 0.31 to 0.55 as wide as tall, and all of them suit one window.
+# Data sets draw standing people from about 0.30 to 0.55 as wide as tall, and all of them suit one window.
 _SAME_SHAPE = 1.35
 _MOST_ELONGATED = 12.0
 _MOST_LEVEL_PIXELS = 3e6

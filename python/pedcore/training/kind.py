@@ -162,7 +162,7 @@ class Kind(ABC):
         return model
 
 
-def labelled(positives: Rows, negatives: Rows, dtype: DTypeLike = None) -> tuple[Rows, NDArray[np.int8]]:
+def labelled(positives: Rows, negatives: Rows, dtype: DTypeLike | None = None) -> tuple[Rows, NDArray[np.int8]]:
     """Join the samples, and label the positives 1 and the negatives 0."""
     labels = np.repeat(np.array([1, 0], np.int8), [len(positives), len(negatives)])
     return np.concatenate([positives, negatives], dtype=dtype), labels

@@ -46,6 +46,10 @@ def bootstrap(kind: Kind) -> Model:
     job, plan = kind.job, kind.job.plan
     positives = cut_positives(job, kind.describe)
     negatives = random_negatives(job, kind.describe)
+    if not (np.ptp(positives, axis=0).any() or np.ptp(negatives, axis=0).any()):
+        raise ValueError(
+            "all the objects look the same, and so does all the background; check that the images are not blank"
+        )
     model, counts = None, [len(negatives)]
     for round in range(plan.rounds):
         if model is not None:

@@ -17,7 +17,7 @@ from pedcore.training.kind import Kind, Plan, Rows, labelled
 
 def linear_model(layout: Layout, weights: ArrayLike, bias: float, floor: float) -> Model:
     """Return the model that scores ``weights . descriptor + bias`` in the core."""
-    arrays = {"weights": np.asarray(weights, np.float32), "bias": np.array(bias, np.float64)}
+    arrays: dict[str, NDArray[Any]] = {"weights": np.asarray(weights, np.float32), "bias": np.array(bias, np.float64)}
     return Model("hog-svm", arrays, layout, floor=floor)
 
 

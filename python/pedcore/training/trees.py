@@ -23,8 +23,8 @@ _LEAST_IN_A_LEAF = 5
 def block_rows(descriptors: NDArray[np.float32], window: tuple[int, int]) -> NDArray[np.uint8]:
     """Turn descriptors into what trees see: an (N, rows of blocks, bytes in a row) array."""
     across, down = (side // CELL - 1 for side in window)
-    blocks = np.rint(descriptors * np.float32(255)).astype(np.uint8).reshape(len(descriptors), across, down, -1)
-    return blocks.transpose(0, 2, 1, 3).reshape(len(descriptors), down, -1)
+    values: NDArray[np.uint8] = np.rint(descriptors * np.float32(255)).astype(np.uint8)
+    return values.reshape(len(descriptors), across, down, -1).transpose(0, 2, 1, 3).reshape(len(descriptors), down, -1)
 
 
 def gini_threshold(sums: NDArray[Any], labels: NDArray[np.int8], weights: NDArray[np.float64]) -> int | None:
