@@ -20,7 +20,7 @@ from pedcore.cli.options import MODEL_HELP
     "filters",
     multiple=True,
     metavar="NAME...",
-    help="entropy, magnitude, random, saliency, or some joined by +.  [default: each of the four]",
+    help="entropy, magnitude, random, saliency, or some joined by +.  [default: each, and the best mix]",
 )
 @click.option(
     "--scale",

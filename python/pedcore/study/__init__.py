@@ -11,7 +11,7 @@ from pedcore.evaluation.run import as_dataset
 from pedcore.study.accuracy import measure_accuracy
 from pedcore.study.cells import Cell, Study, lay_out_cells
 from pedcore.study.output import check_folder, write_output
-from pedcore.study.plan import FILTERS, MODELS, SCALES, make_plan
+from pedcore.study.plan import COMBINATION, FILTERS, MODELS, SCALES, make_plan
 from pedcore.study.store import SCORES, TIMES, Store
 from pedcore.study.survey import survey_windows
 from pedcore.study.timing import measure_times
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from pedcore.io.dataset import Dataset
     from pedcore.models import ModelLike
 
-__all__ = ["FILTERS", "MODELS", "SCALES", "Cell", "Study", "run"]
+__all__ = ["COMBINATION", "FILTERS", "MODELS", "SCALES", "Cell", "Study", "run"]
 
 
 def run(

@@ -12,8 +12,8 @@ import numpy as np
 from pedcore.evaluation import plot_curves
 from pedcore.io.atomic import write_atomically
 from pedcore.io.parsing.spreadsheet import text_cell
-from pedcore.study import page, published, store
-from pedcore.study.cells import Cell, Study
+from pedcore.study import page, store
+from pedcore.study.cells import AS_GIVEN, Cell, Study
 from pedcore.study.plan import Plan
 from pedcore.study.survey import Survey
 
@@ -22,7 +22,7 @@ _REGIONS, _WINDOWS, _RULES = "figure1-regions.png", "figure5-windows.png", "figu
 _RECALL, _CURVES, _TIME = "figure7-ideal-recall.png", "figure8-miss-rate.png", "miss-rate-against-time.png"
 _CAPTIONS = {
     _TIME: "Miss rate against time",
-    _REGIONS: "Figure 1: discarded regions, the redder the more of the windows centred there are dropped",
+    _REGIONS: "Figure 1: discarded windows, in red at their centres (most are far smaller than a near person)",
     _WINDOWS: "Figure 5: windows against scale factor",
     _RULES: "Figure 6: the saliency rules, in their exact form",
     _RECALL: "Figure 7: ideal recall against the share discarded",
@@ -58,8 +58,7 @@ def write_output(study: Study, plan: Plan, survey: Survey) -> None:
     _write_csv(folder / _FIGURE_DATA[_RECALL], ("filter", *outcome), points)
 
     own = [cell for cell in study.cells if cell.model == study.cells[0].model and cell.filter]
-    strongest = {cell.filter: cell.detector for cell in own if cell.setting == published.RANGES[-1]}
-    shown = {cell.filter: strongest.get(cell.filter, cell.detector) for cell in own if cell.filter in plan.filters}
+    shown = {cell.filter: cell.detector for cell in own if cell.setting == AS_GIVEN}
     sample = next(sample for sample in plan.data if len(sample.boxes))
     drawn = {
         _TIME: None if math.isnan(study.cells[0].seconds) else figures.miss_rate_by_time(study.cells),

@@ -16,13 +16,26 @@ from pedcore.detector import Detector
 from pedcore.evaluation.report import counted_people
 from pedcore.evaluation.run import EVALUATION_THRESHOLD
 from pedcore.evaluation.setting import Setting
-from pedcore.filters import All, Filter, FilterLike, Motion, ScoredFilter, resolve_filter
+from pedcore.filters import (
+    All,
+    Entropy,
+    Filter,
+    FilterLike,
+    Magnitude,
+    Motion,
+    Random,
+    Saliency,
+    ScoredFilter,
+    resolve_filter,
+)
 from pedcore.io.dataset import Dataset
 
 T = TypeVar("T")
 
 MODELS = ("hog-svm", "pls-qda", "orf-pls", "orf-svm")
-FILTERS: tuple[FilterLike, ...] = ("entropy", "magnitude", "random", "saliency")
+#: The way to discard 80% that lost the fewest people on INRIA's held-out training photos.
+COMBINATION = (Saliency(discard=0.65), Magnitude(discard=0.35), Entropy(discard=0.45), Random(discard=0.2))
+FILTERS: tuple[FilterLike, ...] = ("entropy", "magnitude", "random", "saliency", COMBINATION)
 SCALES = (1.15, 1.10, 1.05, 1.01)
 
 _TIMED_IMAGES = 20
