@@ -24,6 +24,11 @@ def pets(data_dir):
     return frames
 
 
+@pytest.fixture(scope="module")
+def photos(data_dir):
+    return [sample.image for sample in pedcore.load_dataset(data_dir / "inria/Test")[::24]]
+
+
 def on_each(detect, frames):
     def run():
         for frame in frames:
@@ -75,10 +80,21 @@ def test_fast_filter(versus, street, kind):
 
 @pytest.mark.parametrize("model", MODELS)
 @pytest.mark.parametrize("name", ["entropy", "magnitude", "random", "saliency"])
-def test_filter_on_photos(versus, data_dir, model, name):
-    photos = [sample.image for sample in pedcore.load_dataset(data_dir / "inria/Test")[::24]]
+def test_filter_on_photos(versus, photos, model, name):
     plain = pedcore.Detector(model, min_height=96)
     versus(on_each(plain.replace(filter=name), photos), on_each(plain, photos), "no filter", target=1 / 1.1)
+
+
+@pytest.mark.parametrize("model", ["orf-svm", "pls-qda"])
+@pytest.mark.parametrize(
+    ("filter", "target"),
+    [(Saliency(discard=0.5), 1.5), ([Saliency(discard=0.7), Entropy(discard=0.45)], 3)],
+    ids=["half", "four fifths"],
+)
+def test_filter_before_a_slow_model(versus, photos, model, filter, target):
+    plain = pedcore.Detector(model, min_height=96)
+    filtered = plain.replace(filter=filter)
+    versus(on_each(filtered, photos), on_each(plain, photos), "no filter", target if model == "orf-svm" else None)
 
 
 @pytest.mark.parametrize("model", MODELS)
