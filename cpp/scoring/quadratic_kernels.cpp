@@ -10,7 +10,9 @@ constexpr int kTileWindows = kRegisters == 32 ? kMostTileWindows : 3;
 
 void project_tile(const float* const* windows, const WindowRows shape, const float* projections, float* products) {
   const std::ptrdiff_t next_projection = std::ptrdiff_t{shape.rows} * shape.length;
-  F32 totals[kTileWindows][kTileComponents] = {};
+  F32 totals[kTileWindows][kTileComponents];
+  PEDCORE_UNROLL
+  for (int i = 0; i < kTileWindows * kTileComponents; ++i) totals[i / kTileComponents][i % kTileComponents] = F32{};
   for (int row = 0; row < shape.rows; ++row) {
     const std::ptrdiff_t start = row * shape.pitch;
     for (std::ptrdiff_t x = start; x < start + shape.length; x += kLanes, projections += kLanes) {
@@ -25,11 +27,12 @@ void project_tile(const float* const* windows, const WindowRows shape, const flo
       }
     }
   }
+  // Summing the totals themselves would make GCC keep them in memory throughout.
+  F32 copies[kTileWindows * kTileComponents];
   PEDCORE_UNROLL
-  for (int i = 0; i < kTileWindows; ++i) {
-    PEDCORE_UNROLL
-    for (int k = 0; k < kTileComponents; ++k) *products++ = sum_lanes(totals[i][k]);
-  }
+  for (int i = 0; i < kTileWindows * kTileComponents; ++i) copies[i] = totals[i / kTileComponents][i % kTileComponents];
+#pragma GCC unroll 1
+  for (const F32& copy : copies) *products++ = sum_lanes(copy);
 }
 
 }  // namespace
