@@ -56,10 +56,10 @@ void ForestScorer::measure_trees() {
     float highest;
   };
   const auto nodes = static_cast<std::int64_t>(forest_.thresholds.size());
+  const auto leaves = static_cast<std::int64_t>(forest_.leaves.size());
   std::vector<Subtree> subtrees(nodes);
   const auto follow = [&](std::int64_t from, std::int32_t link) {
-    require(link < 0 ? static_cast<std::size_t>(~link) < forest_.leaves.size() : link > from && link < nodes,
-            "links that lead to a later node or to a leaf");
+    require(link < 0 ? ~link < leaves : link > from && link < nodes, "links that lead to a later node or to a leaf");
     return link < 0 ? Subtree{0, forest_.leaves[~link]} : subtrees[link];
   };
   for (std::int64_t node = nodes - 1; node >= 0; --node) {
