@@ -1,0 +1,26 @@
+"""What the filters' defaults cost the default model, on data that neither was made from."""
+
+import pytest
+
+import pedcore
+
+
+@pytest.fixture(scope="module")
+def pets(data_dir):
+    return pedcore.load_dataset(data_dir / "pets/gt.txt", images=data_dir / "pets/S2L1.avi")[::10]
+
+
+def miss_rate(data, detections):
+    return pedcore.evaluate(data, detections, progress=False).log_average_miss_rate
+
+
+def test_saliency_costs_at_most_a_point(data_dir, pets):
+    for data, min_height in ((pedcore.load_dataset(data_dir / "inria/Test"), 96), (pets, 56)):
+        plain = pedcore.Detector(min_height=min_height, threshold=0.001)
+        assert miss_rate(data, plain.replace(filter="saliency")) <= miss_rate(data, plain) + 0.01
+
+
+def test_motion_costs_at_most_a_point(data_dir, pets):
+    plain = pedcore.Detector(min_height=56, threshold=0.001)
+    watched = [found for _, found in plain.replace(filter="motion").stream(data_dir / "pets/S2L1.avi")]
+    assert miss_rate(pets, watched[::10]) <= miss_rate(pets, plain) + 0.01
