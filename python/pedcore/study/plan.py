@@ -34,7 +34,7 @@ T = TypeVar("T")
 
 MODELS = ("hog-svm", "pls-qda", "orf-pls", "orf-svm")
 #: The way to discard 80% that lost the fewest people on INRIA's held-out training photos.
-COMBINATION = (Saliency(discard=0.65), Magnitude(discard=0.35), Entropy(discard=0.45), Random(discard=0.2))
+COMBINATION = (Saliency(discard=0.5), Entropy(discard=0.45), Random(discard=0.4))
 FILTERS: tuple[FilterLike, ...] = ("entropy", "magnitude", "random", "saliency", COMBINATION)
 SCALES = (1.15, 1.10, 1.05, 1.01)
 
