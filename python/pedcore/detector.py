@@ -142,6 +142,10 @@ class Detector:
         found = Detections(scan.object_boxes(numbers), self.model.probability(raw_scores))
         if self.clustering is not None and len(found):
             found = self.clustering(found)
+            if self._options["clustering"] == "nms" and self.model.support:
+                found = Detections(
+                    found.xywh, self.model.with_support(found.scores, found.votes, self.layout), found.votes
+                )
         corners = found.xyxy.clip(0, scan.image.size * 2)
         corners[:, 2:] -= corners[:, :2]
         shown = (found.scores >= self.threshold) & corners[:, 2:].all(axis=1)

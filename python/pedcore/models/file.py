@@ -86,7 +86,7 @@ def _read(file: IO[bytes]) -> Model:
             raise ValueError(f"its array {name!r} holds {values.dtype}")
     fields: dict[str, Any] = {name: metadata[name] for name in _FIELDS} | {"layout": Layout(**metadata["layout"])}
     model = Model(arrays=arrays, **fields)
-    _ = model.scorer  # The core checks every size and index.
+    _ = model.scorer, model.support  # The core checks every size and index.
     return model
 
 

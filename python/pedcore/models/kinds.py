@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pedcore import _core
 
@@ -20,7 +20,8 @@ def _linear(model: Model) -> _core.Scorer:
 
 
 def _cascade(model: Model) -> _core.Scorer:
-    return _core.CascadeScorer(_core.Channels(model.layout.window), **model.arrays)
+    arrays: dict[str, Any] = {name: values for name, values in model.arrays.items() if name != "support"}
+    return _core.CascadeScorer(_core.Channels(model.layout.window), **arrays)
 
 
 def _quadratic(model: Model) -> _core.Scorer:

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 # Past this many log odds, a float64 probability would be exactly 1.
 _SUREST = 36.0
+# About the windows of a doubtful detection, so that 0.5 means much the same with and without support.
+_USUAL_VOTES = 10
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -87,6 +89,14 @@ class Model:
         return self.layout.box[2] / self.layout.box[3]
 
     @cached_property
+    def support(self) -> float:
+        """What "nms" adds to a raw score each time that a box's votes grow by a factor of e; the array of that name.
+
+        People fire in many neighbouring windows, and clutter in few.
+        """
+        return number("support", self.arrays["support"].item(), 0, 1000) if "support" in self.arrays else 0.0
+
+    @cached_property
     def scorer(self) -> _core.Scorer:
         """The model inside the core, which checks the arrays."""
         return build_scorer(self)
@@ -121,6 +131,15 @@ class Model:
         slope, offset = self.calibration
         return (math.log(probability / (1 - probability)) - offset) / slope
 
+    def with_support(
+        self, scores: NDArray[np.float64], votes: NDArray[np.int64], layout: Layout
+    ) -> NDArray[np.float64]:
+        """Return the scores of clusters, given their best windows' scores and their counts of windows."""
+        density = _density(layout) / _density(self.layout)
+        slope, offset = self.calibration
+        raw = (np.log(scores / (1 - scores)) - offset) / slope
+        return self.probability(raw + self.support * np.log(votes / (_USUAL_VOTES * density)))
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to an ``.npz`` file. A failure leaves any earlier file as it was."""
         from pedcore.models.file import write_model
@@ -132,3 +151,9 @@ class Model:
         from pedcore.opencv._models import to_descriptor
 
         return to_descriptor(self)
+
+
+def _density(layout: Layout) -> float:
+    """Return a number in proportion to the windows on one object, which fires over about 1.5 times in size."""
+    levels = 1 if layout.scale == 1 else max(math.log(1.5, layout.scale), 1)
+    return levels / layout.stride**2

@@ -17,7 +17,6 @@ from pedcore.training.kind import Kind, Plan, Rows
 
 _CELL, _TREES_PER_STAGE = 4, 4
 _FULL_SIZE = 20_000  # With fewer positives than this, fewer trees and steps do as well.
-_MINING_SLACK = 1.0  # Lower floors while mining, or too few negatives would be left for the network.
 
 
 class Cascade(Kind):
@@ -26,24 +25,25 @@ class Cascade(Kind):
     dtype = np.uint8
     plan = Plan(
         # The planes are blurred over 16 pixels, so a window this tight still sees the person's surroundings.
-        layout=Layout((48, 112), (4.32, 8, 39.36, 96), padding=(8, 12), stride=4, scale=2 ** (1 / 8)),
+        layout=Layout((48, 112), (4.32, 8, 39.36, 96), padding=(8, 12), stride=4, scale=2 ** (1 / 7)),
         rounds=5,
         most_positives=50_000,
         least_positives=3000,
-        copies=21,
+        copies=15,
         first_negatives=10_000,
         new_negatives=25_000,
-        most_negatives=110_000,
+        most_negatives=80_000,
         per_photo=30,
-        varied_copies=0.6,
-        varied_photos=0.5,
+        varied_copies=0.3,
+        varied_photos=0.35,
         mining_floor=-np.inf,
         person_overlap=0.42,
     )
     boosting = Boosting()
     learning = Learning()
     trees = 1024
-    network_weight = 1.25
+    network_weight = 1.0
+    support = 4.0
 
     @cached_property
     def features(self) -> _core.Features:
@@ -61,14 +61,14 @@ class Cascade(Kind):
         if rounds_left <= 1:
             learning = dataclasses.replace(self.learning, steps=int(effort * self.learning.steps))
             network = fit_network(positives, negatives, cells, learning, self.job.random("network", round))
-        slack = _MINING_SLACK if rounds_left else 0
         arrays = {
             **vars(trees),
             **network,
             "outputs": network["outputs"] * np.float32(self.network_weight),
             "offset": network["offset"] * np.float32(self.network_weight),
             "leaf_unit": np.array(self.boosting.leaf_unit, np.float32),
-            "floors": np.rint((_floors(count) - slack) / self.boosting.leaf_unit).astype(np.int32),
+            "support": np.array(self.support, np.float32),
+            "floors": np.rint(_floors(count) / self.boosting.leaf_unit).astype(np.int32),
         }
         return Model("cascade", arrays, layout, floor=-1e6)
 
@@ -78,4 +78,4 @@ def _floors(count: int) -> NDArray[np.float64]:
 
     The first stages see every window, so they are strict. Later ones cost little, and strictness there loses people.
     """
-    return -np.minimum(0.6 + 0.18 * np.log2(np.arange(count // _TREES_PER_STAGE) + 1), 1.7)  # type: ignore[no-any-return]
+    return -np.minimum(0.6 + 0.18 * np.log2(np.arange(count // _TREES_PER_STAGE) + 1), 1.7)

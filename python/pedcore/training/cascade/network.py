@@ -32,6 +32,12 @@ def no_network() -> dict[str, NDArray[Any]]:
     return _arrays((), np.zeros((0, 0)), np.zeros(0), np.zeros(0), 0)
 
 
+def mirror_planes(planes: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Return the planes that take the place of these in a mirror image, where 30 degrees becomes 150."""
+    channel = planes % CHANNELS
+    return np.where(channel > 4, planes + 14 - 2 * channel, planes)
+
+
 def fit_network(
     positives: NDArray[np.uint8],
     negatives: NDArray[np.uint8],
@@ -42,8 +48,7 @@ def fit_network(
     """Return the arrays of a network whose output is the log odds of a positive, were both classes as common."""
 
     planes = np.array(settings.planes)
-    # In a mirror, 30 degrees becomes 150. Half of each draw is mirrored, which doubles the negatives at no cost.
-    mirrored = np.where(planes % CHANNELS > 4, planes + 14 - 2 * (planes % CHANNELS), planes)
+    mirrored = mirror_planes(planes)  # Half of each draw is mirrored, which doubles the negatives at no cost.
 
     def draw() -> NDArray[np.float32]:
         parts = []

@@ -24,11 +24,11 @@ class Boosting:
     """How the trees are grown."""
 
     learning_rate: float = 0.35
-    trees_per_run: int = 128
-    candidates: int = 3000
-    candidates_per_tree: float = 0.15
-    samples: int = 12_000  # Of both classes together, in one run.
-    least_leaf: int = 20
+    trees_per_run: int = 32
+    candidates: int = 1000
+    candidates_per_tree: float = 0.4
+    samples: int = 16_000  # Of both classes together, in one run.
+    least_leaf: int = 50
 
     @property
     def leaf_unit(self) -> float:
@@ -88,17 +88,16 @@ def boost(
     margins = [np.zeros(len(samples)) for samples in classes]
     parts: list[Trees] = []
     while (grown := sum(len(part.leaves) for part in parts)) < count:
+        run = min(settings.trees_per_run, count - grown)
         # Every window pays for the first trees, so they are picked from more candidates.
-        run = min(max(16, grown), settings.trees_per_run, count - grown)
-        fraction = min(1.0, settings.candidates_per_tree * settings.trees_per_run / run)
-        plus, minus = draw_pairs(cells, settings.candidates, rng)
+        plus, minus = draw_pairs(cells, settings.candidates * (1 if grown else 4), rng)
         rows, weights = zip(*(_draw_samples(margin, settings.samples // 2, rng) for margin in margins), strict=True)
         table = np.empty((len(rows[0]) + len(rows[1]), len(plus)), np.float32)
         for samples, chosen, target in zip(classes, rows, np.split(table, [len(rows[0])]), strict=True):
             for start in range(0, len(chosen), 512):
                 target[start : start + 512] = differences(samples[chosen[start : start + 512]], plus, minus)
         signs = np.repeat([1.0, -1.0], [len(chosen) for chosen in rows])
-        booster = _run_lightgbm(table, signs, np.concatenate(weights), run, fraction, settings, rng)
+        booster = _run_lightgbm(table, signs, np.concatenate(weights), run, settings, rng)
         parts.append(_export(booster, run, plus, minus, settings.leaf_unit))
         for samples, margin, sign in zip(classes, margins, (1, -1), strict=True):
             margin += sign * settings.leaf_unit * parts[-1].leaf_values(samples).sum(axis=1)
@@ -110,8 +109,7 @@ def _draw_samples(
 ) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
     """Draw about `count` samples of one class, the heavy ones surely, with weights that undo the draw."""
     weights = np.exp(-margins.clip(-30, 300)) / len(margins)
-    # The root keeps more of the light samples, which turn heavy within a run.
-    appeal = np.sqrt(weights)
+    appeal = weights**0.9  # A few more of the light samples, as some turn heavy within a run.
     chance = appeal * (count / appeal.sum())
     for _ in range(8):
         chance = np.minimum(chance * (count / chance.sum()), 1)
@@ -124,7 +122,6 @@ def _run_lightgbm(
     signs: NDArray[np.float64],
     weights: NDArray[np.float64],
     count: int,
-    fraction: float,
     settings: Boosting,
     rng: np.random.Generator,
 ) -> lightgbm.Booster:
@@ -138,7 +135,7 @@ def _run_lightgbm(
         "learning_rate": settings.learning_rate,
         "max_depth": DEPTH,
         "num_leaves": LEAVES,
-        "feature_fraction": fraction,
+        "feature_fraction": settings.candidates_per_tree,
         "min_data_in_leaf": 1,
         "min_sum_hessian_in_leaf": min(settings.least_leaf, len(table) / 100),
         "lambda_l2": 1.0,
