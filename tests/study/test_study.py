@@ -155,7 +155,7 @@ def test_the_veil_lies_on_the_discarded_side():
 def test_each_window_is_scored_once_for_all_filters_and_runs(small, scored, data):
     first = small(filters=["magnitude", "random"])
     assert len(scored) == len(data)
-    again = small(filters=["random", "entropy"])
+    again = small(filters=["random", "entropy"], min_height=96.0)  # As the command passes it.
     assert len(scored) == len(data)
     np.testing.assert_array_equal(again.cells[0].report.results.xywh, first.cells[0].report.results.xywh)
 

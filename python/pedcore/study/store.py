@@ -39,7 +39,7 @@ def identify(detector: Detector) -> str | None:
     if type(model) is not Model or any(type(part) not in (Entropy, Magnitude, Random, Saliency) for part in filters):
         return None
     arrays = [item for name in sorted(model.arrays) for item in (name, model.arrays[name])]
-    settings = model.kind, sorted(model.features.items()), detector.floor, detector.layout, detector.min_height
+    settings = model.kind, sorted(model.features.items()), detector.floor, detector.layout, float(detector.min_height)
     return digest(__version__, settings, [vars(part) for part in filters], filters, *arrays)
 
 
