@@ -134,13 +134,15 @@ def test_the_command(quick, signs, unseen_signs, tmp_path, monkeypatch):
     (tmp_path / "labels.csv").write_text("\n".join(lines))
 
     def run(*arguments):
-        return CliRunner().invoke(main, ["train", "labels.csv", "--seed", "3", *arguments], catch_exceptions=False)
+        return CliRunner().invoke(
+            main, ["train", "labels.csv", "--kind", "hog-svm", "--seed", "3", *arguments], catch_exceptions=False
+        )
 
     result = run("--output", "mine.npz")
     assert (result.exit_code, result.stdout) == (0, "")
     assert "Held out 2 images with 4 objects" in result.stderr
     assert "min_height=" in result.stderr
-    np.testing.assert_equal(pedcore.load_model("mine.npz").arrays, train(signs[:10], seed=3).arrays)
+    np.testing.assert_equal(pedcore.load_model("mine.npz").arrays, train(signs[:10], kind="hog-svm", seed=3).arrays)
     for arguments, message in [
         (["mine.npz"], "pass --overwrite"),
         (["labels.csv", "--overwrite"], "is an input"),

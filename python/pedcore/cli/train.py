@@ -25,7 +25,7 @@ def _check_writable(output: Path) -> None:
 @click.command("train")
 @click.argument("dataset", type=EXISTING)
 @click.option("-o", "--output", required=True, type=click.Path(dir_okay=False, path_type=Path), help="The model file.")
-@click.option("--kind", type=click.Choice(list(KINDS)), default="hog-svm", show_default=True, help="Of model.")
+@click.option("--kind", type=click.Choice(list(KINDS)), help="Of model.  [default: cascade]")
 @click.option("--negatives", multiple=True, metavar="PATH", help="Photos or a video without people. May be repeated.")
 @click.option("--recipe", type=click.Choice(RECIPES), default="best", show_default=True, help="How samples are chosen.")
 @click.option("--rounds", type=click.IntRange(1, MOST_ROUNDS), help="Of fitting.  [default: the kind's]")
@@ -37,7 +37,7 @@ def command(
     *,
     dataset: Path,
     output: Path,
-    kind: str,
+    kind: str | None,
     negatives: tuple[str, ...],
     recipe: str,
     rounds: int | None,

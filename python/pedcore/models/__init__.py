@@ -46,4 +46,6 @@ def load_model(model: ModelLike = "default") -> Model:
 
 @cache
 def _shipped(name: str) -> Model:
-    return read_model(Path(__file__).parent / "shipped" / f"{name}.npz")
+    model = read_model(Path(__file__).parent / "shipped" / f"{name}.npz")
+    model.info["name"] = name  # type: ignore[index]  # In place of its kind; nobody else holds the model yet.
+    return model

@@ -24,7 +24,8 @@ KINDS = {
     "orf-pls": "pedcore.training.forests:PlsForest",
     "orf-svm": "pedcore.training.forests:SvmForest",
 }
-RECIPES = ("best", "study")
+_DEFAULT_KINDS = {"best": "cascade", "study": "hog-svm"}
+RECIPES = tuple(_DEFAULT_KINDS)
 MOST_ROUNDS = 20
 
 
@@ -48,7 +49,7 @@ def train(
     data : Dataset or path
         Anything that `load_dataset` reads. The window takes the shape of the boxes, which need not be people.
     kind : str
-        "hog-svm" (the default), "pls-qda", "orf-pls" or "orf-svm" on HOG, or "cascade", the default model's kind.
+        "cascade" (the default), "hog-svm" (the default of the study's recipe), "pls-qda", "orf-pls" or "orf-svm".
     negatives : path, or list of paths or images, optional
         Folders, photos or videos without the object. The background of `data` is used too.
     ignore : path, optional
@@ -81,7 +82,7 @@ def train(
             raise ValueError(f"kind is {kind!r}, and an estimator takes the place of a kind; pass only one of them")
         name, kind_type = type(estimator).__name__, kind_of_estimator(estimator)
     else:
-        name = "hog-svm" if kind is None else kind
+        name = _DEFAULT_KINDS[recipe] if kind is None else kind
         if not isinstance(name, str) or name not in KINDS:
             raise ValueError(f"kind is {name!r}; pass one of {', '.join(KINDS)}, or a classifier as estimator")
         kind_type = pkgutil.resolve_name(KINDS[name])

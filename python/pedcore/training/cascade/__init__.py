@@ -56,7 +56,8 @@ class Cascade(Kind):
         count = int(effort * self.trees / _TREES_PER_STAGE) * _TREES_PER_STAGE
         if rounds_left > 1:
             count = min(count, 32 * 4**round)
-        trees = boost(positives, negatives, cells, count, self.boosting, self.job.random("trees", round))
+        boosting = dataclasses.replace(self.boosting, threads=self.job.threads)
+        trees = boost(positives, negatives, cells, count, boosting, self.job.random("trees", round))
         network = no_network()
         if rounds_left <= 1:
             learning = dataclasses.replace(self.learning, steps=int(effort * self.learning.steps))

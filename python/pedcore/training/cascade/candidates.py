@@ -15,7 +15,7 @@ def draw_pairs(
     width, height = cells
     blur, channel = rng.integers(BLURS, size=count), rng.integers(CHANNELS, size=count)
     x, y = rng.integers(width, size=count), rng.integers(height, size=count)
-    # Near pairs act as edge filters as wide as the blur. Pairs in one row compare the body with its sides or its mirror.
+    # Near pairs act as edge filters as wide as the blur. Pairs in one row compare the body with its sides.
     reach = np.array([1, 2, 4])[blur]
     kind = rng.choice(["single", "near", "row", "far"], size=count, p=[0.3, 0.4, 0.15, 0.15])
     other_x = np.where(kind == "near", x + rng.integers(-reach, reach + 1), rng.integers(width, size=count))

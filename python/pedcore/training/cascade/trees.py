@@ -29,6 +29,7 @@ class Boosting:
     candidates_per_tree: float = 0.4
     samples: int = 16_000  # Of both classes together, in one run.
     least_leaf: int = 50
+    threads: int = 1
 
     @property
     def leaf_unit(self) -> float:
@@ -146,6 +147,7 @@ def _run_lightgbm(
         "use_missing": False,
         "force_col_wise": True,
         "deterministic": True,
+        "num_threads": settings.threads,
         "seed": int(rng.integers(2**31)),
         "verbosity": -1,
     }

@@ -1,0 +1,85 @@
+"""Training the cascade, and the accuracy of the shipped one."""
+
+import dataclasses
+
+import lightgbm
+import numpy as np
+import pytest
+from sklearn.neural_network import MLPClassifier
+
+import pedcore
+from pedcore import _core
+from pedcore.training import cascade
+from pedcore.training.cascade import network, trees
+
+CELLS = (3, 4)
+LENGTH = 30 * CELLS[0] * CELLS[1]
+
+
+def two_classes(count=600):
+    """Random descriptors, of which the positives are brighter at the top than at the bottom."""
+    samples = np.random.default_rng(0).integers(60, 160, (2, count, 30, CELLS[1], CELLS[0]), dtype=np.uint8)
+    samples[0, :, :, 0] += 15
+    samples[0, :, :, -1] -= 15
+    return samples.reshape(2, count, LENGTH)
+
+
+def test_exported_trees_score_as_lightgbm_does():
+    rng, samples = np.random.default_rng(1), np.concatenate(two_classes())
+    plus, minus = trees.draw_pairs(CELLS, 200, rng)
+    table = trees.differences(samples, plus, minus).astype(np.float32)
+    parameters = {"max_depth": 3, "num_leaves": 6, "learning_rate": 0.2, "verbosity": -1}
+    booster = lightgbm.train(parameters, lightgbm.Dataset(table, np.repeat([1, -1], 600)), 12)
+    exported = trees._export(booster, 12, plus, minus, leaf_unit=0.002)
+    np.testing.assert_allclose(
+        exported.leaf_values(samples).sum(axis=1) * 0.002, booster.predict(table), atol=12 * 0.001
+    )
+
+
+def test_boosting_separates_samples_that_it_has_not_seen():
+    positives, negatives = two_classes()
+    grown = trees.boost(positives[:400], negatives[:400], CELLS, 48, trees.Boosting(), np.random.default_rng(0))
+    assert (grown.leaf_values(positives[400:]).sum(axis=1) > 0).mean() > 0.9
+    assert (grown.leaf_values(negatives[400:]).sum(axis=1) < 0).mean() > 0.9
+
+
+def test_the_rounded_network_scores_as_scikit_learn_does(monkeypatch):
+    calls = []
+    fit = MLPClassifier.partial_fit
+    monkeypatch.setattr(
+        MLPClassifier, "partial_fit", lambda self, x, *a, **k: calls.append((self, x)) or fit(self, x, *a, **k)
+    )
+    # With one sample of each class, both symmetric, the inputs that scikit-learn sees can be told apart.
+    positive, negative = (np.full((1, LENGTH), value, np.uint8) for value in (140, 90))
+    settings = network.Learning(steps=1, step_size=64, dropout=0)
+    arrays = network.fit_network(positive, negative, CELLS, settings, np.random.default_rng(0))
+    (classifier, inputs), sums = calls[0], arrays["weights"].sum(axis=1) * np.array([[140], [90]])
+    chances = classifier.predict_proba(inputs[[0, -1]])
+    ours = np.maximum(sums + arrays["biases"], 0) @ arrays["outputs"] + arrays["offset"]
+    np.testing.assert_allclose(ours, np.log(chances[:, 1] / chances[:, 0]), atol=0.05)
+
+
+def test_a_mirror_image_swaps_the_orientation_planes(photo):
+    grey = photo[200:320, 440:560, 1]
+    planes, mirrored = (_core.channel_planes(_core.Image(image)) for image in (grey, grey[:, ::-1]))
+    np.testing.assert_allclose(planes[network.mirror_planes(np.arange(30)), :, ::-1], mirrored, atol=1)
+
+
+def test_the_default_kind_learns_another_object_repeatably(monkeypatch, signs, unseen_signs, tmp_path):
+    counts = {"least_positives": 300, "first_negatives": 400, "new_negatives": 300, "most_negatives": 900, "copies": 1}
+    monkeypatch.setattr(cascade.Cascade, "plan", dataclasses.replace(cascade.Cascade.plan, rounds=3, **counts))
+    monkeypatch.setattr(cascade.Cascade, "trees", 256)
+    monkeypatch.setattr(cascade.Cascade, "learning", network.Learning(units=16, steps=160, step_size=64))
+    model, again = (pedcore.train(signs, threads=threads, progress=False) for threads in (1, 2))
+    assert model.kind == "cascade"
+    for name, values in model.arrays.items():
+        np.testing.assert_array_equal(values, again.arrays[name])
+    model.save(tmp_path / "signs.npz")
+    detector = pedcore.Detector(tmp_path / "signs.npz", min_height=42)
+    assert pedcore.evaluate(unseen_signs, detector, progress=False).average_precision > 0.9
+
+
+@pytest.mark.parametrize(("name", "every", "min_height", "most"), [("inria/Test", 1, 96, 0.11), ("pets", 10, 56, 0.12)])
+def test_the_shipped_model_is_no_worse(data_dir, name, every, min_height, most):
+    data = pedcore.load_dataset(data_dir / name)[::every]
+    assert pedcore.evaluate(data, pedcore.Detector(min_height=min_height), progress=False).log_average_miss_rate <= most
