@@ -21,7 +21,6 @@ from pedcore.filters import (
     Entropy,
     Filter,
     FilterLike,
-    Magnitude,
     Motion,
     Random,
     Saliency,
