@@ -79,6 +79,5 @@ def pytest_terminal_summary(terminalreporter):
     write("| --- | --- | --: | --- | --: | --: | --: |")
     for name, instruction_set, ours, peer_name, peer, target in ROWS:
         goal = "" if target is None else f"{target:.3g}"
-        write(
-            f"| {name} | {instruction_set} | {ours * 1e3:.4g} | {peer_name} | {peer * 1e3:.4g} | {peer / ours:.2f} | {goal} |"
-        )
+        cells = name, instruction_set, f"{ours * 1e3:.4g}", peer_name, f"{peer * 1e3:.4g}", f"{peer / ours:.2f}", goal
+        write(f"| {' | '.join(cells)} |")

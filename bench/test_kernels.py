@@ -1,7 +1,6 @@
 """The kernels of the core, each as nearly alone as its binding allows."""
 
 import cv2
-import numpy as np
 import pytest
 from skimage.feature import hog as skimage_hog
 

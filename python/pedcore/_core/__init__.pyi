@@ -1,4 +1,5 @@
 # The extension is one flat module. Its stub has a file for each file of cpp/bindings.
+# ruff: noqa: F403
 from .cascade import *
 from .clustering import *
 from .evaluation import *
