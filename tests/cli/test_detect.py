@@ -130,7 +130,9 @@ def test_drawing(cli, photos, clip):
     assert frame_count("out.avi") == 6
     frame, found = next(pedcore.Detector().stream("clip.avi"))
     drawn = cv2.VideoCapture("out.avi").read()[1][..., ::-1].astype(int)
-    assert np.abs(drawn - found.draw(frame.image)).mean() < np.abs(drawn - frame.image).mean() - 1
+    expected = found.draw(frame.image)
+    inked = (expected != frame.image).any(axis=2)
+    assert np.abs(drawn - expected)[inked].mean() < np.abs(drawn - frame.image)[inked].mean() / 2
     Image.new("RGB", (77, 101)).save("in/odd.png")
     cli("detect in --draw photos.mp4")
     assert frame_count("photos.mp4") == 6

@@ -116,7 +116,10 @@ def test_bad_options(signs, options, error, message):
 )
 def test_bad_data(size, boxes, message):
     with pytest.raises(ValueError, match=message):
-        train(Dataset.from_lists([np.zeros((size, size // 2 + 1 if size < 99 else size), np.uint8)] * 2, boxes))
+        train(
+            Dataset.from_lists([np.zeros((size, size // 2 + 1 if size < 99 else size), np.uint8)] * 2, boxes),
+            kind="hog-svm",
+        )
 
 
 def test_samples_that_never_vary_are_refused():
