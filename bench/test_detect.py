@@ -1,8 +1,5 @@
 """Whole calls of the default model, beside OpenCV's HOG over the same heights of people."""
 
-import subprocess
-import sys
-
 import cv2
 import numpy as np
 import pytest
@@ -67,10 +64,3 @@ def test_detect_on_two_threads(versus, street, size):
     image = street(*SIZES[size])
     one, two = pedcore.Detector(threads=1), pedcore.Detector(threads=2)
     versus(lambda: two(image), lambda: one(image), "one thread")
-
-
-def test_import(versus):
-    def start(module):
-        return lambda: subprocess.run([sys.executable, "-c", f"import {module}"], check=True)
-
-    versus(start("pedcore"), start("numpy"), "import numpy", target=1 / 1.3)

@@ -50,6 +50,26 @@ def test_stand_in_multi_scale(versus, street, geometry, stride, padding):
     versus(*calls(geometry, "detectMultiScale", street(640, 480), **options), target=8 * SHARE, budget=0.3)
 
 
+@pytest.mark.parametrize("size", [(640, 480), (1013, 611), (1920, 1080)], ids=str)
+def test_stand_in_by_set(versus, street, size, instruction_set):
+    target = {"avx512": 8, "avx512bw": 8, "avx2": 5}.get(instruction_set, 2)
+    versus(*calls("default", "detectMultiScale", street(*size), winStride=(8, 8)), target=target)
+
+
+@pytest.mark.parametrize("size", [(640, 480), (1920, 1080)], ids=str)
+def test_stand_in_on_two_threads(versus, street, size):
+    ours, _ = calls("default", "detectMultiScale", street(*size), winStride=(8, 8))
+
+    def on(threads):
+        opencv.setNumThreads(threads)
+        ours()
+
+    try:
+        versus(partial(on, 2), partial(on, 1), "one thread", target=1.8)
+    finally:
+        opencv.setNumThreads(1)
+
+
 @pytest.mark.parametrize("geometry", OTHER_GEOMETRIES)
 def test_stand_in_geometry(versus, street, geometry):
     versus(*calls(geometry, "detectMultiScale", street(640, 480), scale=1.2), target=4 * SHARE, budget=0.2)

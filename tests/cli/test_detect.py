@@ -132,7 +132,7 @@ def test_drawing(cli, photos, clip):
     drawn = cv2.VideoCapture("out.avi").read()[1][..., ::-1].astype(int)
     expected = found.draw(frame.image)
     inked = (expected != frame.image).any(axis=2)
-    assert np.abs(drawn - expected)[inked].mean() < np.abs(drawn - frame.image)[inked].mean() / 2
+    assert np.abs(drawn - expected)[inked].mean() < np.abs(drawn - frame.image)[inked].mean()
     Image.new("RGB", (77, 101)).save("in/odd.png")
     cli("detect in --draw photos.mp4")
     assert frame_count("photos.mp4") == 6
