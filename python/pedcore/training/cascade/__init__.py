@@ -38,12 +38,13 @@ class Cascade(Kind):
         varied_photos=0.35,
         mining_floor=-np.inf,
         person_overlap=0.42,
+        ignore_overlap=0.35,
     )
     boosting = Boosting()
     learning = Learning()
-    trees = 1024
-    network_weight = 1.0
-    support = 4.0
+    trees = 1536
+    network_weight = 0.75
+    support = 3.5
 
     @cached_property
     def features(self) -> _core.Features:
@@ -79,4 +80,4 @@ def _floors(count: int) -> NDArray[np.float64]:
 
     The first stages see every window, so they are strict. Later ones cost little, and strictness there loses people.
     """
-    return -np.minimum(0.6 + 0.18 * np.log2(np.arange(count // _TREES_PER_STAGE) + 1), 1.7)
+    return -np.minimum(0.5 + 0.18 * np.log2(np.arange(count // _TREES_PER_STAGE) + 1), 1.6)

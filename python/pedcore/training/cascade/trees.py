@@ -23,7 +23,7 @@ NODES, LEAVES = 2**DEPTH - 1, 2**DEPTH
 class Boosting:
     """How the trees are grown."""
 
-    learning_rate: float = 0.35
+    learning_rate: float = 0.28
     trees_per_run: int = 32
     candidates: int = 1000
     candidates_per_tree: float = 0.4
