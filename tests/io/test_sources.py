@@ -92,9 +92,29 @@ def test_finding_nothing_is_an_error(touch, spec):
     ("address", "name"),
     [
         ("rtsp://admin:s3@cret@127.0.0.1:554/a?channel=2", "rtsp://127.0.0.1:554/a?channel=2"),
+        ("rtsp://admin:s3?cret@127.0.0.1/a", "rtsp://127.0.0.1/a"),
+        ("rtsp://admin:12?c@r#et@127.0.0.1/a", "rtsp://127.0.0.1/a"),
+        ("rtsp://admin:key=1@127.0.0.1/a", "rtsp://127.0.0.1/a"),
+        ("rtsp://127.0.0.1:554/user=me&password=s3@cret&n=1", "rtsp://127.0.0.1:554/user=me&password=***&n=1"),
+        ("http://127.0.0.1/a?user=me@home", "http://127.0.0.1/a?user=me@home"),
         ("rtsp://admin:s3/cret@127.0.0.1/a", "rtsp://127.0.0.1/a"),
         ("http://127.0.0.1/a?user=me&pwd=s3cret&n=1", "http://127.0.0.1/a?user=me&pwd=***&n=1"),
     ],
 )
 def test_names_hold_no_password(address, name):
     assert names(address) == [name]
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        "rtsp:/admin:s3cret@127.0.0.1/a",
+        " rtsp://admin:s3cret@127.0.0.1/a?n=1",
+        "admin:s3cret@127.0.0.1/a",
+        Path("http://127.0.0.1/a?pwd=s3cret"),
+    ],
+)
+def test_a_mistyped_address_is_not_repeated(spec):
+    with pytest.raises(ValueError, match="mistyped address") as caught:
+        find_sources([spec])
+    assert "s3cret" not in str(caught.value)

@@ -27,6 +27,7 @@ _MEDIA_SUFFIXES = IMAGE_SUFFIXES | VIDEO_SUFFIXES
 # Besides names with a leading dot: where archivers, Windows and network drives keep thumbnails and deleted files.
 _CLUTTER = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"})
 _ADDRESS = re.compile(r"[a-z][a-z0-9+]+://", re.IGNORECASE)
+_MISTYPED_ADDRESS = re.compile(r"[\s\"']*[\w+.-]{2,}:(/|.*@)")  # two letters at least, unlike a drive
 _SECRET_FIELD = re.compile(r"((?:pass|pwd|token|key|auth|sig|secret|credential)[\w-]*=)[^&;]*", re.IGNORECASE)
 
 
@@ -69,7 +70,7 @@ def find_sources(specs: Iterable[str | int | os.PathLike[str]]) -> list[Source]:
     FileNotFoundError
         If a folder or pattern holds no photo or video.
     ValueError
-        If a live source is not the only one.
+        If a live source is not the only one, or its address is mistyped.
     """
     found: dict[str, Source] = {}
     for spec in specs:
@@ -99,17 +100,32 @@ def _resolve(spec: str | int | os.PathLike[str]) -> list[Source]:
     if isinstance(spec, int) or (isinstance(spec, str) and text.isdecimal() and not exists):
         return [Source("live", text, f"camera {text}")]
     if _ADDRESS.match(text):
-        return [Source("live", text, _SECRET_FIELD.sub(r"\1***", re.sub(r"(?<=://)[^?]*@", "", text, count=1)))]
+        return [Source("live", text, _without_secrets(text))]
     if path.is_dir():
         paths = _media_in(path)
     elif not exists and glob.escape(text) != text:
         matches = sorted(map(Path, glob.glob(text, recursive=True)), key=natural_key)  # noqa: PTH207 (may be absolute)
         paths = [file for match in matches if _CLUTTER.isdisjoint(match.parts) for file in _media_in(match)]
     else:
-        return [_file_source(path)]
+        paths = [path]
+    if not exists and paths in ([], [path]) and _MISTYPED_ADDRESS.match(text):
+        raise ValueError(  # without the text, which may hold a password
+            "a source is no file, and looks like a mistyped address; "
+            "pass an address as a string, like rtsp://user:password@host/path"
+        )
     if not paths:
         raise FileNotFoundError(errno.ENOENT, "No photos or videos found", text)
     return [_file_source(file) for file in paths]
+
+
+def _without_secrets(address: str) -> str:
+    """Drop the user and password, which people type with "/", "?" and "@" unescaped, and mask secret fields."""
+    scheme, _, rest = address.partition("://")
+    authority = re.split("[/?]", rest)[0]
+    path = _SECRET_FIELD.sub(lambda field: "*" * len(field[0]), rest[len(authority) :])
+    if ":" not in authority:
+        path = path.partition("?")[0]  # no password has begun, so an "@" in the query is the query's
+    return f"{scheme}://" + _SECRET_FIELD.sub(r"\1***", rest[(authority + path).rfind("@") + 1 :])
 
 
 def _media_in(path: Path) -> list[Path]:
