@@ -15,6 +15,7 @@ from PIL import Image
 
 import pedcore
 from pedcore.io.images import from_pil, image_size, read_image
+from pedcore.io.labels.orientation import fit_to_image
 
 RGB = cv2.imread(str(files("pedcore") / "data/demo.jpg"))[200:290, 440:560, ::-1].copy()
 GREY = RGB[..., 1].copy()
@@ -145,3 +146,21 @@ def test_the_same_people_however_the_picture_was_saved(tmp_path, photo):
     for _, found in pedcore.Detector().stream(tmp_path):
         assert len(found) == len(expected) == 6
         assert np.abs(found.xyxy[:, None] - expected.xyxy).max(axis=2).min(axis=0).max() < 8
+
+
+def test_the_size_of_a_png_needs_no_pixels(tmp_path, monkeypatch):
+    Image.fromarray(RGB).save(tmp_path / "a.png")
+    monkeypatch.setattr("PIL.ImageFile.ImageFile.load", lambda _: pytest.fail("the pixels were decoded"))
+    assert image_size(tmp_path / "a.png") == (120, 90)
+
+
+def test_an_orientation_behind_the_pixels_turns_the_photo_its_size_and_its_labels(tmp_path):
+    path, exif = tmp_path / "a.png", Image.Exif()
+    exif[0x0112] = 6
+    Image.fromarray(STORED[6]).save(path)
+    plain, chunk = path.read_bytes(), b"eXIf" + exif.tobytes()[6:]
+    framed = struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
+    path.write_bytes(plain[:-12] + framed + plain[-12:])
+    assert np.array_equal(read_image(path), RGB)
+    assert image_size(path) == (120, 90)
+    assert fit_to_image(np.array([[0.0, 0, 30, 10]]), (90, 120), path)[0].tolist() == [[110, 0, 10, 30]]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib import import_module
@@ -37,6 +38,7 @@ _TURN_UPRIGHT = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
+_PNG_TAG_KEYWORDS = (b"exif\0", b"Raw profile type exif\0", b"XML:com.adobe.xmp\0")
 _STRIP_PIXELS = 1 << 19
 
 
@@ -76,10 +78,29 @@ def write_image(path: str | os.PathLike[str], image: NDArray[np.uint8]) -> None:
 
 def image_size(path: str | os.PathLike[str]) -> tuple[int, int]:
     """Return the ``(width, height)`` of what `read_image` would return, from the header where the format allows."""
+    return size_and_orientation(path)[0]
+
+
+def size_and_orientation(path: str | os.PathLike[str]) -> tuple[tuple[int, int], int]:
+    """Return `image_size`, and the EXIF orientation by which `read_image` turns the photo."""
     with _opened(path) as image:
+        # A PNG's own method decodes all the pixels, in case there are tags behind them.
+        header_will_do = image.format == "PNG" and not _has_tags_behind_pixels(path)
+        orientation = (Image.Image.getexif(image) if header_will_do else image.getexif()).get(_ORIENTATION_TAG, 1)
         # Pillow reports the upright size of a TIFF, and the stored size of the rest.
-        sideways = image.format != "TIFF" and image.getexif().get(_ORIENTATION_TAG) in (5, 6, 7, 8)
-        return (image.height, image.width) if sideways else image.size
+        sideways = image.format != "TIFF" and orientation in (5, 6, 7, 8)
+        return (image.height, image.width) if sideways else image.size, orientation
+
+
+def _has_tags_behind_pixels(png: str | os.PathLike[str]) -> bool:
+    with Path(png).open("rb") as file:
+        start, behind = 8, False
+        while file.seek(start) and len(head := file.read(32)) >= 8:
+            length, kind = struct.unpack_from(">I4s", head)
+            if behind and (kind == b"eXIf" or head[8:].startswith(_PNG_TAG_KEYWORDS)):
+                return True
+            start, behind = start + length + 12, behind or kind == b"IDAT"
+    return False
 
 
 def is_image(prefix: bytes) -> bool:

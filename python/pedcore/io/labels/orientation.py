@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from pedcore.io.images import _ORIENTATION_TAG, _opened, image_size
+from pedcore.io.images import size_and_orientation
 
 # Orientations 5 to 8 swap the axes, and then mirror the upright (x, y) like this.
 _MIRRORS = {5: (False, False), 6: (True, False), 7: (True, True), 8: (False, True)}
@@ -16,11 +16,7 @@ _MIRRORS = {5: (False, False), 6: (True, False), 7: (True, True), 8: (False, Tru
 def fit_to_image(xywh: NDArray[np.float64], stated: tuple[int, int], path: Path) -> tuple[NDArray[np.float64], str]:
     """Return the boxes on the upright image, and a remark if the size that the labels state is not that image's."""
     try:
-        with _opened(path) as image:
-            # Asked for a tag that is not in its header, a PNG decodes all its pixels.
-            tagged = image.format != "PNG" or "exif" in image.info
-            orientation = image.getexif().get(_ORIENTATION_TAG, 1) if tagged else 1
-            size = image_size(path) if orientation in _MIRRORS else image.size
+        size, orientation = size_and_orientation(path)
     except (OSError, ValueError):
         return xywh, ""  # scoring a results file needs no pixels, and reading them will report this
     if stated == size:
