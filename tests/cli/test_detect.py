@@ -207,3 +207,19 @@ def test_progress_shows_a_rate_on_a_terminal(monkeypatch, capsys):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     assert list(_progress.progress(range(5), unit="frame")) == [0, 1, 2, 3, 4]
     assert re.search(r"/5 .*frame/s", capsys.readouterr().err)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "detect in/2.jpg --roi in/empty.png --overwrite --draw",
+        "eval labels.csv --detections found.csv --plot",
+        "eval labels.csv --detections found.csv --mistakes",
+    ],
+)
+def test_a_mask_or_a_labelled_photo_is_never_replaced(cli, photos, line):
+    Path("labels.csv").write_text("image,x,y,width,height\nin/empty.png,5,5,40,100\n")
+    Path("found.csv").touch()
+    before = Path("in/empty.png").read_bytes()
+    assert "is an input" in cli(line, "in/empty.png", status=1).stderr
+    assert Path("in/empty.png").read_bytes() == before

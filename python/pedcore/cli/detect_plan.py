@@ -13,6 +13,7 @@ import numpy as np
 
 import pedcore
 from pedcore.cli.guards import check_targets
+from pedcore.cli.options import option_files
 from pedcore.cli.sinks import yolo_paths
 from pedcore.io.images import IMAGE_SUFFIXES
 from pedcore.io.results.formats import format_of
@@ -72,7 +73,7 @@ class Plan:
         self.verifying = request.resume and not logged and any(path.is_file() for path in results)
         check_targets(
             [*results, *self.drawn.values()],
-            [request.options.get("model", ""), *(source.location for source in self._sources)],
+            [*option_files(), *(source.location for source in self._sources)],
             may_replace=request.overwrite or logged or self.verifying,
             hint="pass --overwrite to replace it"
             + ", or --resume to go on" * (not request.resume and bool(self.journal)),

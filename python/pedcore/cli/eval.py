@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from pedcore.cli.guards import check_targets
 from pedcore.cli.labelled import EXISTING, ListCommand, label_options, naming_options, read_dataset
-from pedcore.cli.options import MODEL_HELP, detector_options
+from pedcore.cli.options import MODEL_HELP, detector_options, option_files
 
 if TYPE_CHECKING:
     from pedcore.evaluation import Report
@@ -134,12 +135,19 @@ def command(
             results = read_results(path, data, classes=found_classes or None)
             detectors.append((name, results[::every] if every > 1 else results))
 
+    sheets = [mistakes] if mistakes else []
+    if mistakes and len(detectors) > 1:
+        sheets = [mistakes.with_stem(f"{mistakes.stem}-{number + 1}") for number in range(len(detectors))]
+    if plot and plot.resolve() in [sheet.resolve() for sheet in sheets]:
+        raise click.UsageError("--plot and --mistakes name the same file")
+    inputs = [*option_files(), *(str(sample.path) for sample in data if sample.path)]
+    check_targets(filter(None, [plot, *sheets]), inputs, may_replace=True)
+
     data = data[::every]
     reports = [evaluate(data, found, name=name, setting=setting, aspect=aspect, iou=iou) for name, found in detectors]
     summaries = [_summary(report, fppi, resamples) for report in reports]
     click.echo(json.dumps(summaries, indent=2) if as_json else _table(summaries))
     if plot is not None:
         plot_curves(reports, plot)
-    if mistakes is not None:
-        for number, report in enumerate(reports, 1):
-            report.contact_sheet(mistakes if len(reports) == 1 else mistakes.with_stem(f"{mistakes.stem}-{number}"))
+    for report, sheet in zip(reports, sheets, strict=False):
+        report.contact_sheet(sheet)

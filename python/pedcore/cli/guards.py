@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 
-def check_targets(targets: Iterable[Path], inputs: Iterable[str], *, may_replace: bool, hint: str) -> None:
+def check_targets(targets: Iterable[Path], inputs: Iterable[str], *, may_replace: bool, hint: str = "") -> None:
     """Refuse targets that are an input under any name, and unless `may_replace` any that exist, with `hint`."""
     existing = {_identity(target): target for target in targets if target.is_file()}
     if not existing:

@@ -59,6 +59,13 @@ def detector_options(*, without: tuple[str, ...] = ()) -> Callable[[Command], Co
     return decorate
 
 
+def option_files() -> list[str]:
+    """Return what the running command was given as ``--model`` and ``--roi``, either of which may name a file."""
+    context = click.get_current_context(silent=True)
+    given = context.params if context else {}
+    return [name for name in (given.get("model"), *given.get("models", ()), given.get("roi")) if name]
+
+
 def _convert(name: str, value: Any) -> Any:
     if name == "filter":
         return list(value)
