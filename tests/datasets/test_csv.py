@@ -51,3 +51,9 @@ def test_same_boxes_however_saved(put, text):
 def test_what_is_bad_or_ambiguous_is_named(put, content, message):
     with pytest.raises(ValueError, match=rf"labels\.csv.*{message}"):
         load_dataset(put("labels.csv", content))
+
+
+@pytest.mark.parametrize("row", ["b.jpg;1;2;30;60", '"b.jpg,1,2,30,60"', "b.jpg 1 2 30 60", "Total,,,,"])
+def test_a_stray_row_does_not_pass_for_an_image_without_people(put, row):
+    with pytest.raises(ValueError, match=r"labels\.csv, line 3: .* is no image"):
+        load_dataset(put("labels.csv", f"{HEADER}a.jpg,1,2,30,60\n{row}\n"))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from pedcore.io.images import IMAGE_SUFFIXES
 from pedcore.io.labels.annotation import Annotation, Annotations, labels_of
 from pedcore.io.labels.folder import Request, peek
 from pedcore.io.parsing.box_csv import box_columns, read_box_csv
@@ -40,4 +41,13 @@ def read(request: Request, files: list[Path]) -> Annotations:
             images[name] = Annotation(direct if near else request.images.image_named(name, path), name=name)
         if present:
             images[name].labels.append(label)
+    # A footer, or a row with another separator, would pass for an image without people.
+    if all(_is_image(image) for image in images.values() if image.labels):
+        for row, name in enumerate(map(normal_name, rows.names or ())):
+            if not _is_image(images[name]):
+                raise rows.places.error(row, f"{name!r} is no image, and has no box; check the row's separators")
     return Annotations(list(images.values()))
+
+
+def _is_image(image: Annotation) -> bool:
+    return image.source is not None or Path(image.name or "").suffix.lower() in IMAGE_SUFFIXES
