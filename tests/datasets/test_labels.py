@@ -327,3 +327,30 @@ def test_lists_in_memory_and_subsets():
         Dataset.from_lists(images, [[]])
     with pytest.raises(ValueError, match="boxes of 0"):
         Dataset.from_lists([None], [[[0, 0, 5, 0]]])
+
+
+@pytest.mark.parametrize(
+    ("entry", "expected"), [("images", "abc"), ("[images/a, images/c]", "ac"), ("val.txt", "b"), ("../images/c", "c")]
+)
+def test_every_way_that_data_yaml_gives_a_split(put, entry, expected):
+    for part in "abc":
+        put(f"images/{part}/{part}.jpg")
+        put(f"labels/{part}/{part}.txt", "0 0.5 0.5 0.2 0.4")
+    put("val.txt", "./images/b/b.jpg\r\n")
+    data = load_dataset(put("data.yaml", f"val: {entry}\nnames: [person]"), split="val")
+    assert "".join(sample.path.stem for sample in data) == expected
+
+
+@pytest.mark.parametrize("row", ["0 .5 .5 .25 .5", "0.000e+00 5.000e-01 5.000e-01 2.500e-01 5.000e-01"])
+def test_yolo_rows_are_recognised_however_numbers_are_written(put, row):
+    put("a.jpg")
+    assert load_dataset(put("a.txt", row).parent)[0].boxes.tolist() == [[75, 25, 50, 50]]
+
+
+def test_val_is_not_trainval(put, tmp_path):
+    for part in ("trainval", "test"):
+        put(f"{part}.csv", f"image,x,y,width,height\n{part}.jpg,1,2,30,60")
+    with pytest.raises(ValueError, match="more than one label file"):
+        load_dataset(tmp_path, split="val")
+    put("set_val2017.csv", "image,x,y,width,height\nval.jpg,1,2,30,60")
+    assert load_dataset(tmp_path, split="val")[0].name == "val.jpg"

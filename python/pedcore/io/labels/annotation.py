@@ -95,7 +95,8 @@ def paired(request: Request, file: Path, name: str, labels: list[Label], size: t
     return Annotation(image, labels, name=None if image else fallback, stated_size=size)
 
 
-def _in_split(images: list[Annotation], request: Request, split: str) -> list[Annotation]:
+def in_split(images: list[Annotation], request: Request, split: str) -> list[Annotation]:
+    """Keep the images of the list or the folder that is named `split`."""
     lists = [
         file for file in request.labels.with_suffix(".txt") if file.parts[-3:] == ("ImageSets", "Main", f"{split}.txt")
     ]
@@ -119,7 +120,7 @@ def _in_split(images: list[Annotation], request: Request, split: str) -> list[An
 
 def assemble(found: Annotations, request: Request, format: str) -> Dataset:
     """Choose the split and the classes, name the images, and put the boxes on the upright image."""
-    images = found.images if request.split is None else _in_split(found.images, request, request.split)
+    images = found.images if request.split is None else in_split(found.images, request, request.split)
     used = sorted({label.kind for image in found.images for label in image.labels if label.kind is not None})
     people = choose_classes({kind: kind for kind in used} | found.class_names, request.classes, request.path)
     unnamed = [image.source.parent for image in images if image.name is None and isinstance(image.source, Path)]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import functools
 import os
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
 from pathlib import Path, PurePosixPath
@@ -122,8 +123,8 @@ class Request:
     def one_of(self, files: list[Path]) -> Path:
         """Return the only file of a format that keeps all its labels in one."""
         if self.split is not None and len(files) > 1:
-            split = self.split.casefold()
-            files = [f for f in files if split in str(f.relative_to(self.path)).casefold()] or files
+            split = re.compile(f"(?<![a-z])(?i:{re.escape(self.split)})|{re.escape(self.split.title())}")
+            files = [f for f in files if split.search(str(f.relative_to(self.path)))] or files  # not "trainval"
             self.split = None if len(files) == 1 else self.split
         if len(files) > 1:
             listing = ", ".join(file.relative_to(self.path).as_posix() for file in files[:10])

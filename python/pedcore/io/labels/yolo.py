@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from pedcore.io.images import image_size
-from pedcore.io.labels.annotation import Annotation, Annotations, labels_of, with_background
+from pedcore.io.labels.annotation import Annotation, Annotations, in_split, labels_of, with_background
 from pedcore.io.labels.folder import Folder, Request, peek
-from pedcore.io.parsing.text import numbered_lines, read_text
+from pedcore.io.parsing.text import line_error, numbered_lines, read_text
 from pedcore.io.parsing.yolo_rows import NAME_LISTS, is_label_file, read_yolo_rows
 
-_ROW = re.compile(r"\s*\d+(\.0*)?([ \t]+-?[01]([.,]\d*)?(e-?\d+)?){4}", re.I)
+_ROW = re.compile(r"\s*\d+(\.\d*(e\+\d+)?)?([ \t]+-?(\d(\.\d*)?e-\d+|[01]([.,]\d*)?(e\+?\d+)?|\.\d+)){4}", re.I)
 
 
 def _swap_folder(path: Path, old: str, new: str) -> Path | None:
@@ -66,10 +66,18 @@ def _settings(request: Request) -> tuple[Path, dict[str, Any]]:
     return request.path, {}
 
 
-def _split_folder(settings: dict[str, Any], split: str) -> str:
-    """Return the name of the folder that data.yaml gives for a split, as in ``val: ../valid/images``."""
-    parts = Path(str(settings.get(split) or split)).parts
-    return next((part for part in reversed(parts) if part not in ("images", "..")), split)
+def _split_images(request: Request, images: list[Annotation], entry: Path) -> set[object]:
+    """Return the images that data.yaml means by a folder, as in ``val: ../valid/images``, or by a file of names."""
+    if entry.suffix.lower() != ".txt":
+        folder = next((part for part in reversed(entry.parts) if part not in ("images", "..")), None)
+        return {image.source for image in (in_split(images, request, folder) if folder else images)}
+    listing = next((file for file in request.labels.files if file.name == entry.name), entry)
+    listed: set[object] = set()
+    for number, name in numbered_lines(read_text(listing)):
+        if (image := request.images.image_named(name, listing)) is None:
+            raise line_error(listing, number, f"there is no image {name!r}")
+        listed.add(image)
+    return listed
 
 
 def read(request: Request, files: list[Path]) -> Annotations:
@@ -79,8 +87,6 @@ def read(request: Request, files: list[Path]) -> Annotations:
     class_names = {
         str(key): str(name) for key, name in (names.items() if isinstance(names, dict) else enumerate(names))
     }
-    if request.split is not None:
-        request.split = _split_folder(settings, request.split)
     annotations = []
     for file in files:
         image = request.images.image_beside(file)
@@ -98,4 +104,8 @@ def read(request: Request, files: list[Path]) -> Annotations:
     splits = {folder for folder in folders if _swap_folder(folder, "images", "labels")}
     found = with_background(request, annotations, [image for image in request.images.images if image.parent in splits])
     found.class_names = class_names
+    if request.split is not None and (given := settings.get(request.split)):
+        entries = given if isinstance(given, list) else [given]
+        kept = set().union(*(_split_images(request, found.images, Path(str(entry))) for entry in entries))
+        found.images, request.split = [image for image in found.images if image.source in kept], None
     return found
