@@ -132,3 +132,8 @@ def test_yolo_files_stay_in_their_folder_and_are_not_overwritten(tmp_path):
     assert (tmp_path / "out/x/a.txt").read_text().startswith("0 0.2000000 0.5000000 0.2000000 0.8000000 0.99")
     with pytest.raises(ValueError, match="would share"):
         writer.write(Record("x/a.png", NOBODY, size=(200, 100)))
+
+
+def test_mot_numbers_photos_by_name_whatever_order_the_labels_have(put):
+    results = read_results(put("r.txt", "1,-1,2,3,30,60,0.9,-1,-1,-1"), named("10.jpg", "2.jpg"))
+    assert [len(found) for found in results] == [0, 1]

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from pedcore.io.parsing.names import caseless_name
 from pedcore.io.parsing.rows import BoxRows, Places
-from pedcore.io.results.writers import image_ids
+from pedcore.io.results.writers import frame_numbers, image_ids
 
 if TYPE_CHECKING:
     from pedcore.io.dataset import Dataset
@@ -59,7 +59,7 @@ def _id_finder(data: Dataset) -> Callable[[int | str], int]:
 
 
 def _frame_finder(data: Dataset, first: int) -> Callable[[int], int]:
-    frames = [position if sample.frame is None else sample.frame for position, sample in enumerate(data)]
+    frames = frame_numbers(data)
     positions = {frame: position for position, frame in enumerate(frames)}
 
     def find(frame: int) -> int:

@@ -82,6 +82,15 @@ def image_ids(data: Dataset) -> list[int | str]:
     return ids if len(set(ids)) == len(ids) and len(set(map(type, ids))) == 1 else list(range(1, len(ids) + 1))
 
 
+def frame_numbers(data: Dataset) -> list[int]:
+    """Return each sample's frame. Photos are numbered as ``pedcore detect`` meets them, not as labels list them."""
+    from pedcore.io.sources import natural_key
+
+    by_name = sorted(range(len(data)), key=lambda position: natural_key(data[position].name))
+    ranks = {position: rank for rank, position in enumerate(by_name)}
+    return [ranks[position] if sample.frame is None else sample.frame for position, sample in enumerate(data)]
+
+
 def write_results(
     path: str | os.PathLike[str], data: Dataset, detections: Iterable[Detections], *, format: str | None = None
 ) -> None:
@@ -113,6 +122,6 @@ def write_results(
     layout = text_format(format, video=any(sample.frame is not None for sample in data), class_id=class_id)
     with atomic_path(path) as draft, draft.open("w", encoding="utf-8", newline="") as stream:
         writer = StreamWriter(stream, layout)
-        for index, (sample, boxes, image_id) in enumerate(zip(data, found, image_ids(data), strict=True)):
+        for sample, boxes, index, image_id in zip(data, found, frame_numbers(data), image_ids(data), strict=True):
             writer.write(Record(sample.name, boxes, frame=sample.frame, index=index, image_id=image_id))
         writer.close()
