@@ -69,8 +69,11 @@ def _settings(request: Request) -> tuple[Path, dict[str, Any]]:
 def _split_images(request: Request, images: list[Annotation], entry: Path) -> set[object]:
     """Return the images that data.yaml means by a folder, as in ``val: ../valid/images``, or by a file of names."""
     if entry.suffix.lower() != ".txt":
-        folder = next((part for part in reversed(entry.parts) if part not in ("images", "..")), None)
-        return {image.source for image in (in_split(images, request, folder) if folder else images)}
+        beside = request.labels.root / entry
+        inside: set[object] = {image for image in request.images.images if image.is_relative_to(beside)}
+        # The path is often one from another machine, of which only the folder's name still holds.
+        name = next((part for part in reversed(entry.parts) if part not in ("images", "..")), str(request.split))
+        return inside or {image.source for image in in_split(images, request, name)}
     listing = next((file for file in request.labels.files if file.name == entry.name), entry)
     listed: set[object] = set()
     for number, name in numbered_lines(read_text(listing)):
