@@ -223,3 +223,11 @@ def test_a_mask_or_a_labelled_photo_is_never_replaced(cli, photos, line):
     before = Path("in/empty.png").read_bytes()
     assert "is an input" in cli(line, "in/empty.png", status=1).stderr
     assert Path("in/empty.png").read_bytes() == before
+
+
+def test_the_labels_of_a_later_frame_are_not_replaced_unasked(cli, clip):
+    labels = Path("labels/clip_000005.txt")
+    labels.parent.mkdir()
+    labels.write_text("0 0.5 0.5 0.2 0.4\n")
+    assert "clip_000005.txt exists" in cli("detect clip.avi --format yolo --output labels", status=1).stderr
+    assert labels.read_text() == "0 0.5 0.5 0.2 0.4\n"

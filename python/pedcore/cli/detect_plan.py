@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import glob
 import os
 import zlib
 from collections.abc import Callable
@@ -17,7 +18,7 @@ from pedcore.cli.options import option_files
 from pedcore.cli.sinks import yolo_paths
 from pedcore.io.images import IMAGE_SUFFIXES
 from pedcore.io.results.formats import format_of
-from pedcore.io.sources import VIDEO_SUFFIXES, common_folder, find_sources
+from pedcore.io.sources import VIDEO_SUFFIXES, Source, common_folder, find_sources
 from pedcore.streaming.jobs import only_photos, plan
 
 
@@ -121,9 +122,17 @@ class Plan:
         return drawn_paths(self.request.draw, self.jobs, self._short_names())
 
     def _result_paths(self) -> list[Path]:
-        if self.format == "yolo":  # a video's first frame stands for the rest
-            return [self.yolo_path(job.source.name, None if job.source.kind == "photo" else 0) for job in self.jobs]
+        if self.format == "yolo":
+            return [path for job in self.jobs for path in self._yolo_files(job.source)]
         return [self.output] if self.output else []
+
+    def _yolo_files(self, source: Source) -> list[Path]:
+        """Return a photo's file, or those of a video's frames that exist."""
+        if source.kind == "photo":
+            return [self.yolo_path(source.name, None)]
+        first = self.yolo_path(source.name, 0)
+        stem, _, number = first.stem.rpartition("_")
+        return sorted(first.parent.glob(f"{glob.escape(stem)}_{'[0-9]' * len(number)}*.txt"))
 
     def _short_names(self) -> dict[str, str]:
         """Return each source's path below the folder that they share, for the files named after it."""
