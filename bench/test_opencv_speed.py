@@ -57,7 +57,8 @@ def test_stand_in_by_set(versus, street, size, instruction_set):
 
 
 @pytest.mark.parametrize("size", [(640, 480), (1920, 1080)], ids=str)
-def test_stand_in_on_two_threads(versus, street, size):
+def test_stand_in_on_two_threads(versus, street, monkeypatch, size):
+    monkeypatch.setattr(cv2, "setNumThreads", lambda count: None)  # Or OpenCV's new thread pool would be timed too.
     ours, _ = calls("default", "detectMultiScale", street(*size), winStride=(8, 8))
 
     def on(threads):

@@ -32,7 +32,7 @@ def failures(frame):
 
 def main():
     frame = Image.open(Path(pedcore.__file__).parent / "data/demo.jpg")
-    pedcore.detect(frame).draw(frame).crop((0, 60, 768, 420)).save(IMAGES / "demo.jpg", quality=88, subsampling=0)
+    pedcore.detect(frame).draw(frame).crop((0, 100, 768, 550)).save(IMAGES / "demo.jpg", quality=88, subsampling=0)
     sheet = Image.new("RGB", (3 * PANEL[0], 2 * PANEL[1]))
     for index, (title, picture) in enumerate(failures(frame)):
         panel = pedcore.detect(picture).draw(picture)
