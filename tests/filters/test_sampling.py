@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from numpy.lib.stride_tricks import sliding_window_view
 
 import pedcore
 from filters.definitions import scan_of
@@ -38,7 +39,7 @@ def test_exact_keeps_the_share_rounded_up(scan, discard):
 
 def test_exact_settles_ties_between_draws_as_its_scores_do(photo):
     scan = scan_of(photo, Layout(stride=4))
-    draws = np.sort(Random().scores(scan))
+    draws = np.sort(_core.random_filter(scan.pyramid.windows, 0, None, 1))
     ties = np.flatnonzero(np.diff(draws) == 0)[:5]
     assert len(ties) == 5
     for rank in ties:
@@ -67,7 +68,38 @@ def test_the_seed_alone_picks_the_windows(instruction_set, photo, scan, exact):
     mask = filter.keep(scan)
     assert mask.mean() == pytest.approx(0.3, abs=0.01)
     np.testing.assert_array_equal(mask, filter.scores(scan_of(photo[::-1], threads=2)) >= np.float32(0.7))
-    assert (mask != Random(discard=0.7, seed=6, exact=exact).keep(scan)).mean() == pytest.approx(0.42, abs=0.02)
+    others = np.array([Random(discard=0.7, seed=seed, exact=exact).keep(scan) for seed in range(6, 106)])
+    assert (mask != others).mean() == pytest.approx(2 * 0.3 * 0.7, abs=0.03)
+
+
+def blocks_of(scan, values, side):
+    """Return every square of neighbouring windows, one to a row."""
+    levels = [level for level in scan.pyramid.levels if min(level.grid) >= side]
+    planes = [values[level.first :][: level.windows].reshape(level.grid[::-1]) for level in levels]
+    return np.concatenate([sliding_window_view(plane, (side, side)).reshape(-1, side**2) for plane in planes])
+
+
+@given(discard=st.floats(0, 1, width=32), seed=st.integers(0, 2**64 - 1))
+def test_every_block_of_windows_keeps_its_share(scan, discard, seed):
+    mask = Random(discard=discard, seed=seed).keep(scan)
+    for side in (2, 4):
+        kept, share = blocks_of(scan, mask, side).sum(axis=1), (1 - discard) * side**2
+        assert math.floor(share) <= kept.min() <= kept.max() <= math.ceil(share)
+
+
+def test_half_of_the_windows_is_a_chessboard(scan):
+    assert set(map(tuple, blocks_of(scan, Random().keep(scan), 2).tolist())) == {(0, 1, 1, 0), (1, 0, 0, 1)}
+
+
+def test_every_window_has_the_same_chance(photo):
+    scan = scan_of(photo[:200, :150])
+    chances = np.mean([Random(discard=0.6, seed=seed).keep(scan) for seed in range(2000)], axis=0)
+    np.testing.assert_allclose(chances, 0.4, atol=0.05)
+
+
+def test_the_highest_draw_stays_under_one(scan, monkeypatch):
+    monkeypatch.setattr(_core, "random_filter", lambda count, *_: np.full(count, 1 - 2**-24, np.float32))
+    assert not Random(discard=1).keep(scan).any()
 
 
 @pytest.mark.parametrize("layout", [Layout(), Layout((32, 64), (6.16, 8, 19.68, 48), (8, 8), stride=4)])

@@ -18,6 +18,10 @@ if TYPE_CHECKING:
     from pedcore._scan import Scan
 
 _DEFAULT_DISCARD = 0.5
+# Bayer's dither matrix. Its cells from any rank up lie far apart: the upper half is a chessboard.
+_DITHER = np.array([[0, 8, 2, 10], [12, 4, 14, 6], [3, 11, 1, 9], [15, 7, 13, 5]], np.uint8)
+# Keeps the sum of a rank and a draw from being rounded up to the next rank.
+_UNDER_ONE = np.float32(1 - 2**-20)
 
 
 def sample_size(windows: int, good_windows: int, confidence: float) -> int:
@@ -38,6 +42,24 @@ def sample_size(windows: int, good_windows: int, confidence: float) -> int:
     return min(windows, math.ceil(math.log1p(-confidence) / math.log1p(-good_windows / windows)))
 
 
+def _dithered_scores(scan: Scan, seed: int) -> NDArray[np.float32]:
+    """Give the windows of every 4x4 block one score in each sixteenth of [0, 1), shifted at random on each level."""
+    levels, windows, side = scan.pyramid.levels, scan.pyramid.windows, len(_DITHER)
+    draws = _core.random_filter(windows + len(levels), seed, None, scan.threads)
+    scores: NDArray[np.float32] = draws[:windows]
+    if not windows:
+        return scores
+    grids = [level.grid for level in levels]
+    most_columns, most_rows = map(max, zip(*grids, strict=True))
+    pattern = np.tile(_DITHER, (most_rows // side + 2, most_columns // side + 2))
+    shifts = [divmod(int(draw * _DITHER.size), side) for draw in draws[windows:].tolist()]
+    ranks = [pattern[y : y + rows, x : x + columns] for (y, x), (columns, rows) in zip(shifts, grids, strict=True)]
+    scores *= _UNDER_ONE
+    scores += np.concatenate(ranks, axis=None)
+    scores /= _DITHER.size
+    return scores
+
+
 class Random(ScoredFilter):
     """Keeps a random sample of the windows of all levels, without looking at the image.
 
@@ -53,8 +75,8 @@ class Random(ScoredFilter):
     seed : int
         The same seed picks the same windows in every image of one size.
     exact : bool
-        Draw exactly the kept share, rounded up, without replacement. Otherwise each window is drawn on its own, which
-        is faster. `confidence` implies it.
+        Draw exactly the kept share, rounded up, from all windows alike, as the filtering study does. Otherwise every
+        4x4 block of windows keeps that share, evenly spaced, which loses fewer people. `confidence` implies it.
     regression : bool
         Move each kept window to where a linear model of its HOG expects a person (de Melo et al.). This takes longer
         than most models do, and `scores` describes the windows before the move.
@@ -86,17 +108,18 @@ class Random(ScoredFilter):
         super().__init__(None if threshold is None else number("threshold", threshold, 0, 1), discard)
 
     def scores(self, scan: Scan) -> NDArray[np.float32]:
-        draws = self._draw(scan, None)
-        if self.exact:
-            draws[draws.argsort(kind="stable")] = self._score_of_rank(np.arange(len(draws)), len(draws))
+        if not self.exact:
+            return _dithered_scores(scan, self.seed)
+        draws = self._draw(scan)
+        draws[draws.argsort(kind="stable")] = self._score_of_rank(np.arange(len(draws)), len(draws))
         return draws
 
     def keep(self, scan: Scan) -> NDArray[np.bool_]:
-        mask = self._keep_by_rank(self._draw(scan, None)) if self.exact else self._draw(scan, self.threshold)
+        mask = self._keep_by_rank(self._draw(scan)) if self.exact else super().keep(scan)
         return move_towards_people(scan, mask) if self.regression else mask
 
-    def _draw(self, scan: Scan, threshold: float | None) -> NDArray[Any]:
-        return _core.random_filter(scan.pyramid.windows, self.seed, threshold, scan.threads)
+    def _draw(self, scan: Scan) -> NDArray[np.float32]:
+        return _core.random_filter(scan.pyramid.windows, self.seed, None, scan.threads)
 
     def _score_of_rank(self, ranks: Any, windows: int) -> Any:
         """Return just under the share of windows that rank no higher; or for `confidence`, 1 inside the sample."""

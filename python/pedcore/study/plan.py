@@ -32,8 +32,8 @@ from pedcore.io.dataset import Dataset
 T = TypeVar("T")
 
 MODELS = ("hog-svm", "pls-qda", "orf-pls", "orf-svm")
-#: The way to discard 80% that lost the fewest people on INRIA's held-out training photos.
-COMBINATION = (Saliency(discard=0.5), Entropy(discard=0.45), Random(discard=0.4))
+#: A way to discard 80% that loses few people, chosen on INRIA's training photos.
+COMBINATION = (Saliency(discard=0.5), Entropy(discard=0.45), Random(discard=0.375))
 FILTERS: tuple[FilterLike, ...] = ("entropy", "magnitude", "random", "saliency", COMBINATION)
 SCALES = (1.15, 1.10, 1.05, 1.01)
 
