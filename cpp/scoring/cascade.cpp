@@ -19,21 +19,19 @@ bool all_within(const std::vector<T>& values, double least, double most) {
   return std::all_of(values.begin(), values.end(), [&](T value) { return value >= least && value <= most; });
 }
 
-std::uint32_t four_times(std::int64_t byte) { return static_cast<std::uint32_t>(byte) * 0x01010101u; }
-
 // Copies the subtree at `from` to `to`. Bytes cannot go negative, so a - b > -3 becomes the opposite of b - a > 2.
 void copy_subtree(const BoostedTrees& trees, std::size_t index, const Channels& channels, int from, int to,
                   Tree& tree) {
   if (from >= kNodes) {
-    tree.leaves[to - kNodes] = four_times(trees.leaves[index * kTreeLeaves + from - kNodes] + kLeafShift);
+    tree.values[to + 1] = trees.leaves[index * kTreeLeaves + from - kNodes] + kLeafShift;
     return;
   }
   const std::size_t node = index * kNodes + from;
   const auto plus = static_cast<std::int32_t>(channels.offset(trees.plus[node]));
   const auto minus = static_cast<std::int32_t>(channels.offset(trees.minus[node]));
   const int limit = trees.limits[node], flipped = limit < 0;
-  tree.nodes[to] =
-      flipped ? Tree::Node{minus, plus, four_times(-limit - 1)} : Tree::Node{plus, minus, four_times(limit)};
+  tree.nodes[to] = flipped ? Tree::Node{minus, plus} : Tree::Node{plus, minus};
+  tree.values[to + 1] = flipped ? -limit - 1 : limit;
   for (int side = 0; side < 2; ++side) {
     copy_subtree(trees, index, channels, 2 * from + 1 + side, 2 * to + 1 + (side ^ flipped), tree);
   }

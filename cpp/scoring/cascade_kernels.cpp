@@ -5,30 +5,29 @@
 namespace pedcore::PEDCORE_TARGET {
 namespace {
 
-constexpr int kNarrow = 16;
-using NarrowU8 = std::uint8_t __attribute__((vector_size(kNarrow)));
 using NarrowU16 = std::uint16_t __attribute__((vector_size(kNarrow)));
 using NarrowI16 = std::int16_t __attribute__((vector_size(kNarrow)));
-using NarrowU32 = std::uint32_t __attribute__((vector_size(kNarrow)));
 
 // Neighbouring windows, one to a byte of a vector.
-template <class Bytes, class Pairs, class Sums, class Quads>
+template <class Bytes, class Pairs, class Sums>
 struct Group {
   Bytes alive;
   Sums even, odd;  // Of the windows at even and at odd places.
 
-  // The windows take different ways, so all of them are compared at every node.
-  template <int Node = 0>
+  // The windows take different ways, so every node's difference is taken for all of them, and each picks its own.
+  // Vector loads are what limits this, which is why limits and leaves are looked up in one register.
   static PEDCORE_INLINE Bytes leaves_of(const Tree& tree, const std::uint8_t* windows) {
-    if constexpr (Node >= kTreeLeaves - 1) {
-      return Bytes(splat<Quads>(tree.leaves[Node - kTreeLeaves + 1]));
-    } else {
-      const Tree::Node& node = tree.nodes[Node];
-      const Bytes minus = load<Bytes>(windows + node.minus),
-                  difference = max(load<Bytes>(windows + node.plus), minus) - minus;
-      const Bytes left = leaves_of<2 * Node + 1>(tree, windows), right = leaves_of<2 * Node + 2>(tree, windows);
-      return difference <= Bytes(splat<Quads>(node.limit)) ? left : right;
-    }
+    static_assert(kTreeDepth == 3);
+    const auto at = [&](int node) __attribute__((always_inline)) {
+      return excess(load<Bytes>(windows + tree.nodes[node].plus), load<Bytes>(windows + tree.nodes[node].minus));
+    };
+    const auto first = at(0) <= look_up<1, 1>(tree.values, Bytes{} + 1);
+    Bytes place = first ? Bytes{} + 2 : Bytes{} + 3;
+    const auto second = (first ? at(1) : at(2)) <= look_up<2, 2>(tree.values, place);
+    const Bytes left = first ? at(3) : at(5), right = first ? at(4) : at(6);
+    place = second ? place + place : place + place + 1;
+    const auto third = (second ? left : right) <= look_up<4, 4>(tree.values, place);
+    return look_up<8, 8>(tree.values, third ? place + place : place + place + 1);
   }
 
   PEDCORE_INLINE void run(const Stage& stage, const std::uint8_t* windows) {
@@ -56,7 +55,7 @@ int run_stages(const std::uint8_t* row, const std::uint8_t* wanted, int count, c
   const Stage* const end = stages + stage_count;
   int found = 0;
   for (int x = 0; x < count; x += kBytes) {
-    Group<U8, U16, I16, U32> wide{load<U8>(wanted + x), {}, {}};
+    Group<U8, U16, I16> wide{load<U8>(wanted + x), {}, {}};
     std::uint64_t bits = bits_of(wide.alive);
     const Stage* stage = stages;
     for (; stage != end && bits && bits >> first_of(bits) > kNarrowBits; ++stage) {
@@ -66,8 +65,8 @@ int run_stages(const std::uint8_t* row, const std::uint8_t* wanted, int count, c
     while (bits) {
       const int first = first_of(bits);
       const auto part = [first](auto lanes) { return load<NarrowU8>(reinterpret_cast<const char*>(&lanes) + first); };
-      Group<NarrowU8, NarrowU16, NarrowI16, NarrowU32> narrow{part(wide.alive), NarrowI16(part(wide.even)),
-                                                              NarrowI16(part(wide.odd))};
+      Group<NarrowU8, NarrowU16, NarrowI16> narrow{part(wide.alive), NarrowI16(part(wide.even)),
+                                                   NarrowI16(part(wide.odd))};
       std::uint64_t left = bits >> first & kNarrowBits;
       bits ^= left << first;
       for (const Stage* next = stage; next != end && left; ++next) {

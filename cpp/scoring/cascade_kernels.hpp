@@ -13,14 +13,13 @@ constexpr int kLargestSum = 30000;  // Running sums stop here, to fit 16 bits. T
 constexpr int kNetworkBatch = 4;
 constexpr int kUnitGroup = 64;
 
-// Bytes that go into every lane are stored four times over, since 32 bits are the cheapest to spread.
 struct Tree {
-  // Go right if window[plus] - window[minus] > limit. Node i has the children 2i + 1 and 2i + 2.
+  // Go right if window[plus] - window[minus] > the node's limit. Node i has the children 2i + 1 and 2i + 2.
   struct Node {
     std::int32_t plus, minus;
-    std::uint32_t limit;
   } nodes[kTreeLeaves - 1];
-  std::uint32_t leaves[kTreeLeaves];  // The value plus kLeafShift.
+  // Value i + 1 is the limit of node i or, past the nodes, a leaf plus kLeafShift. So value j leads to 2j and 2j + 1.
+  std::uint8_t values[2 * kTreeLeaves];
 };
 
 struct Stage {

@@ -19,6 +19,40 @@ PEDCORE_INLINE U8 excess(U8 a, U8 b) { return U8(vqsubq_u8(uint8x16_t(a), uint8x
 PEDCORE_INLINE U16 excess(U16 a, U16 b) { return U16(vqsubq_u16(uint16x8_t(a), uint16x8_t(b))); }
 #endif
 
+// Sixteen bytes on every target, for work on a few lanes.
+constexpr int kNarrow = 16;
+using NarrowU8 = std::uint8_t __attribute__((vector_size(kNarrow)));
+
+#if PEDCORE_VECTOR_BYTES > 16
+PEDCORE_INLINE NarrowU8 excess(NarrowU8 a, NarrowU8 b) { return NarrowU8(_mm_subs_epu8(__m128i(a), __m128i(b))); }
+#endif
+
+// table[places[i]] in each lane of a whole or narrow vector. The table has 16 bytes.
+// Requires: every place is one of the Count from First on.
+template <int First, int Count, class Bytes>
+PEDCORE_INLINE Bytes look_up(const std::uint8_t* table, Bytes places) {
+#if defined(__AVX2__)
+  if constexpr (sizeof places == kNarrow) {
+    return Bytes(_mm_shuffle_epi8(load<__m128i>(table), __m128i(places)));
+  } else {
+#if PEDCORE_VECTOR_BYTES == 64
+    return Bytes(_mm512_shuffle_epi8(_mm512_broadcast_i32x4(load<__m128i>(table)), Raw(places)));
+#else
+    return Bytes(_mm256_shuffle_epi8(_mm256_broadcastsi128_si256(load<__m128i>(table)), Raw(places)));
+#endif
+  }
+#elif defined(__aarch64__)
+  return Bytes(vqtbl1q_u8(load<uint8x16_t>(table), uint8x16_t(places)));
+#else
+  Bytes values{};
+  PEDCORE_UNROLL
+  for (int place = First; place < First + Count; ++place) {
+    values |= Bytes(splat<U32>(table[place] * 0x01010101u)) & Bytes(places == splat<Bytes>(place));
+  }
+  return values;
+#endif
+}
+
 // Bit i is set if byte i is, for a whole vector or one of 16 bytes. Requires: every byte is 0 or 255.
 template <class Bytes>
 PEDCORE_INLINE std::uint64_t bits_of(Bytes flags) {
