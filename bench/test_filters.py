@@ -11,6 +11,7 @@ from pedcore import _core
 from pedcore._scan import Scan
 from pedcore.filters import Entropy, Magnitude, Saliency
 from pedcore.filters.maps import integral_image, saliency_map
+from pedcore.study import COMBINATION
 
 MODELS = ["default", "opencv-hog"]
 SIZES = [(640, 480), (1920, 1080)]
@@ -88,7 +89,7 @@ def test_filter_on_photos(versus, photos, model, name):
 @pytest.mark.parametrize("model", ["orf-svm", "pls-qda"])
 @pytest.mark.parametrize(
     ("filter", "target"),
-    [(Saliency(discard=0.5), 1.5), ([Saliency(discard=0.7), Entropy(discard=0.45)], 3)],
+    [(Saliency(discard=0.5), 1.5), (COMBINATION, 3)],
     ids=["half", "four fifths"],
 )
 def test_filter_before_a_slow_model(versus, photos, model, filter, target):

@@ -60,9 +60,10 @@ auto map_filter(void (*judge)(const Image&, const WindowGrid&, Kind, double, Ver
   };
 }
 
-py::array random_filter(std::int64_t windows, std::uint64_t seed, Threshold threshold, int threads) {
-  return verdicts_from(windows, threshold, threads,
-                       [&](Verdicts verdicts, const Workers& team) { judge_at_random(windows, seed, verdicts, team); });
+py::array random_filter(std::int64_t windows, std::uint64_t seed, int threads) {
+  return verdicts_from(windows, std::nullopt, threads, [&](Verdicts verdicts, const Workers& team) {
+    draw_at_random(windows, seed, verdicts.scores, team);
+  });
 }
 
 py::array polygon_filter(const Image& image, const Pyramid& pyramid, const Quad& box,
@@ -157,7 +158,7 @@ void bind_filters(py::module_& module) {
   define_map_filter("saliency_mean_filter", map_filter(judge_saliency, SaliencyRule::mean));
   define_map_filter("saliency_sum_filter", map_filter(judge_saliency, SaliencyRule::sum));
   define_map_filter("saliency_upright_filter", map_filter(judge_saliency, SaliencyRule::upright));
-  module.def("random_filter", &random_filter, "windows"_a, "seed"_a, "threshold"_a, "threads"_a);
+  module.def("random_filter", &random_filter, "windows"_a, "seed"_a, "threads"_a);
   module.def("polygon_filter", &polygon_filter, "image"_a, "pyramid"_a, "box"_a, "corners"_a);
   module.def("pixels_filter", &pixels_filter, "image"_a, "pyramid"_a, "box"_a, "allowed"_a);
   py::class_<Motion>(module, "Motion")

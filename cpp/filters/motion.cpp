@@ -27,7 +27,7 @@ double overlap(const Box& a, const Box& b) {
 // Levels about kSearchScale apart, and others on the next turn. A person matches several neighbouring levels, so these
 // are enough to notice a newcomer.
 Levels taking_turns(const Levels& levels, int turn) {
-  constexpr double kSearchScale = 1.21;
+  constexpr double kSearchScale = 1.23;  // Just over two levels of the default model.
   std::size_t step = 1;
   while (step + 1 < levels.size() && levels[step + 1]->size.height * kSearchScale >= levels[0]->size.height) ++step;
   Levels taken;

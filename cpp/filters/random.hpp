@@ -1,10 +1,11 @@
 #pragma once
-#include "filters/window_grid.hpp"
+#include <cstdint>
+
 #include "scan/workers.hpp"
 
 namespace pedcore {
 
-// Each of `windows` scores a number in [0, 1) that depends on nothing but its own number and `seed`.
-void judge_at_random(std::int64_t windows, std::uint64_t seed, Verdicts verdicts, const Workers& workers);
+// Gives each of `windows` a number in [0, 1) that depends on nothing but its own number and `seed`.
+void draw_at_random(std::int64_t windows, std::uint64_t seed, float* target, const Workers& workers);
 
 }  // namespace pedcore

@@ -39,7 +39,7 @@ def test_exact_keeps_the_share_rounded_up(scan, discard):
 
 def test_exact_settles_ties_between_draws_as_its_scores_do(photo):
     scan = scan_of(photo, Layout(stride=4))
-    draws = np.sort(_core.random_filter(scan.pyramid.windows, 0, None, 1))
+    draws = np.sort(_core.random_filter(scan.pyramid.windows, 0, 1))
     ties = np.flatnonzero(np.diff(draws) == 0)[:5]
     assert len(ties) == 5
     for rank in ties:
@@ -55,7 +55,7 @@ def test_confidence_keeps_the_bound_and_finds_a_person_that_often(scan):
 
 
 def test_draws_are_even_and_independent():
-    first, second = (_core.random_filter(1_200_000, seed, None, 2) for seed in (0, 1))
+    first, second = (_core.random_filter(1_200_000, seed, 2) for seed in (0, 1))
     assert np.abs(np.histogram(first, 20, (0, 1))[0] / 60_000 - 1).max() < 0.02
     assert abs(np.corrcoef(first, second)[0, 1]) < 0.005
     for lag in (1, 2, 16, 73, 2048):

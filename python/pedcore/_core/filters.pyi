@@ -8,7 +8,7 @@ from .image import Image, Pyramid
 
 _Box: TypeAlias = tuple[float, float, float, float]
 
-# These and random_filter give a mask if there is a threshold, and else float32 scores.
+# These give a mask if there is a threshold, and else float32 scores.
 @type_check_only
 class MapJudge(Protocol):
     def __call__(
@@ -22,7 +22,7 @@ saliency_mean_filter: MapJudge
 saliency_sum_filter: MapJudge
 saliency_upright_filter: MapJudge
 
-def random_filter(windows: int, seed: int, threshold: float | None, threads: int) -> NDArray[Any]: ...
+def random_filter(windows: int, seed: int, threads: int) -> NDArray[np.float32]: ...
 def polygon_filter(
     image: Image, pyramid: Pyramid, box: _Box, corners: Sequence[Sequence[float]]
 ) -> NDArray[np.bool_]: ...
