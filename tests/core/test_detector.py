@@ -228,3 +228,14 @@ def test_drawing_copies_and_tells_hits_from_errors():
     np.testing.assert_array_equal(found.draw(Image.fromarray(image), truth), drawn)
     np.testing.assert_allclose(found.draw(image[..., 0] / 255, truth), drawn / 255, atol=0.005)
     assert not Detections([[-90, -90, 20, 20], [400, 300, 9, 9]]).draw(image).any()
+
+
+def test_votes_move_the_default_models_scores_alike_at_any_stride(photo):
+    plain = detect(photo, clustering=pedcore.clustering.NMS(), threshold=0)
+    supported = detect(photo, threshold=0)
+    model, order = pedcore.load_model(), np.argsort(supported.xywh[:, 0])
+    raw = np.array([model.raw_score(score) for score in plain.scores]) + model.support * np.log(plain.votes / 10)
+    assert model.support > 0
+    np.testing.assert_allclose(supported.scores[order], model.probability(raw)[np.argsort(plain.xywh[:, 0])])
+    sparse = model.with_support(np.array([0.6]), np.array([5]), model.layout_with(None, 8))
+    assert sparse == pytest.approx(model.with_support(np.array([0.6]), np.array([20]), model.layout))
