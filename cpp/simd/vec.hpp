@@ -156,7 +156,8 @@ PEDCORE_INLINE I16 dot_pairs(U8 a, I8 b) {
 #ifdef __SSSE3__
   return I16(PEDCORE_X86(maddubs_epi16)(Raw(a), Raw(b)));
 #else
-  return I16(U16(a) & 0xff) * (I16(U16(b) << 8) >> 8) + I16(U16(a) >> 8) * (I16(b) >> 8);
+  // Unsigned, since lanes past the data may hold anything and a signed overflow is undefined.
+  return I16((U16(a) & 0xff) * U16(I16(U16(b) << 8) >> 8) + (U16(a) >> 8) * U16(I16(b) >> 8));
 #endif
 }
 // Adds the four products a[4i + k] * b[4i + k] to lane i. Requires: each of dot_pairs(a, b) fits 16 bits.

@@ -3,6 +3,7 @@
 import math
 import operator
 import os
+import sys
 from numbers import Real
 from typing import Any
 
@@ -21,6 +22,8 @@ def number(name: str, value: Any, least: float = -math.inf, most: float = math.i
     """Return `value` as a finite float from `least` to `most`, or raise an error that names it."""
     if type(value) not in (int, float) and (isinstance(value, bool) or not isinstance(value, Real)):
         raise TypeError(f"{name} is {value!r}; pass a number")
+    if isinstance(value, int) and abs(value) > sys.float_info.max:
+        value = math.inf if value > 0 else -math.inf
     if not (least <= value <= most and math.isfinite(value)):
         if math.isfinite(most):
             raise ValueError(f"{name} is {value}; pass a number from {least:g} to {most:g}")

@@ -66,4 +66,4 @@ def _lettering(label: str, font: ImageFont.FreeTypeFont | ImageFont.ImageFont) -
     _, top, right, bottom = font.getbbox(label)
     tag = Image.new("L", (int(right) + 4, int(bottom - top) + 4))
     ImageDraw.Draw(tag).text((2, 2 - top), label, fill=255, font=font)
-    return np.asarray(tag) / 255
+    return np.asarray(tag, np.float64) / 255

@@ -107,7 +107,7 @@ def hog_picture(descriptor: ArrayLike, window: tuple[int, int] = (64, 128), *, c
     picture = np.zeros((rows * cell, columns * cell))
     for strengths, bar in zip((sums / counts).T, np.moveaxis(bars, 2, 0), strict=True):
         np.maximum(picture, np.kron(strengths, bar), out=picture)
-    return np.rint(picture * (255 / (picture.max() or 1))).astype(np.uint8)  # type: ignore[no-any-return]
+    return np.rint(picture * (255 / (picture.max() or 1))).astype(np.uint8)
 
 
 def channels(image: ImageLike) -> NDArray[np.uint8]:

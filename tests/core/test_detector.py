@@ -147,6 +147,7 @@ def test_a_truncated_photo_is_an_error(photo_path, tmp_path):
         ("min_height", 1),
         ("min_height", None),
         ("max_height", 10),
+        pytest.param("max_height", 10**400, id="huge"),
         ("threads", 0),
         ("model", "yolo"),
         ("filter", "salience"),
