@@ -164,7 +164,7 @@ void bind_filters(py::module_& module) {
   py::class_<Motion>(module, "Motion")
       .def(py::init([](float least_share, int refresh) {
              if (refresh < 1 || refresh > 1'000'000) throw py::value_error("pass a refresh from 1 to 1000000");
-             return Motion(least_share, refresh);
+             return std::make_unique<Motion>(least_share, refresh);
            }),
            "least_share"_a, "refresh"_a)
       .def("keep", &keep_moving, "image"_a, "pyramid"_a, "box"_a)

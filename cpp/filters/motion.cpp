@@ -61,6 +61,7 @@ double Motion::compare(const Image& small, float patience) {
 }
 
 void Motion::keep(const Image& frame, const WindowGrid& grid, std::uint8_t* mask) {
+  const std::lock_guard lock(in_use_);
   Levels levels;
   for (const Level& level : grid.pyramid.levels()) {
     if (level.windows()) levels.push_back(&level);
@@ -119,6 +120,7 @@ void Motion::keep_followed(const WindowGrid& grid, std::uint8_t* mask) const {
 void Motion::follow(const std::vector<Box>& people) {
   constexpr double kSamePlace = 0.5;
   constexpr std::size_t kMostRemembered = 256;  // People come best first. This bounds the work on unclustered windows.
+  const std::lock_guard lock(in_use_);
   std::vector<Followed> next;
   next.reserve(people.size());
   for (const Box& box : people) next.push_back({box, 1, 0});

@@ -2,6 +2,7 @@
 // near people who were seen lately, and a rolling share of the rest.
 #pragma once
 #include <memory>
+#include <mutex>
 #include <vector>
 
 #include "filters/plane.hpp"
@@ -9,7 +10,7 @@
 
 namespace pedcore {
 
-// One stream's memory. Threads: one at a time.
+// One stream's memory. Threads: calls take turns.
 class Motion {
  public:
   // A window has changed if `least_share` of its box has. Every window is kept at least once in `refresh` frames.
@@ -36,6 +37,7 @@ class Motion {
   double compare(const Image& small, float patience);
   void keep_followed(const WindowGrid& grid, std::uint8_t* mask) const;
 
+  std::mutex in_use_;
   float least_share_;
   int refresh_, turn_ = 0;
   std::unique_ptr<Background> background_;

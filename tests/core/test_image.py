@@ -1,5 +1,7 @@
 """Resizing, the pyramid's geometry, and gradients."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import cv2
 import numpy as np
 import pytest
@@ -71,3 +73,10 @@ def test_gradients_match_numpy(instruction_set, gamma, shape):
     expected = values[1:-1, 2:] - values[1:-1, :-2] + 1j * (values[2:, 1:-1] - values[:-2, 1:-1])
     magnitude, angle = pedcore.features.gradients(image, gamma=gamma)
     np.testing.assert_allclose(magnitude * np.exp(1j * angle), expected, rtol=2e-4, atol=1e-5)
+
+
+def test_threads_may_share_the_memory_of_a_stream_whose_frames_change_size():
+    frames = [np.zeros((3000 + 64 * i, 4000), np.uint8) for i in range(2)]
+    detect = pedcore.Detector(filter="motion", threads=1, stride=2048, scale=1, min_height=12).for_stream()
+    with ThreadPoolExecutor(4) as pool:
+        assert [len(found) for found in pool.map(detect, frames * 20)] == [0] * 40
