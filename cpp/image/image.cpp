@@ -42,9 +42,13 @@ int Image::compare_channels(int a, int b) const { return std::memcmp(row(a, 0), 
 std::array<int, 3> Image::sorted_channels() const {
   std::array<int, 3> order{0, 1, 2};
   if (channels_ == 1) return order;
+  if (const int known = derived_->channel_order.load(std::memory_order_relaxed)) {
+    return {known / 16, known / 4 % 4, known % 4};
+  }
   for (const int i : {0, 1, 0}) {
     if (compare_channels(order[i], order[i + 1]) > 0) std::swap(order[i], order[i + 1]);
   }
+  derived_->channel_order.store(16 * order[0] + 4 * order[1] + order[2], std::memory_order_relaxed);
   return order;
 }
 

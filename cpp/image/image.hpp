@@ -1,5 +1,6 @@
 #pragma once
 #include <array>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -33,6 +34,7 @@ class Image {
   const std::uint8_t* row(int channel, int y) const { return pixels_.data() + offset(channel, y); }
 
   // The channels, sorted by their contents. Code that visits them in this order cannot tell RGB from BGR.
+  // Found on first use, and kept: every tile asks, and channels that are nearly equal take long to tell apart.
   std::array<int, 3> sorted_channels() const;
   // (R + 2G + B + 2) / 4, rounded down. Made on first use, and kept.
   const Image& grey() const;
@@ -45,6 +47,7 @@ class Image {
   struct Derived {
     std::once_flag grey_made, half_made;
     std::unique_ptr<Image> grey, half;
+    std::atomic<int> channel_order{0};  // As three digits of base 4, or 0 until it is known.
   };
 
   std::ptrdiff_t offset(int channel, int y) const {

@@ -150,3 +150,13 @@ def test_a_cascade_that_does_not_fit_is_refused(name, value):
     _core.CascadeScorer(_core.Channels((8, 8)), **cascade)
     with pytest.raises(ValueError, match="the cascade"):
         _core.CascadeScorer(_core.Channels((8, 8)), **cascade | {name: value})
+
+
+def test_every_tile_of_a_nearly_grey_image_takes_the_channels_in_one_order():
+    grey = np.random.default_rng(0).integers(3, size=(1100, 40), dtype=np.uint8) * 100
+    image = np.dstack([grey] * 3)
+    image[600:] = np.random.default_rng(1).integers(3, size=(500, 40, 3)) * 100  # Full of ties, in later tiles only.
+    forward, backward = _core.Image(image), _core.Image(image[..., ::-1])
+    planes = _core.channel_planes(forward)
+    for again in (forward, backward, backward):
+        np.testing.assert_array_equal(_core.channel_planes(again), planes)
