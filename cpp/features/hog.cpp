@@ -5,6 +5,7 @@
 #include <cstring>
 #include <numeric>
 #include <stdexcept>
+#include <string>
 
 namespace pedcore {
 namespace {
@@ -81,9 +82,14 @@ Hog::Hog(const HogSettings& settings)
       across_(make_taps(settings.block.width, settings.cell.width, settings.sigma)),
       down_(make_taps(settings.block.height, settings.cell.height, settings.sigma)) {
   constexpr double kLongestDescriptor = 1 << 26;
+  constexpr int kMostBins = 1024;  // Every pixel costs time and scratch memory for each bin.
   const double block_length = static_cast<double>(across().cells) * down().cells * settings.bins;
-  if (settings.bins < 1 || block_length * blocks_.width * blocks_.height > kLongestDescriptor) {
-    throw std::invalid_argument("pass at least one HOG bin, and sizes that give at most 67108864 values a window");
+  if (settings.bins < 1 || settings.bins > kMostBins) {
+    throw std::invalid_argument("HOG has " + std::to_string(settings.bins) + " bins; pass from 1 to " +
+                                std::to_string(kMostBins));
+  }
+  if (block_length * blocks_.width * blocks_.height > kLongestDescriptor) {
+    throw std::invalid_argument("pass HOG sizes and bins that give at most 67108864 values a window");
   }
   if (!(settings.sigma > 0) || !(settings.clip >= 0)) {
     throw std::invalid_argument("pass a positive HOG sigma, and an L2-Hys threshold that is not negative");

@@ -82,3 +82,10 @@ def test_a_mask_and_threads_change_no_score(photo, seed, threads, stride):
     numbers, masked_scores, _ = _core.scan(image, pyramid, scorer, mask, -np.inf, threads)
     np.testing.assert_array_equal(numbers, np.flatnonzero(mask))
     np.testing.assert_array_equal(masked_scores, scores[mask])
+
+
+def test_more_bins_than_the_limit_are_refused():
+    assert _core.Hog((16, 16), bins=1024).length == 4096
+    for bins in (0, 1025, 200_000):
+        with pytest.raises(ValueError, match=f"{bins} bins; pass from 1 to 1024"):
+            _core.Hog((16, 16), bins=bins)
