@@ -1,5 +1,9 @@
 #include "scoring/cascade.hpp"
 
+#include <cmath>
+#include <limits>
+#include <string>
+
 #include "bindings/common.hpp"
 
 namespace pedcore::bindings {
@@ -30,24 +34,39 @@ py::array_t<std::uint8_t> channel_planes(const Image& image) {
   return planes;
 }
 
+// A plain cast would wrap or cut a value that does not fit, and so load another model than the one given.
+template <class T>
+std::vector<T> whole(const char* name, const Array<double>& array) {
+  using Limits = std::numeric_limits<T>;
+  const auto fits = [](double value) {
+    return value >= Limits::min() && value <= Limits::max() && value == std::trunc(value);
+  };
+  if (!std::all_of(array.data(), array.data() + array.size(), fits)) {
+    throw py::value_error(std::string("the cascade needs ") + name + " that are whole numbers of " +
+                          std::to_string(8 * sizeof(T)) + " bits");
+  }
+  return {array.data(), array.data() + array.size()};
+}
+
 }  // namespace
 
 void bind_cascade(py::module_& module) {
   module.def("channel_planes", &channel_planes, "image"_a);
   py::class_<Channels, Features>(module, "Channels").def(py::init<Size>(), "window"_a);
 
-  using Integers = const Array<std::int32_t>&;
-  using Bytes = const Array<std::int8_t>&;
+  using Integers = const Array<double>&;
   using Floats = const Array<float>&;
   py::class_<CascadeScorer, Scorer>(module, "CascadeScorer")
-      .def(py::init([](const Channels& channels, Integers plus, Integers minus, Integers limits, Bytes leaves,
-                       Integers floors, float leaf_unit, Integers planes, Bytes weights, Floats biases, Floats outputs,
-                       float offset) {
+      .def(py::init([](const Channels& channels, Integers plus, Integers minus, Integers limits, Integers leaves,
+                       Integers floors, float leaf_unit, Integers planes, Integers weights, Floats biases,
+                       Floats outputs, float offset) {
              return std::make_unique<CascadeScorer>(
                  channels,
-                 BoostedTrees{to_vector(plus), to_vector(minus), to_vector(limits), to_vector(leaves),
-                              to_vector(floors), leaf_unit},
-                 Network{to_vector(planes), to_vector(weights), to_vector(biases), to_vector(outputs), offset});
+                 BoostedTrees{whole<std::int32_t>("plus", plus), whole<std::int32_t>("minus", minus),
+                              whole<std::int32_t>("limits", limits), whole<std::int8_t>("leaves", leaves),
+                              whole<std::int32_t>("floors", floors), leaf_unit},
+                 Network{whole<std::int32_t>("planes", planes), whole<std::int8_t>("weights", weights),
+                         to_vector(biases), to_vector(outputs), offset});
            }),
            "channels"_a, "plus"_a, "minus"_a, "limits"_a, "leaves"_a, "floors"_a, "leaf_unit"_a, "planes"_a,
            "weights"_a, "biases"_a, "outputs"_a, "offset"_a);

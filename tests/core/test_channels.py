@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pedcore import _core
+from pedcore import _core, load_model
 
 
 def blur(values, reach=1):
@@ -160,3 +160,12 @@ def test_every_tile_of_a_nearly_grey_image_takes_the_channels_in_one_order():
     planes = _core.channel_planes(forward)
     for again in (forward, backward, backward):
         np.testing.assert_array_equal(_core.channel_planes(again), planes)
+
+
+@pytest.mark.parametrize(("name", "added"), [("leaves", 256), ("weights", 0.5), ("plus", 2**32), ("floors", np.nan)])
+def test_cascade_values_that_a_cast_would_change_are_refused(name, added):
+    model = load_model("default")
+    arrays = {key: values for key, values in model.arrays.items() if key != "support"}
+    arrays[name] = arrays[name].astype(np.int64) + added
+    with pytest.raises(ValueError, match=f"{name} that are whole numbers"):
+        _core.CascadeScorer(_core.Channels(model.layout.window), **arrays)
