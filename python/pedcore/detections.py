@@ -34,9 +34,9 @@ class Stats:
     seconds: Mapping[str, float] = field(default_factory=dict)
 
 
-def as_boxes(name: str, xywh: ArrayLike) -> NDArray[np.float64]:
+def as_boxes(name: str, xywh: ArrayLike | Detections) -> NDArray[np.float64]:
     """Return (N, 4) finite boxes with no negative size, or raise an error that names the argument."""
-    boxes = np.asarray(xywh, dtype=np.float64)
+    boxes = np.asarray(xywh.xywh if isinstance(xywh, Detections) else xywh, dtype=np.float64)
     if boxes.size == 0:
         return boxes.reshape(0, 4)
     if boxes.ndim != 2 or boxes.shape[1] != 4:
@@ -104,19 +104,25 @@ class Detections:
         return f"<Detections: {len(self)}{''.join(rows)}{more}>"
 
     @overload
-    def draw(self, image: NDArray[Any], truth: ArrayLike | None = None, *, bgr: bool = False) -> NDArray[Any]: ...
+    def draw(
+        self, image: NDArray[Any], truth: ArrayLike | Detections | None = None, *, bgr: bool = False
+    ) -> NDArray[Any]: ...
     @overload
     def draw(
-        self, image: PIL.Image.Image | str | os.PathLike[str], truth: ArrayLike | None = None, *, bgr: bool = False
+        self,
+        image: PIL.Image.Image | str | os.PathLike[str],
+        truth: ArrayLike | Detections | None = None,
+        *,
+        bgr: bool = False,
     ) -> PIL.Image.Image: ...
-    def draw(self, image: ImageLike, truth: ArrayLike | None = None, *, bgr: bool = False) -> Any:
+    def draw(self, image: ImageLike, truth: ArrayLike | Detections | None = None, *, bgr: bool = False) -> Any:
         """Return a copy of `image` with the boxes and their scores on it.
 
         Parameters
         ----------
         image : array, PIL image or path
             An array comes back as a colour array of the same dtype, and the others as a PIL image.
-        truth : (M, 4) array_like, optional
+        truth : (M, 4) array_like or Detections, optional
             The true boxes. With them, hits are blue, and false or missed people red. Without, all boxes are green.
         bgr : bool
             The array is in OpenCV's channel order. Only blue and red depend on it.

@@ -225,6 +225,7 @@ def test_drawing_copies_and_tells_hits_from_errors():
     assert not image.any()
     assert drawn[100, [10, 110, 210]].argmax(axis=1).tolist() == [2, 0, 0]
     assert not drawn[100, 30].any()
+    np.testing.assert_array_equal(found.draw(image, Detections(truth)), drawn)
     np.testing.assert_array_equal(found.draw(image, truth, bgr=True), drawn[..., ::-1])
     np.testing.assert_array_equal(found.draw(Image.fromarray(image), truth), drawn)
     np.testing.assert_allclose(found.draw(image[..., 0] / 255, truth), drawn / 255, atol=0.005)
