@@ -77,8 +77,9 @@ def build_pyramid(layout: Layout, size: tuple[int, int], min_height: float, max_
     least_width = max(layout.window[0] - 2 * layout.padding[0], 1)
     least_height = max(layout.window[1] - 2 * layout.padding[1], 1)
     sizes: list[tuple[int, int]] = []
-    height = min_height
-    while max_height is None or height <= max_height * (1 + 1e-9):
+    # A narrow NumPy float would round the levels, and the cache would then hand them to every equal height.
+    height, highest = float(min_height), math.inf if max_height is None else float(max_height) * (1 + 1e-9)
+    while height <= highest:
         shrink = height / layout.box[3]
         level = round(size[0] / shrink), round(size[1] / shrink)
         if level[0] < least_width or level[1] < least_height:

@@ -93,6 +93,12 @@ def test_heights_bound_the_search(photo):
     assert 80 < heights.max() < 90.5
 
 
+def test_the_type_of_a_height_does_not_move_the_levels(photo):
+    heights = np.unique(pedcore.windows(photo, min_height=np.float16(101), max_height=np.float16(400)).xywh[:, 3])
+    levels = np.rint(len(photo) * 96 / (101 * 1.15 ** np.arange(10)))
+    np.testing.assert_allclose(heights, 128 * len(photo) / levels)
+
+
 @given(height=st.integers(1, 140), width=st.integers(1, 140), model=st.sampled_from(MODELS))
 def test_a_blank_image_of_any_size_has_no_people(height, width, model):
     found = detect(np.full((height, width, 3), 90, np.uint8), model=model)
