@@ -40,22 +40,30 @@ def as_pixels(image: ImageLike) -> NDArray[np.uint8]:
 
 
 def as_bytes(values: NDArray[Any], name: str = "image") -> NDArray[np.uint8]:
-    """Scale uint16, or floats in [0, 1], to uint8."""
+    """Scale uint16 by its `bit_depth`, or floats in [0, 1], to uint8."""
     if values.dtype == np.uint8:
         return values
-    if values.dtype.kind == "f":
-        lowest, highest = values.min(initial=0), values.max(initial=0)
-        # Interpolation and rounding can overshoot by a hair, which changes no byte.
-        if not (lowest > -0.5 / 255 and highest < 255.5 / 255):
-            held = "NaN" if np.isnan(highest) else f"values from {values.min():g} to {values.max():g}"
-            raise ValueError(f"{name} holds {held}; pass floats from 0 to 1, or uint8 from 0 to 255")
-        factor = 255.0
-    elif values.dtype.kind == "u" and values.dtype.itemsize == 2:
-        factor = 1 / 257
-    else:
+    values, narrow = np.asarray(values), np.empty(values.shape, np.uint8)
+    if values.dtype.kind == "u" and values.dtype.itemsize == 2:
+        return np.right_shift(values, bit_depth(values) - 8, out=narrow, casting="unsafe")  # type: ignore[no-any-return]
+    if values.dtype.kind != "f":
         raise TypeError(f"{name} has dtype {values.dtype}; pass uint8, uint16, or floats from 0 to 1")
-    scaled = np.multiply(values, factor, dtype=np.float32)
-    return np.rint(scaled, out=np.empty(values.shape, np.uint8), casting="unsafe")  # type: ignore[no-any-return]
+    lowest, highest = values.min(initial=0), values.max(initial=0)
+    # Interpolation and rounding can overshoot by a hair, which changes no byte.
+    if not (lowest > -0.5 / 255 and highest < 255.5 / 255):
+        held = "NaN" if np.isnan(highest) else f"values from {values.min():g} to {values.max():g}"
+        raise ValueError(f"{name} holds {held}; pass floats from 0 to 1, or uint8 from 0 to 255")
+    scaled = np.multiply(values, 255.0, dtype=np.float32)
+    return np.rint(scaled, out=narrow, casting="unsafe")  # type: ignore[no-any-return]
+
+
+def bit_depth(values: NDArray[np.unsignedinteger]) -> int:
+    """Return the least of 8, 10, 12 and 16 bits that holds `values`.
+
+    Cameras put 10 or 12 bits in a uint16. Read as 16, their pictures would be too dark for anyone to be found.
+    """
+    highest = int(values.max(initial=0))
+    return next(bits for bits in (8, 10, 12, 16) if highest < 1 << bits)
 
 
 def _decode(image: Any) -> NDArray[np.uint8]:

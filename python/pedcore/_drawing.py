@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
-from pedcore._arrays import ImageLike, as_pixels
+from pedcore._arrays import ImageLike, as_pixels, bit_depth
 
 if TYPE_CHECKING:
     from pedcore.detections import Detections
@@ -24,7 +24,7 @@ def draw(found: Detections, image: ImageLike, truth: NDArray[np.float64] | None,
     pixels = as_pixels(image)
     source = np.atleast_3d(image if isinstance(image, np.ndarray) else pixels)
     canvas = np.repeat(source, 3, axis=2) if source.shape[2] == 1 else source.copy()
-    white = 1.0 if canvas.dtype.kind == "f" else np.iinfo(canvas.dtype).max
+    white = 1.0 if canvas.dtype.kind == "f" else 2 ** bit_depth(source) - 1
     thickness = max(2, round(min(canvas.shape[:2]) / 300))
     font = ImageFont.load_default(6 * thickness)
     for xywh, colour, label in reversed(_marks(found, truth)):

@@ -46,6 +46,8 @@ def test_every_form_of_a_picture_gives_the_same_people(photo, photo_path, model)
         photo[::-1, ::-1].copy()[::-1, ::-1],
         photo.astype(np.uint16) * 257,
         (photo.astype(np.uint16) * 257).astype(">u2"),
+        *(photo.astype(np.uint16) << bits - 8 for bits in (8, 10, 12, 16)),
+        np.ma.masked_array(photo / 255),
         photo / 255,
         (photo / 255).astype(np.float16),
     ]
@@ -235,6 +237,7 @@ def test_drawing_copies_and_tells_hits_from_errors():
     np.testing.assert_array_equal(found.draw(image, truth, bgr=True), drawn[..., ::-1])
     np.testing.assert_array_equal(found.draw(Image.fromarray(image), truth), drawn)
     np.testing.assert_allclose(found.draw(image[..., 0] / 255, truth), drawn / 255, atol=0.005)
+    np.testing.assert_allclose(found.draw(image + np.uint16(2000), truth)[100, 10], drawn[100, 10] / 255 * 4095, atol=1)
     assert not Detections([[-90, -90, 20, 20], [400, 300, 9, 9]]).draw(image).any()
 
 
