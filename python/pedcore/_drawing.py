@@ -25,6 +25,7 @@ def draw(found: Detections, image: ImageLike, truth: NDArray[np.float64] | None,
     source = np.atleast_3d(image if isinstance(image, np.ndarray) else pixels)
     canvas = np.repeat(source, 3, axis=2) if source.shape[2] == 1 else source.copy()
     white = 1.0 if canvas.dtype.kind == "f" else 2 ** bit_depth(source) - 1
+    bgr = bgr and isinstance(image, np.ndarray)
     thickness = max(2, round(min(canvas.shape[:2]) / 300))
     font = ImageFont.load_default(6 * thickness)
     for xywh, colour, label in reversed(_marks(found, truth)):
@@ -51,10 +52,12 @@ def _marks(found: Detections, truth: NDArray[np.float64] | None) -> list[tuple[N
     """List the boxes with their colours and labels. A missed person has no label."""
     colours, missed = [GREEN] * len(found), np.empty((0, 4))
     if truth is not None:
-        from pedcore.evaluation.matching import match_boxes
+        from pedcore.evaluation.matching import PEDESTRIAN_ASPECT, BoxesByImage, match_images
 
-        colours = [BLUE if verdict == 1 else RED for verdict in match_boxes(found.xywh, found.scores, truth)]
-        missed = truth[match_boxes(truth, np.ones(len(truth)), found.xywh) != 1]
+        boxes, people, nothing = (BoxesByImage.join([xywh]) for xywh in (found.xywh, truth, truth[:0]))
+        [claimed] = match_images(boxes, found.scores, people, nothing, [0.5], aspect=PEDESTRIAN_ASPECT)
+        colours = [BLUE if person >= 0 else RED for person in claimed]
+        missed = np.delete(truth, claimed[claimed >= 0], axis=0)
     marks = [
         (box, colour, f"{score:.2f}") for box, colour, score in zip(found.xywh, colours, found.scores, strict=True)
     ]

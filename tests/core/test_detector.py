@@ -236,9 +236,16 @@ def test_drawing_copies_and_tells_hits_from_errors():
     np.testing.assert_array_equal(found.draw(image, Detections(truth)), drawn)
     np.testing.assert_array_equal(found.draw(image, truth, bgr=True), drawn[..., ::-1])
     np.testing.assert_array_equal(found.draw(Image.fromarray(image), truth), drawn)
+    np.testing.assert_array_equal(found.draw(Image.fromarray(image), truth, bgr=True), drawn)
     np.testing.assert_allclose(found.draw(image[..., 0] / 255, truth), drawn / 255, atol=0.005)
     np.testing.assert_allclose(found.draw(image + np.uint16(2000), truth)[100, 10], drawn[100, 10] / 255 * 4095, atol=1)
     assert not Detections([[-90, -90, 20, 20], [400, 300, 9, 9]]).draw(image).any()
+
+
+def test_drawing_marks_the_person_whom_no_box_claimed():
+    missed, hit = [10, 50, 41, 100], [20, 50, 41, 100]
+    drawn = Detections([hit]).draw(np.zeros((200, 100, 3), np.uint8), [missed, hit])
+    assert drawn[100, [10, 20]].tolist() == [[255, 30, 30], [0, 90, 255]]
 
 
 def test_votes_move_the_default_models_scores_alike_at_any_stride(photo):
