@@ -196,3 +196,11 @@ def test_a_detector_takes_your_own_method(photo):
             return found[:1]
 
     assert len(pedcore.detect(photo, model="opencv-hog", clustering=Best())) == 1
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_boxes_that_were_scored_again_are_merged_by_their_new_scores(method):
+    found = Detections([[0, 0, 40, 100], [2, 0, 40, 100], [300, 0, 40, 100]], [0.9, 0.8, 0.7])
+    found.scores = np.array([0.1, 0.5, 0.6])
+    merged = method(found)
+    assert (merged.scores.tolist(), merged.votes.tolist()) == ([0.6, 0.5], [1, 2])

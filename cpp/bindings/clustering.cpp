@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 
 #include "bindings/common.hpp"
@@ -21,6 +22,9 @@ std::vector<ScoredBox> from_columns(const Array<double>& xywh, const Array<doubl
       throw py::value_error("pass finite boxes and scores, with no negative size");
     }
   }
+  // A user may have given a Detections new scores since it sorted its boxes.
+  const auto better = [](const ScoredBox& a, const ScoredBox& b) { return a.score > b.score; };
+  if (!std::is_sorted(boxes.begin(), boxes.end(), better)) std::stable_sort(boxes.begin(), boxes.end(), better);
   return boxes;
 }
 
