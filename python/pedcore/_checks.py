@@ -1,21 +1,22 @@
 """Checks of users' numbers, and the limits that they are held to."""
 
 import math
-import operator
 import os
 import sys
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
+
+import numpy as np
 
 MAX_PIXELS = 250_000_000
 
 
 def whole_number(name: str, value: Any, least: int, most: float = math.inf) -> int:
     """Return `value` as an int from `least` to `most`, or raise an error that names it."""
-    if isinstance(value, bool) or not hasattr(value, "__index__"):
+    if type(value) is not int and (isinstance(value, bool) or not isinstance(value, Integral)):
         raise TypeError(f"{name} is {value!r}; pass a whole number")
-    number(name, operator.index(value), least, most)
-    return operator.index(value)
+    number(name, int(value), least, most)
+    return int(value)
 
 
 def number(name: str, value: Any, least: float = -math.inf, most: float = math.inf) -> float:
@@ -26,10 +27,17 @@ def number(name: str, value: Any, least: float = -math.inf, most: float = math.i
         value = math.inf if value > 0 else -math.inf
     if not (least <= value <= most and math.isfinite(value)):
         if math.isfinite(most):
-            raise ValueError(f"{name} is {value}; pass a number from {least:g} to {most:g}")
+            raise ValueError(f"{name} is {value}; pass a number from {least} to {most}")
         bound = f" of at least {least:g}" if math.isfinite(least) else ""
         raise ValueError(f"{name} is {value}; pass a finite number{bound}")
     return float(value)
+
+
+def flag(name: str, value: Any) -> bool:
+    """Return `value` as a bool, or raise an error that names it. Text such as "no" would count as true."""
+    if not isinstance(value, int | np.integer | np.bool_):
+        raise TypeError(f"{name} is {value!r}; pass True or False")
+    return bool(value)
 
 
 def thread_count(threads: int | None) -> int:

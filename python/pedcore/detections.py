@@ -34,9 +34,16 @@ class Stats:
     seconds: Mapping[str, float] = field(default_factory=dict)
 
 
+def _as_floats(name: str, values: ArrayLike) -> NDArray[np.float64]:
+    try:
+        return np.asarray(values, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"{name} is not an array of numbers ({error}); pass one entry for each box") from None
+
+
 def as_boxes(name: str, xywh: ArrayLike | Detections) -> NDArray[np.float64]:
     """Return (N, 4) finite boxes with no negative size, or raise an error that names the argument."""
-    boxes = np.asarray(xywh.xywh if isinstance(xywh, Detections) else xywh, dtype=np.float64)
+    boxes = xywh.xywh if isinstance(xywh, Detections) else _as_floats(name, xywh)
     if boxes.size == 0:
         return boxes.reshape(0, 4)
     if boxes.ndim != 2 or boxes.shape[1] != 4:
@@ -69,8 +76,10 @@ class Detections:
         votes: ArrayLike | None = None,
         stats: Stats | None = None,
     ) -> None:
+        if isinstance(xywh, Detections):
+            raise TypeError("xywh is a Detections, whose scores would be lost; pass its xywh, scores and votes")
         boxes = as_boxes("xywh", xywh)
-        values = np.ones(len(boxes)) if scores is None else np.asarray(scores, dtype=np.float64)
+        values = np.ones(len(boxes)) if scores is None else _as_floats("scores", scores)
         counts = np.ones(len(boxes), np.int64) if votes is None else np.asarray(votes, dtype=np.int64)
         for name, column in (("scores", values), ("votes", counts)):
             if column.shape != (len(boxes),):

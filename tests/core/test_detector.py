@@ -147,6 +147,7 @@ def test_a_truncated_photo_is_an_error(photo_path, tmp_path):
     [
         ("stride", 0),
         ("stride", 4.5),
+        ("stride", np.array([8, 8])),
         ("scale", 0.9),
         ("scale", float("nan")),
         ("scale", 1.00001),
@@ -220,9 +221,13 @@ def test_detections_are_sorted_checked_and_indexed():
         ([[0, 0, -1, 1]], [1]),
         ([[0, 0, 1, 1]], [1, 2]),
         ([[0, 0, 1, 1]], [np.nan]),
+        ([[0, 0, 1, 1], [0]], [1, 2]),
+        ([[0, 0, 1, 1]], ["person"]),
     ):
         with pytest.raises(ValueError, match="pass"):
             Detections(xywh, scores)
+    with pytest.raises(TypeError, match="scores would be lost"):
+        Detections(found)
 
 
 def test_drawing_copies_and_tells_hits_from_errors():

@@ -55,6 +55,20 @@ def test_a_bad_filter_is_named(filter, error, message):
         resolve_filter(filter)
 
 
+@pytest.mark.parametrize(
+    ("make", "error", "message"),
+    [
+        (lambda: Saliency(exact="no"), TypeError, "exact is 'no'; pass True or False"),
+        (lambda: Random(regression="no"), TypeError, "regression is 'no'"),
+        (lambda: Random(seed=-1), ValueError, f"seed is -1; pass a number from 0 to {2**64 - 1}"),
+        (lambda: Magnitude().with_discard(None), TypeError, "discard is None"),
+    ],
+)
+def test_a_bad_setting_is_named(make, error, message):
+    with pytest.raises(error, match=message):
+        make()
+
+
 def test_custom_sees_each_levels_windows(photo):
     part = photo[:200, :150]
     scan = scan_of(part, Layout(padding=(10, 20)))

@@ -73,7 +73,7 @@ class ScoredFilter(Filter):
     def with_discard(self: Scored, discard: float) -> Scored:
         """Return a filter like this one that drops the share `discard`."""
         other = copy.copy(self)
-        ScoredFilter.__init__(other, None, discard)
+        ScoredFilter.__init__(other, None, number("discard", discard))
         return other
 
     def _threshold_for(self, discard: float) -> float:

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pedcore import _core
+from pedcore._checks import flag
 from pedcore.filters.base import ScoredFilter
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ class MapFilter(ScoredFilter):
     _RESOLUTION: ClassVar[float]
 
     def __init__(self, threshold: float | None = None, *, discard: float | None = None, exact: bool = False) -> None:
-        self.exact = bool(exact)
+        self.exact = flag("exact", exact)
         if threshold is None and discard is None:
             discard = _tables()[self.table_name]["default"]
         super().__init__(threshold, discard)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pedcore import _core
-from pedcore._checks import number, whole_number
+from pedcore._checks import flag, number, whole_number
 from pedcore.filters.base import ScoredFilter
 from pedcore.filters.location import move_towards_people
 
@@ -95,8 +95,8 @@ class Random(ScoredFilter):
     ) -> None:
         self.good_windows = whole_number("good_windows", good_windows, 1)
         self.seed = whole_number("seed", seed, 0, 2**64 - 1)
-        self.exact = bool(exact) or confidence is not None
-        self.regression = bool(regression)
+        self.exact = flag("exact", exact) or confidence is not None
+        self.regression = flag("regression", regression)
         self.confidence = None
         if confidence is not None:
             if threshold is not None or discard is not None:

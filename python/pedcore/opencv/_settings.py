@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pedcore import _core
-from pedcore._checks import number, whole_number
+from pedcore._checks import flag, number, whole_number
 
 SIZES = ("winSize", "blockSize", "blockStride", "cellSize")
 _LONGEST_SIDE = 8192
@@ -79,9 +79,9 @@ class Settings(NamedTuple):
             number("winSigma", self.winSigma),
             whole_number("histogramNormType", self.histogramNormType, *_INT32),
             number("L2HysThreshold", self.L2HysThreshold, 0),
-            _flag("gammaCorrection", self.gammaCorrection),
+            flag("gammaCorrection", self.gammaCorrection),
             whole_number("nlevels", self.nlevels, 1, _INT32[1]),
-            _flag("signedGradient", self.signedGradient),
+            flag("signedGradient", self.signedGradient),
         )
 
 
@@ -128,9 +128,3 @@ def _size(name: str, value: object) -> tuple[int, int]:
     if min(size) < 1 or max(size) > _LONGEST_SIDE:
         raise ValueError(f"{name} is {value!r}; pass a width and a height from 1 to {_LONGEST_SIDE}")
     return size
-
-
-def _flag(name: str, value: object) -> bool:
-    if not isinstance(value, int | np.integer | np.bool_):
-        raise TypeError(f"{name} is {value!r}; pass True or False")
-    return bool(value)
