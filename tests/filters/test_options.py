@@ -69,6 +69,12 @@ def test_a_bad_setting_is_named(make, error, message):
         make()
 
 
+@pytest.mark.parametrize("name", pedcore.filters.NAMES)
+def test_one_detector_cannot_change_the_filter_of_another(name):
+    with pytest.raises(AttributeError, match="threshold is read-only"):
+        pedcore.Detector(filter=name).filter.threshold = 1
+
+
 def test_custom_sees_each_levels_windows(photo):
     part = photo[:200, :150]
     scan = scan_of(part, Layout(padding=(10, 20)))

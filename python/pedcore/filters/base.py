@@ -20,7 +20,7 @@ Scored = TypeVar("Scored", bound="ScoredFilter")
 
 
 class Filter(ABC):
-    """Decides which windows are worth scoring. Filters are immutable and picklable."""
+    """Decides which windows are worth scoring. The built-in filters can be pickled, and never change."""
 
     @abstractmethod
     def keep(self, scan: Scan) -> NDArray[np.bool_]:
@@ -39,7 +39,16 @@ class Filter(ABC):
         return type(self).__name__.lower()
 
 
-class ScoredFilter(Filter):
+class FrozenFilter(Filter):
+    """A filter whose attributes are set once, so that detectors and threads can share it."""
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if name in vars(self):
+            raise AttributeError(f"{name} is read-only; make a new {type(self).__name__}")
+        vars(self)[name] = value
+
+
+class ScoredFilter(FrozenFilter):
     """Gives each window a score, and keeps those that reach a threshold.
 
     Attributes
@@ -73,6 +82,7 @@ class ScoredFilter(Filter):
     def with_discard(self: Scored, discard: float) -> Scored:
         """Return a filter like this one that drops the share `discard`."""
         other = copy.copy(self)
+        del other.threshold, other.discard
         ScoredFilter.__init__(other, None, number("discard", discard))
         return other
 

@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 
 from pedcore import _core
 from pedcore._checks import number, whole_number
-from pedcore.filters.base import Filter
+from pedcore.filters.base import Filter, FrozenFilter
 
 if TYPE_CHECKING:
     from pedcore._scan import Scan
     from pedcore.detections import Detections
 
 
-class Motion(Filter):
+class Motion(FrozenFilter):
     """For streams from a fixed camera: keeps windows that changed or are near recent people, and a share of the rest.
 
     The first frame is scanned whole, as is any in which much of the picture changes.

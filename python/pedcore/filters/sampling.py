@@ -97,11 +97,10 @@ class Random(ScoredFilter):
         self.seed = whole_number("seed", seed, 0, 2**64 - 1)
         self.exact = flag("exact", exact) or confidence is not None
         self.regression = flag("regression", regression)
-        self.confidence = None
+        self.confidence = None if confidence is None else number("confidence", confidence, 0, 1)
         if confidence is not None:
             if threshold is not None or discard is not None:
                 raise ValueError("confidence sets how many windows are kept; pass it without threshold or discard")
-            self.confidence = number("confidence", confidence, 0, 1)
             threshold = 0.5  # The sample's size depends on the image, and `scores` puts its edge here.
         elif threshold is None and discard is None:
             discard = _DEFAULT_DISCARD
