@@ -39,6 +39,18 @@ def test_files_go_both_ways(tmp_path, writer, reader, suffix):
         assert reader.HOGDescriptor().load(path, named) is True
 
 
+@pytest.mark.parametrize(
+    ("file", "objname", "named"),
+    [("_.xml", "", "unnamed"), ("人.xml", "", "____"), ("a.yml", "my hog", "my hog"), ("a.json", "my hog", "my hog")],
+)
+@pytest.mark.parametrize(("writer", "reader"), [(opencv, cv2), (cv2, opencv)])
+def test_objects_are_named_as_in_opencv(tmp_path, writer, reader, file, objname, named):
+    custom(writer).save(str(tmp_path / file), objname)
+    loaded = reader.HOGDescriptor()
+    loaded.load(str(tmp_path / file), named)
+    assert_same_state(loaded, custom(writer))
+
+
 @pytest.mark.parametrize("suffix", [".xml", ".yml", ".json"])
 def test_extreme_values_reach_opencv(tmp_path, suffix):
     hog, path = opencv.HOGDescriptor(*[(8, 8)] * 4, 4), str(tmp_path / f"-x{suffix}")
@@ -107,10 +119,11 @@ def test_a_bad_file_is_named_and_changes_nothing(tmp_path, content, cause):
     assert_same_state(hog, custom(opencv))
 
 
-def test_a_bad_name_leaves_the_file(tmp_path):
+@pytest.mark.parametrize("objname", ["a><b", "a b", "_"])
+def test_a_bad_name_leaves_the_file(tmp_path, objname):
     (path := tmp_path / "hog.xml").write_text("earlier")
     with pytest.raises(ValueError, match="objname"):
-        custom(opencv).save(path, "a><b")
+        custom(opencv).save(path, objname)
     assert path.read_text() == "earlier"
 
 
@@ -144,6 +157,8 @@ def test_bare_weights_are_a_model(tmp_path, photo, name):
     np.save(tmp_path / "w.npy", weights)
     np.savetxt(tmp_path / "column.txt", weights)
     np.savetxt(tmp_path / "row.txt", weights[None], delimiter=", ")
+    np.savetxt(tmp_path / "titled.csv", weights, header="2 classes")
+    (tmp_path / "list.json").write_text(str(weights.tolist()))
     for source in (weights, weights.tolist(), *tmp_path.iterdir()):
         model = pedcore.load_model(source)
         assert len(raw_scores(model, grey)) > 3

@@ -31,18 +31,26 @@ def write(path: Path, name: str, settings: Settings, detector: NDArray[np.float3
     """Write the format that the suffix names, or leave the file as it was."""
     compressed = path.suffix.lower() == ".gz"
     inner = path.with_suffix("") if compressed else path
-    name = name or re.sub(r"^(?=[\d-]|$)|[^\w-]", "_", inner.stem, flags=re.ASCII)
-    if not re.fullmatch(r"[A-Za-z_][\w-]*", name, flags=re.ASCII):
+    as_text = {".xml": _as_xml, ".json": _as_json}.get(inner.suffix.lower(), _as_yaml)
+    name = name or _default_name(inner)
+    if not re.fullmatch(r"[A-Za-z_][\w-]*( +[\w-]+)*", name, flags=re.ASCII):
         raise ValueError(f"objname is {name!r}; pass letters, digits, '_' and '-', starting with a letter or '_'")
+    if as_text is _as_xml and (name == "_" or " " in name):
+        raise ValueError(f"objname is {name!r}; for XML, pass one that has no space and is not '_' alone")
     if not path.parent.is_dir():
         raise FileNotFoundError(errno.ENOENT, "No such folder", str(path.parent))
     fields: dict[str, Any] = settings._replace(winSigma=settings.sigma)._asdict()
     fields = {key: int(value) if isinstance(value, bool) else value for key, value in fields.items()}
     if detector.size:
         fields[_DETECTOR] = [float(f"{value:.9g}") for value in detector.tolist()]  # Nine digits fix a float32.
-    as_text = {".xml": _as_xml, ".json": _as_json}.get(inner.suffix.lower(), _as_yaml)
     content = as_text(name, fields).encode()
     write_atomically(path, gzip.compress(content, mtime=0) if compressed else content)
+
+
+def _default_name(path: Path) -> str:
+    """Return OpenCV's name for the object in a file. It goes byte by byte, and reserves a lone underscore."""
+    name = re.sub(rb"^(?![A-Za-z_])|[^\w-]", b"_", os.fsencode(path.stem)).decode()
+    return "unnamed" if name == "_" else name
 
 
 def _joined(value: Any, separator: str) -> str:

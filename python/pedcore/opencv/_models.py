@@ -16,7 +16,7 @@ from pedcore.opencv._descriptor import HOGDescriptor, parse_descriptor
 from pedcore.opencv._settings import DAIMLER, DEFAULT, Settings, as_detector, from_features
 
 _PEOPLE = {3780: DEFAULT, 1980: DAIMLER}  # By their number of weights.
-_SUFFIXES = (".xml", ".yml", ".yaml", ".json", ".gz", ".npy", ".txt")
+_SUFFIXES = (".xml", ".yml", ".yaml", ".json", ".gz", ".npy", ".txt", ".csv")
 
 
 def is_detector_file(path: str | os.PathLike[str]) -> bool:
@@ -34,8 +34,9 @@ def read_detector(path: str | os.PathLike[str]) -> Model:
         if Path(path).suffix.lower() == ".npy":
             return to_model(np.load(path, mmap_mode="r"), Path(path).stem)
         text = _files.read_text(path)
-        if re.match(r"[-+.\d]*\d", text):
-            return to_model([float(word) for word in text.replace(",", " ").split()], Path(path).stem)
+        words = re.sub(r"#.*|[][,]", " ", text).split()  # As from numpy.savetxt, or a printed list.
+        if words and re.match(r"[-+.\d]*\d", words[0]):
+            return to_model([float(word) for word in words], Path(path).stem)
         return to_model(parse_descriptor(text), Path(path).stem)
     except (TypeError, ValueError, EOFError) as error:
         raise ValueError(f"{os.fspath(path)}: {error}") from None
