@@ -192,12 +192,13 @@ def test_ctrl_c_ends_a_camera_with_a_playable_video():
     assert frame_count("live.mp4") >= 1
 
 
-def test_one_photo_loads_no_heavy_package(photos):
+def test_one_photo_loads_only_what_it_needs(photos):
     command = [sys.executable, "-X", "importtime", "-m", "pedcore", "detect", "in/2.jpg"]
     log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
-    loaded = {line.split("|")[-1].strip().split(".")[0] for line in log.splitlines()}
-    assert "numpy" in loaded
+    loaded = {line.split("|")[-1].strip() for line in log.splitlines()}
+    assert {"numpy", "pedcore.io.records"} <= loaded
     assert loaded.isdisjoint({"cv2", "sklearn", "scipy", "matplotlib", "tqdm", "yaml", "distributed", "lightgbm"})
+    assert loaded.isdisjoint({"csv", "glob", "pedcore.io.results", "pedcore.io.containers", "pedcore.cli.journal"})
 
 
 def test_progress_shows_a_rate_on_a_terminal(monkeypatch, capsys):

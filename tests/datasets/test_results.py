@@ -61,17 +61,11 @@ def test_the_text_of_each_format():
 
 
 @pytest.mark.parametrize("format", ["csv", "jsonl", "counts", "coco", "mot"])
-def test_appending_gives_the_same_file_and_each_record_is_flushed(tmp_path, format):
-    records = [Record(f"{i}.jpg", TWO, index=i) for i in range(2)]
-    path, layout = tmp_path / "out", text_format(format)
+def test_each_record_is_flushed(tmp_path, format):
+    record, path, layout = Record("a.jpg", TWO), tmp_path / "out", text_format(format)
     with path.open("w", newline="") as stream:
-        StreamWriter(stream, layout).write(records[0])
-        assert path.read_text() == layout.header + layout.text(records[0])
-    with path.open("a", newline="") as stream:
-        writer = StreamWriter(stream, layout, has_records=True)
-        writer.write(records[1])
-        writer.close()
-    assert path.read_text() == written(format, records)
+        StreamWriter(stream, layout).write(record)
+        assert path.read_text() == layout.header + layout.text(record)
 
 
 @settings(derandomize=True, max_examples=300, deadline=None)

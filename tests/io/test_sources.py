@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from footage import numbered, write_video
-from pedcore.io.sources import find_sources, list_files, natural_key
+from pedcore.io.listing import list_files, natural_key
+from pedcore.io.sources import find_sources
 
 
 @pytest.fixture
@@ -78,7 +79,7 @@ def test_a_folder_that_cannot_be_listed_is_one_bad_source(touch, monkeypatch):
     monkeypatch.setattr(os, "scandir", guarded)
     assert names("f") == ["f/a.jpg", "f/locked", "f/z.jpg"]
     with pytest.raises(PermissionError, match="locked"):
-        list_files("f")
+        list_files(Path("f"), {".jpg"})
 
 
 @pytest.mark.parametrize("spec", ["f", "f/*.jpg"])

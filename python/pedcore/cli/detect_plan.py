@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import glob
 import os
 import zlib
 from collections.abc import Callable
@@ -17,7 +16,7 @@ from pedcore.cli.guards import check_targets
 from pedcore.cli.options import option_files
 from pedcore.cli.sinks import yolo_paths
 from pedcore.io.images import IMAGE_SUFFIXES
-from pedcore.io.results.formats import format_of
+from pedcore.io.result_names import format_of
 from pedcore.io.sources import VIDEO_SUFFIXES, Source, common_folder, find_sources
 from pedcore.streaming.jobs import only_photos, plan
 
@@ -130,6 +129,8 @@ class Plan:
         """Return a photo's file, or those of a video's frames that exist."""
         if source.kind == "photo":
             return [self.yolo_path(source.name, None)]
+        import glob
+
         first = self.yolo_path(source.name, 0)
         stem, _, number = first.stem.rpartition("_")
         return sorted(first.parent.glob(f"{glob.escape(stem)}_{'[0-9]' * len(number)}*.txt"))

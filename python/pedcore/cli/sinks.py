@@ -10,8 +10,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Literal, TextIO, cast
 
-from pedcore.io.results.formats import Record, default_image_id, text_format, yolo_name, yolo_text
-from pedcore.io.results.writers import StreamWriter
+from pedcore.io.records import Record, StreamWriter, text_format, yolo_text
+from pedcore.io.result_names import default_image_id, yolo_name
 from pedcore.streaming.jobs import Job, Seen, only_photos
 
 Write = Callable[[Seen], None]

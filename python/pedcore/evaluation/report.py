@@ -13,6 +13,7 @@ from pedcore.evaluation import metrics
 from pedcore.evaluation.matching import IGNORED, WRONG, BoxesByImage, match_images
 from pedcore.evaluation.plots import plot_curves
 from pedcore.evaluation.setting import Setting
+from pedcore.io.result_names import image_ids
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -124,8 +125,6 @@ class Report:
     @cached_property
     def coco_ap_by_iou(self) -> NDArray[np.float64]:
         """COCO's AP at each IoU of 0.50, 0.55, ..., 0.95, on the best 100 boxes of each image as they are."""
-        from pedcore.io.results.writers import image_ids
-
         order = self._order
         ids = np.array(image_ids(self.data))
         if (ids[1:] < ids[:-1]).any():  # pycocotools breaks ties in score by image id

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import errno
-import glob
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from pedcore.io.containers import container_of
 from pedcore.io.images import IMAGE_SUFFIXES, is_image
+from pedcore.io.listing import CLUTTER, absolute, natural_key, walk
 
 VIDEO_SUFFIXES = frozenset(
     {".avi", ".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".mpg", ".mpeg", ".ts", ".mts", ".m2ts", ".wmv", ".asf"}
@@ -24,8 +23,6 @@ Kind = Literal["photo", "video", "live"]
 
 _PICTURE_SEQUENCES = (".mjpg", ".mjpeg")  # videos that begin as a photo does
 _MEDIA_SUFFIXES = IMAGE_SUFFIXES | VIDEO_SUFFIXES
-# Besides names with a leading dot: where archivers, Windows and network drives keep thumbnails and deleted files.
-_CLUTTER = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"})
 _ADDRESS = re.compile(r"[a-z][a-z0-9+]+://", re.IGNORECASE)
 _MISTYPED_ADDRESS = re.compile(r"[\s\"']*[\w+.-]{2,}:(/|.*@)")  # two letters at least, unlike a drive
 _SECRET_FIELD = re.compile(r"((?:pass|pwd|token|key|auth|sig|secret|credential)[\w-]*=)[^&;]*", re.IGNORECASE)
@@ -39,25 +36,6 @@ class Source(NamedTuple):
     """What to open: a path, an address or a camera's number."""
     name: str
     """What results and messages call it. Never holds a password."""
-
-
-def natural_key(path: str | os.PathLike[str]) -> tuple[list[list[str | int]], str]:
-    """Return a sort key that puts ``2.jpg`` before ``10.jpg``, folder by folder, whatever the case."""
-    parts = [re.split(r"([0-9]+)", part.casefold()) for part in Path(path).parts]
-    return [[int(run) if i % 2 else run for i, run in enumerate(runs)] for runs in parts], os.fspath(path)
-
-
-def list_files(
-    folder: str | os.PathLike[str], suffixes: Collection[str] = IMAGE_SUFFIXES, *, recursive: bool = True
-) -> list[Path]:
-    """List the files with one of the lower-case `suffixes` in natural order, passing over hidden files and clutter."""
-    files = []
-    for found in _walk(Path(folder), recursive, frozenset()):
-        if isinstance(found, OSError):
-            raise found
-        if found.suffix.lower() in suffixes:
-            files.append(found)
-    return files
 
 
 def find_sources(specs: Iterable[str | int | os.PathLike[str]]) -> list[Source]:
@@ -85,8 +63,7 @@ def find_sources(specs: Iterable[str | int | os.PathLike[str]]) -> list[Source]:
 def common_folder(specs: Iterable[str]) -> Path:
     """Return the deepest folder that holds all that `specs` could name, whatever files come and go."""
     folders = []
-    for spec in specs:
-        path = Path(os.path.abspath(spec))  # noqa: PTH100 (drops "..", and keeps links)
+    for path in map(absolute, specs):
         folders.append(next((folder for folder in (path, *path.parents) if folder.is_dir()), path))
     return Path(os.path.commonpath(folders))
 
@@ -103,9 +80,11 @@ def _resolve(spec: str | int | os.PathLike[str]) -> list[Source]:
         return [Source("live", text, _without_secrets(text))]
     if path.is_dir():
         paths = _media_in(path)
-    elif not exists and glob.escape(text) != text:
+    elif not exists and any(wildcard in text for wildcard in "*?["):
+        import glob
+
         matches = sorted(map(Path, glob.glob(text, recursive=True)), key=natural_key)  # noqa: PTH207 (may be absolute)
-        paths = [file for match in matches if _CLUTTER.isdisjoint(match.parts) for file in _media_in(match)]
+        paths = [file for match in matches if CLUTTER.isdisjoint(match.parts) for file in _media_in(match)]
     else:
         paths = [path]
     if not exists and paths in ([], [path]) and _MISTYPED_ADDRESS.match(text):
@@ -132,7 +111,7 @@ def _media_in(path: Path) -> list[Path]:
     """List what is worth opening. That includes a folder that cannot be listed, so that it fails as one bad file."""
     return [
         Path(found.filename) if isinstance(found, OSError) else found
-        for found in (_walk(path, True, frozenset()) if path.is_dir() else [path])
+        for found in (walk(path) if path.is_dir() else [path])
         if isinstance(found, OSError) or (found.suffix.lower() in _MEDIA_SUFFIXES if found.suffix else _sniff(found))
     ]
 
@@ -148,6 +127,8 @@ def _file_source(path: Path) -> Source:
 
 def _sniff(path: Path) -> Kind | None:
     """Tell a file's kind from its first bytes. One that cannot be read has its say when it is opened in earnest."""
+    from pedcore.io.containers import container_of
+
     with suppress(OSError):
         if path.is_char_device():
             return "live"
@@ -156,22 +137,3 @@ def _sniff(path: Path) -> Kind | None:
                 prefix = file.read(16)
             return "photo" if is_image(prefix) else "video" if container_of(prefix) else None
     return None
-
-
-def _walk(folder: Path, recursive: bool, above: frozenset[Path]) -> Iterator[Path | OSError]:
-    try:
-        real = folder.resolve()
-        with os.scandir(folder) as scan:
-            entries = {entry.name: entry.is_dir() for entry in scan}
-    except OSError as error:
-        yield OSError(error.errno, error.strerror, str(folder))
-        return
-    if real in above:  # a link back up the tree
-        return
-    for name in sorted(entries, key=natural_key):
-        if name.startswith(".") or name in _CLUTTER:
-            continue
-        if not entries[name]:
-            yield folder / name
-        elif recursive:
-            yield from _walk(folder / name, recursive, above | {real})

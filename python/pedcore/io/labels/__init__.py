@@ -11,7 +11,8 @@ from pedcore.io.dataset import Dataset
 from pedcore.io.labels import coco, mot, pascal_text, table, voc, yolo
 from pedcore.io.labels.annotation import Annotations, assemble
 from pedcore.io.labels.coco import save_coco
-from pedcore.io.labels.folder import Folder, Request
+from pedcore.io.labels.folder import Request
+from pedcore.io.listing import absolute
 from pedcore.io.parsing.classes import Classes
 
 __all__ = ["FORMATS", "load_dataset", "save_coco"]
@@ -61,7 +62,7 @@ def load_dataset(
     for given in (path, images):
         if given is not None and not Path(given).exists():
             raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), os.fspath(given))
-    request = Request(Folder.absolute(path), None if images is None else Folder.absolute(images), classes, split)
+    request = Request(absolute(path), None if images is None else absolute(images), classes, split)
     found = {name: files for name in ([format] if format else FORMATS) if (files := _READERS[name][0](request))}
     if not found:
         if format is None or not request.path.is_file():

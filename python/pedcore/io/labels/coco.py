@@ -18,7 +18,7 @@ from pedcore.io.labels.folder import Request, peek
 from pedcore.io.parsing.entries import id_table, key_column, number_column
 from pedcore.io.parsing.rows import BoxRows, Places
 from pedcore.io.parsing.text import parse_json, read_text
-from pedcore.io.results.writers import image_ids
+from pedcore.io.result_names import image_ids
 
 _SIGN = re.compile(r'\s*\{.*"(images|annotations|categories|licenses)"\s*:\s*\[', re.S)
 

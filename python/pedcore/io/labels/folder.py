@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
 from pathlib import Path, PurePosixPath
 
 from pedcore.io.images import IMAGE_SUFFIXES
+from pedcore.io.listing import absolute, list_files
 from pedcore.io.parsing.classes import Classes
 from pedcore.io.parsing.names import NameIndex, bare_name, caseless_name
-from pedcore.io.sources import VIDEO_SUFFIXES, list_files
+from pedcore.io.sources import VIDEO_SUFFIXES
 
 _SUFFIXES = IMAGE_SUFFIXES | VIDEO_SUFFIXES | {".txt", ".xml", ".json", ".csv", ".tsv", ".yaml", ".yml", ".names"}
 _LABEL_FOLDERS = {"annotations", "annotation", "labels", "gt"}
@@ -23,7 +23,7 @@ _PEEK_BYTES = 8192
 def peek(path: Path) -> str:
     """Return the start of a file, to tell its format by. Its reader is the one to report bad text."""
     with path.open(encoding="utf-8-sig", errors="replace") as file:
-        return file.read(_PEEK_BYTES)
+        return file.read(_PEEK_BYTES).replace("\0", "")
 
 
 def _kinship(one: Path, other: Path) -> int:
@@ -35,14 +35,9 @@ class Folder:
     """The label files, images and videos under `root`, in natural order."""
 
     def __init__(self, root: Path) -> None:
-        self.root = self.absolute(root)
+        self.root = absolute(root)
         self.files = list_files(self.root, _SUFFIXES)
         self.images = self.with_suffix(*IMAGE_SUFFIXES)
-
-    @staticmethod
-    def absolute(path: str | os.PathLike[str]) -> Path:
-        """Return a path without "..", but with its links, whose names may be part of the layout."""
-        return Path(os.path.normpath(Path(path).absolute()))
 
     def with_suffix(self, *suffixes: str) -> list[Path]:
         """List the files that have one of the lower-case `suffixes`."""

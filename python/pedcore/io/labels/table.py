@@ -16,7 +16,7 @@ def find(request: Request) -> list[Path]:
     """List the tables of boxes. In a folder, one with scores is taken for results and passed over."""
 
     def is_labels(file: Path) -> bool:
-        columns = box_columns(file, peek(file).replace("\0", ""))
+        columns = box_columns(file, peek(file))
         if file == request.path:
             return bool(columns) or file.suffix.lower() != ".txt"
         return bool(columns) and "score" not in columns

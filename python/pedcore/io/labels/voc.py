@@ -17,7 +17,7 @@ _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 def find(request: Request) -> list[Path]:
     """List the XML files of the folders that hold annotations, so that a damaged one is read and reported."""
     files = request.candidates(".xml")
-    signed = {file for file in files if any(f"<annotation{end}" in peek(file).replace("\0", "") for end in "> /\n")}
+    signed = {file for file in files if any(f"<annotation{end}" in peek(file) for end in "> /\n")}
     folders = {file.parent for file in signed}
     return [file for file in files if file in signed or (file.parent in folders and request.images.image_beside(file))]
 

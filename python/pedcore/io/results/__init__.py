@@ -1,20 +1,9 @@
 """Detections in files: CSV, JSON Lines, counts, COCO, YOLO and MOTChallenge."""
 
-from pedcore.io.results.formats import FORMATS, Record, TextFormat, format_of, text_format, yolo_name, yolo_text
-from pedcore.io.results.readers import Results, read_results
-from pedcore.io.results.writers import StreamWriter, YoloWriter, write_results
+# `pedcore detect` uses `records` alone, which lies outside this package so that it starts without the readers.
+from pedcore.io.records import Record, StreamWriter, text_format
+from pedcore.io.results.collection import Results
+from pedcore.io.results.readers import read_results
+from pedcore.io.results.writers import YoloWriter, write_results
 
-__all__ = [
-    "FORMATS",
-    "Record",
-    "Results",
-    "StreamWriter",
-    "TextFormat",
-    "YoloWriter",
-    "format_of",
-    "read_results",
-    "text_format",
-    "write_results",
-    "yolo_name",
-    "yolo_text",
-]
+__all__ = ["Record", "Results", "StreamWriter", "YoloWriter", "read_results", "text_format", "write_results"]

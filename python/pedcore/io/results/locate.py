@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from pedcore.io.parsing.names import caseless_name
 from pedcore.io.parsing.rows import BoxRows, Places
-from pedcore.io.results.writers import frame_numbers, image_ids
+from pedcore.io.result_names import frame_numbers, image_ids
 
 if TYPE_CHECKING:
     from pedcore.io.dataset import Dataset

@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
-import dataclasses
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, overload
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pedcore.detections import Detections
+from pedcore.io.listing import list_files
 from pedcore.io.parsing.box_csv import box_columns, read_box_csv
 from pedcore.io.parsing.classes import Classes, choose_classes
 from pedcore.io.parsing.mot_rows import looks_like_mot, read_mot_rows
 from pedcore.io.parsing.rows import BoxRows
 from pedcore.io.parsing.text import read_text
 from pedcore.io.parsing.yolo_rows import is_label_file, read_yolo_rows
-from pedcore.io.results.formats import format_of
+from pedcore.io.result_names import format_of
+from pedcore.io.results.collection import Results
 from pedcore.io.results.json_rows import read_coco_rows, read_jsonl_rows
 from pedcore.io.results.locate import locate, name_finder
 
@@ -31,43 +31,6 @@ _PARSERS: dict[str, Callable[[Path, str], BoxRows]] = {
     "coco": read_coco_rows,
     "mot": lambda path, text: read_mot_rows(path, text)[0],
 }
-
-
-@dataclasses.dataclass(frozen=True, eq=False)
-class Results(Sequence[Detections]):
-    """One `Detections` for each image of a data set, held in flat arrays.
-
-    Image ``i`` has the rows ``starts[i]:starts[i + 1]`` of `xywh` and `scores`, in the order they were given.
-    """
-
-    starts: NDArray[np.int64]
-    xywh: NDArray[np.float64]
-    scores: NDArray[np.float64]
-
-    @classmethod
-    def gather(cls, detections: Iterable[Detections]) -> Results:
-        """Join the detections of each image in turn."""
-        found = list(detections)
-        starts = np.cumsum([0, *map(len, found)], dtype=np.int64)
-        xywh = np.concatenate([np.empty((0, 4)), *(boxes.xywh for boxes in found)])
-        return cls(starts, xywh, np.concatenate([np.empty(0), *(boxes.scores for boxes in found)]))
-
-    def boxes_of(self, image: int) -> NDArray[np.float64]:
-        """Return the (N, 4) boxes of one image."""
-        return self.xywh[self.starts[image] : self.starts[image + 1]]
-
-    def __len__(self) -> int:
-        return len(self.starts) - 1
-
-    @overload
-    def __getitem__(self, key: int) -> Detections: ...
-    @overload
-    def __getitem__(self, key: slice) -> Results: ...
-    def __getitem__(self, key: int | slice) -> Detections | Results:
-        if isinstance(key, slice):
-            return Results.gather(self[image] for image in range(len(self))[key])
-        image = range(len(self))[key]
-        return Detections(self.boxes_of(image), self.scores[self.starts[image] : self.starts[image + 1]])
 
 
 def _format_by_content(path: Path, text: str) -> str:
@@ -92,8 +55,6 @@ def _read_file(path: Path, data: Dataset, format: str | None) -> tuple[str, list
 
 
 def _read_yolo(folder: Path, data: Dataset) -> list[tuple[BoxRows, NDArray[np.int64]]]:
-    from pedcore.io.sources import list_files
-
     if not folder.is_dir():
         raise NotADirectoryError(f"YOLO results are a folder of text files, which {folder} is not")
     files = list(filter(is_label_file, list_files(folder, {".txt"})))

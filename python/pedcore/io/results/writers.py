@@ -1,60 +1,19 @@
-"""Writers that put each record out as it comes."""
+"""Results files, written from the detections of a data set."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO
+from typing import TYPE_CHECKING
 
 from pedcore.io.atomic import atomic_path
-from pedcore.io.results.formats import (
-    Record,
-    TextFormat,
-    default_image_id,
-    format_of,
-    text_format,
-    yolo_name,
-    yolo_text,
-)
+from pedcore.io.records import Record, StreamWriter, text_format, yolo_text
+from pedcore.io.result_names import format_of, frame_numbers, image_ids, yolo_name
 
 if TYPE_CHECKING:
     from pedcore.detections import Detections
     from pedcore.io.dataset import Dataset
-
-
-class StreamWriter:
-    """Writes records to a text stream, flushing each one.
-
-    Parameters
-    ----------
-    stream : text stream
-        It stays the caller's to close.
-    format : TextFormat
-    has_header, has_records : bool
-        To append: whether the stream already holds the header, and the text of any record. It must hold no footer.
-    """
-
-    def __init__(
-        self, stream: TextIO, format: TextFormat, *, has_header: bool = False, has_records: bool = False
-    ) -> None:
-        self._stream, self._format, self._has_records = stream, format, has_records
-        if not (has_header or has_records):
-            self._put(format.header)
-
-    def write(self, record: Record) -> None:
-        """Write one record."""
-        if text := self._format.text(record):
-            self._put(self._format.separator * self._has_records + text)
-            self._has_records = True
-
-    def close(self) -> None:
-        """Write the footer."""
-        self._put(self._format.footer)
-
-    def _put(self, text: str) -> None:
-        self._stream.write(text)
-        self._stream.flush()
 
 
 class YoloWriter:
@@ -71,24 +30,6 @@ class YoloWriter:
             raise ValueError(f"{self._written[path]} and {record.name} would share {path}; rename one of them")
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(yolo_text(record, self._class_id), encoding="utf-8", newline="\n")
-
-    def close(self) -> None:
-        """Do nothing, as each file is complete."""
-
-
-def image_ids(data: Dataset) -> list[int | str]:
-    """Return the COCO id of each sample: its own or the default one, or else a count from 1 if those clash."""
-    ids = [default_image_id(s.name, s.frame) if s.image_id is None else s.image_id for s in data]
-    return ids if len(set(ids)) == len(ids) and len(set(map(type, ids))) == 1 else list(range(1, len(ids) + 1))
-
-
-def frame_numbers(data: Dataset) -> list[int]:
-    """Return each sample's frame. Photos are numbered as ``pedcore detect`` meets them, not as labels list them."""
-    from pedcore.io.sources import natural_key
-
-    by_name = sorted(range(len(data)), key=lambda position: natural_key(data[position].name))
-    ranks = {position: rank for rank, position in enumerate(by_name)}
-    return [ranks[position] if sample.frame is None else sample.frame for position, sample in enumerate(data)]
 
 
 def write_results(
@@ -122,6 +63,6 @@ def write_results(
     layout = text_format(format, video=any(sample.frame is not None for sample in data), class_id=class_id)
     with atomic_path(path) as draft, draft.open("w", encoding="utf-8", newline="") as stream:
         writer = StreamWriter(stream, layout)
-        for sample, boxes, index, image_id in zip(data, found, frame_numbers(data), image_ids(data), strict=True):
-            writer.write(Record(sample.name, boxes, frame=sample.frame, index=index, image_id=image_id))
+        for sample, boxes, place, image_id in zip(data, found, frame_numbers(data), image_ids(data), strict=True):
+            writer.write(Record(sample.name, boxes, frame=sample.frame, place=place, image_id=image_id))
         writer.close()

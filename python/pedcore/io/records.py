@@ -1,25 +1,20 @@
-"""The text of each results format. The same record always gives the same text, and no file is touched."""
+"""The text of each results format. The same record always gives the same text."""
 
 from __future__ import annotations
 
-import dataclasses
 import functools
 import json
 from collections.abc import Callable
-from pathlib import Path, PurePath, PurePosixPath
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple, TextIO
 
 from pedcore.io.parsing.spreadsheet import text_cell
+from pedcore.io.result_names import default_image_id
 
 if TYPE_CHECKING:
     from pedcore.detections import Detections
 
-FORMATS = ("csv", "jsonl", "counts", "coco", "yolo", "mot")
-_SUFFIXES = {".csv": "csv", ".tsv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "coco", ".txt": "mot"}
 
-
-@dataclasses.dataclass(frozen=True)
-class Record:
+class Record(NamedTuple):
     """What was found in one image or frame.
 
     Attributes
@@ -31,7 +26,7 @@ class Record:
         The image's width and height, which YOLO needs.
     frame, time : int, float
         In a video, the 0-based frame number and the seconds from the start.
-    index : int
+    place : int
         The 0-based position among the images, which MOT uses where there is no `frame`.
     image_id : int or str
         The id in COCO results; see `default_image_id`.
@@ -42,26 +37,17 @@ class Record:
     size: tuple[int, int] | None = None
     frame: int | None = None
     time: float | None = None
-    index: int = 0
+    place: int = 0
     image_id: int | str | None = None
 
 
-@dataclasses.dataclass(frozen=True)
-class TextFormat:
+class TextFormat(NamedTuple):
     """A format that fits one stream: `header`, the records' non-empty `text` joined by `separator`, and `footer`."""
 
     text: Callable[[Record], str]
     header: str = ""
     separator: str = ""
     footer: str = ""
-
-
-def default_image_id(name: str, frame: int | None = None) -> int | str:
-    """Return the frame number from 1, or else the file's stem, as a number if it is one (COCO's own habit)."""
-    if frame is not None:
-        return frame + 1
-    stem = PurePosixPath(name).stem
-    return int(stem) if stem.isascii() and stem.isdigit() and len(stem) < 19 else stem
 
 
 def _rows(record: Record) -> list[tuple[float, float, float, float, float]]:
@@ -111,7 +97,7 @@ def _coco_text(record: Record, class_id: int) -> str:
 
 
 def _mot_text(record: Record) -> str:
-    frame = 1 + (record.index if record.frame is None else record.frame)
+    frame = 1 + (record.place if record.frame is None else record.frame)
     return "".join(f"{frame},-1,{x + 1:.2f},{y + 1:.2f},{w},{h},{s},-1,-1,-1\n" for x, y, w, h, s in _rows(record))
 
 
@@ -139,18 +125,6 @@ def text_format(format: str, *, video: bool = False, class_id: int = 1) -> TextF
     return formats[format]
 
 
-def format_of(path: PurePath) -> str | None:
-    """Return the format that a path's suffix stands for, if any."""
-    return _SUFFIXES.get(path.suffix.lower())
-
-
-def yolo_name(name: str, frame: int | None = None) -> Path:
-    """Return the relative path of the YOLO file for an image's name, or for a video's and a 0-based frame number."""
-    path = Path(name)
-    parts = [part for part in path.parent.parts if part not in (path.anchor, "..")]
-    return Path(*parts, path.stem + ("" if frame is None else f"_{frame + 1:06d}") + ".txt")
-
-
 def yolo_text(record: Record, class_id: int = 0) -> str:
     """Return the rows ``class cx cy w h score`` of one image."""
     if record.size is None:
@@ -160,3 +134,32 @@ def yolo_text(record: Record, class_id: int = 0) -> str:
         f"{class_id} {(x + w / 2) / width:.7f} {(y + h / 2) / height:.7f} {w / width:.7f} {h / height:.7f} {score}\n"
         for x, y, w, h, score in _rows(record)
     )
+
+
+class StreamWriter:
+    """Writes records to a text stream, flushing each one.
+
+    Parameters
+    ----------
+    stream : text stream
+        It stays the caller's to close.
+    format : TextFormat
+    """
+
+    def __init__(self, stream: TextIO, format: TextFormat) -> None:
+        self._stream, self._format, self._separator = stream, format, ""
+        self._put(format.header)
+
+    def write(self, record: Record) -> None:
+        """Write one record."""
+        if text := self._format.text(record):
+            self._put(self._separator + text)
+            self._separator = self._format.separator
+
+    def close(self) -> None:
+        """Write the footer."""
+        self._put(self._format.footer)
+
+    def _put(self, text: str) -> None:
+        self._stream.write(text)
+        self._stream.flush()
