@@ -20,6 +20,9 @@ HEADER = "image,x,y,width,height\n"
         " File Name , X , Y , Width (px) , HEIGHT,\n é.jpg , 1.5 , 2 , 30 , 40,\nb.jpg, , , , ,\n",
         'note,h,w,y,x,image\n"one,\ntwo",40,30,2,1.5,é.jpg\n,,,,,b.jpg\n',
         "filename,width,height,class,xmin,ymin,xmax,ymax\né.jpg,640,480,person,1.5,2,31.5,42\nb.jpg,640,480,car,1,1,5,5",
+        "label_name,bbox_x,bbox_y,bbox_width,bbox_height,image_name\nperson,1.5,2,30,40,é.jpg\ncar,1,1,5,5,b.jpg",
+        "image,x,y,w,h,class\né.jpg,1.5,2,30,40,Person.\nb.jpg,1,1,5,5,car",
+        "image,x,y,w,h,class\né.jpg,1.5,2,30,40,\uff50erson\nb.jpg,1,1,5,5,car",
         "image,cx,cy,w,h,ignore\né.jpg,16.5,22,30,40,FALSE\nb.jpg,9,9,4,4,TRUE\n",
     ],
 )
@@ -43,6 +46,7 @@ def test_same_boxes_however_saved(put, text):
         (HEADER + '"a.jpg,1,2,3,4\nb.jpg,1,2,3,4\n', "bad CSV"),
         (HEADER + 'a.jpg,"1,234",2,3,4\n', "line 2: the comma in '1,234' may mark decimals or thousands"),
         ("image;x;y;w;h\na.jpg;1.234;2;3;4\na.jpg;1,5;2;3;4\n", "line 3: '1,5' has a comma but '1.234' on line 2"),
+        ("image,x,y,w,h,width,height\na.jpg,1,2,3,4,90,60\na.jpg,1,2,3,4,60,90", "line 3: a.jpg has another width"),
         (HEADER + "a.jpg,0.1,0.2,0.3,0.4\n", "give pixels"),
         ((HEADER + "é.jpg,1,2,3,4\n").encode("cp1252"), "line 2: this is not UTF-8"),
     ],

@@ -228,7 +228,7 @@ def test_pets(data_dir):
 
 
 @pytest.mark.parametrize("orientation", [5, 6, 7, 8])
-@pytest.mark.parametrize("format", ["voc", "coco"])
+@pytest.mark.parametrize("format", ["voc", "coco", "csv corners", "csv sizes"])
 def test_labels_that_disregard_exif_are_turned_with_the_image(put, tmp_path, orientation, format):
     stored = np.zeros((100, 200), np.uint8)
     stored[10:40, 20:60] = 255
@@ -240,13 +240,34 @@ def test_labels_that_disregard_exif_are_turned_with_the_image(put, tmp_path, ori
     def load(box, size):
         x, y, w, h = box
         text = voc(voc_object(corners=(x + 1, y + 1, x + w, y + h)), size=size)
-        return load_dataset(put("a.xml", text) if format == "voc" else put("a.json", coco(size=size, bbox=box)))[0]
+        row = ",".join(map(str, ("a.jpg", *size, x, y, x + w, y + h, w, h)))
+        name, text = {
+            "voc": ("a.xml", text),
+            "coco": ("a.json", coco(size=size, bbox=box)),
+            "csv corners": ("a.csv", f"filename,width,height,xmin,ymin,xmax,ymax,,\n{row}"),
+            "csv sizes": ("a.csv", f"image,Image Width,Image Height,x,y,,,width,height\n{row}"),
+        }[format]
+        return load_dataset(put(name, text))[0]
 
     with pytest.warns(UserWarning, match="EXIF orientation; the boxes are turned"):
         assert load((20, 10, 40, 30), (200, 100)).boxes.tolist() == [list(upright)]
     sample = load(upright, (100, 200))
     assert sample.boxes.tolist() == [list(upright)]
     assert sample.image.shape == (200, 100)
+
+
+@pytest.mark.parametrize("sizes", ["30,40", "31,41", "0,0", ","])
+def test_a_csvs_width_and_height_need_not_be_the_images(put, recwarn, sizes):
+    put("a.jpg")
+    data = load_dataset(put("a.csv", f"image,xmin,ymin,xmax,ymax,width,height\na.jpg,1,2,31,42,{sizes}"))
+    assert (data[0].boxes.tolist(), recwarn.list) == ([[1, 2, 30, 40]], [])
+
+
+def test_a_split_lists_accented_names_however_they_are_composed(put, tmp_path):
+    put("cafe\u0301.jpg")
+    put("cafe\u0301.xml", voc(voc_object()))
+    put("ImageSets/Main/val.txt", "caf\u00e9\n")
+    assert load_dataset(tmp_path, split="val").people == 1
 
 
 def test_swapped_size_without_exif_is_named(put):

@@ -44,6 +44,18 @@ def labels_of(rows: BoxRows) -> list[Label]:
     return [Label(*row) for row in zip(*columns, strict=True)]
 
 
+def stated_size(width: object, height: object) -> tuple[int, int] | None:
+    """Return the image size that a label file states, unless it is missing or a placeholder such as 0."""
+    if (
+        isinstance(width, int | float)
+        and isinstance(height, int | float)
+        and 1 <= width < np.inf
+        and 1 <= height < np.inf
+    ):
+        return int(width), int(height)
+    return None
+
+
 @dataclasses.dataclass
 class Annotation:
     """The labels of one image. Without a `name`, it is named by its path below the folder that holds all the images."""
@@ -101,11 +113,11 @@ def in_split(images: list[Annotation], request: Request, split: str) -> list[Ann
         file for file in request.labels.with_suffix(".txt") if file.parts[-3:] == ("ImageSets", "Main", f"{split}.txt")
     ]
     if lists:
-        stems = {line for file in lists for _, line in numbered_lines(read_text(file))}
-        by_stem = {Path(a.source if isinstance(a.source, Path) else a.name or "").stem: a for a in images}
-        if missing := sorted(stems - by_stem.keys()):
+        listed = {normal_name(line) for file in lists for _, line in numbered_lines(read_text(file))}
+        stems = [normal_name(Path(a.source if isinstance(a.source, Path) else a.name or "").stem) for a in images]
+        if missing := sorted(listed.difference(stems)):
             raise ValueError(f"{lists[0]} lists {missing[0]!r}, which the data set lacks")
-        return [annotation for stem, annotation in by_stem.items() if stem in stems]
+        return [annotation for stem, annotation in zip(stems, images, strict=True) if stem in listed]
     root = request.images.root
     kept = [
         annotation

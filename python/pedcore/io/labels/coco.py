@@ -13,7 +13,7 @@ import numpy as np
 
 from pedcore.io.atomic import write_atomically
 from pedcore.io.dataset import Dataset
-from pedcore.io.labels.annotation import Annotation, Annotations, labels_of
+from pedcore.io.labels.annotation import Annotation, Annotations, labels_of, stated_size
 from pedcore.io.labels.folder import Request, peek
 from pedcore.io.parsing.entries import id_table, key_column, number_column
 from pedcore.io.parsing.rows import BoxRows, Places
@@ -28,12 +28,6 @@ def find(request: Request) -> list[Path]:
     return request.candidates(".json", accept=lambda file: file == request.path or bool(_SIGN.match(peek(file))))
 
 
-def _stated_size(image: dict[str, Any]) -> tuple[int, int] | None:
-    width, height = image.get("width"), image.get("height")
-    known = isinstance(width, int | float) and isinstance(height, int | float) and 0 < width * height < np.inf
-    return (int(image["width"]), int(image["height"])) if known else None
-
-
 def read(request: Request, files: list[Path]) -> Annotations:
     """Read every image that the file lists, in its order, whether or not it has annotations."""
     path = request.one_of(files)
@@ -42,7 +36,13 @@ def read(request: Request, files: list[Path]) -> Annotations:
         raise ValueError(f"{path} is not a COCO label file: it needs the lists 'images' and 'annotations'")
     names = id_table(path, document, "images", "file_name")
     images = {
-        key: Annotation(request.images.image_named(name, path), [], name, _stated_size(image), image["id"])
+        key: Annotation(
+            request.images.image_named(name, path),
+            [],
+            name,
+            stated_size(image.get("width"), image.get("height")),
+            image["id"],
+        )
         for (key, name), image in zip(names.items(), document["images"], strict=True)
     }
     class_names = id_table(path, document, "categories", "name")

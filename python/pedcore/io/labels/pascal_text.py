@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from pedcore.io.labels.annotation import Annotation, Annotations, Label, paired, with_background
+from pedcore.io.labels.annotation import Annotation, Annotations, Label, paired, stated_size, with_background
 from pedcore.io.labels.folder import Request, peek
 from pedcore.io.parsing.text import line_error, numbered_lines
 
@@ -54,7 +54,9 @@ def _read_file(request: Request, path: Path) -> Annotation:
         number = text.count("\n", 0, count.start()) + 1
         raise line_error(path, number, f"{count[1]} objects are announced, but {len(labels)} boxes follow")
     name, size = _NAME.search(text), _SIZE.search(text)
-    return paired(request, path, name[1] if name else "", labels, (int(size[1]), int(size[2])) if size else None)
+    return paired(
+        request, path, name[1] if name else "", labels, stated_size(int(size[1]), int(size[2])) if size else None
+    )
 
 
 def read(request: Request, files: list[Path]) -> Annotations:

@@ -7,7 +7,7 @@ from pathlib import Path
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
-from pedcore.io.labels.annotation import Annotation, Annotations, Label, paired, with_background
+from pedcore.io.labels.annotation import Annotation, Annotations, Label, paired, stated_size, with_background
 from pedcore.io.labels.folder import Request, peek
 from pedcore.io.parsing.text import line_error
 
@@ -61,8 +61,7 @@ def _read_file(request: Request, path: Path) -> Annotation:
     root = _parse(path)
     if root.tag != "annotation":
         raise line_error(path, int(root.attrib["line"]), f"expected <annotation>, not <{root.tag}>")
-    width, height = _number(root, "size/width"), _number(root, "size/height")
-    size = (int(width), int(height)) if 0 < width < math.inf and 0 < height < math.inf else None
+    size = stated_size(_number(root, "size/width"), _number(root, "size/height"))
     labels = [_label(element, path) for element in root.findall("object")]
     return paired(request, path, root.findtext("filename", "").strip(), labels, size)
 

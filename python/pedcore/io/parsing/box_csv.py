@@ -14,7 +14,7 @@ from pedcore.io.parsing.table import Table
 # For each column, its headings, best first.
 _TEXTS = {
     "image": "image filename file imagename imagepath imagefile filepath path img imageid name",
-    "class": "class classname label category categoryname classid categoryid",
+    "class": "class classname label labelname category categoryname classid categoryid",
     "ignore": "ignore ignored iscrowd difficult",
 }
 _NUMBERS = {"score": "score confidence conf probability prob", "frame": "frame", "visibility": "visibility"}
@@ -25,6 +25,10 @@ _LAYOUTS = {
     "corners": {"x": _LEFT, "y": _TOP, "w": "xmax x2 right", "h": "ymax y2 bottom"},
     "size": {"x": _LEFT, "y": _TOP, **_SIZE},
     "centre": {"x": "cx xcenter xcentre centerx centrex", "y": "cy ycenter ycentre centery centrey", **_SIZE},
+}
+_IMAGE_SIZE = {
+    "image_w": "imagewidth imgwidth imagew imgw width",
+    "image_h": "imageheight imgheight imageh imgh height",
 }
 _FLAGS = dict.fromkeys(["1", "1.0", "true", "yes"], True) | dict.fromkeys(["", "0", "0.0", "false", "no"], False)
 
@@ -54,15 +58,21 @@ def _flags(cells: list[str], places: Places) -> NDArray[np.bool_]:
     return np.array(flags, dtype=bool)
 
 
-def read_box_csv(path: Path, text: str) -> BoxRows:
-    """Read a table that has an image and at most one box in each row."""
+def _size_columns(headings: list[str], box: dict[str, str]) -> dict[str, str]:
+    columns = _find(_IMAGE_SIZE, [heading for heading in headings if heading not in box.values()])
+    return columns if len(columns) == 2 else {}
+
+
+def read_box_csv(path: Path, text: str, *, image_sizes: bool = False) -> BoxRows:
+    """Read a table that has an image and at most one box in each row, and if asked any `image_sizes` too."""
     table = Table(path, text, _is_header)
     layout = _layout(table.headings)
     if layout is None:
         raise ValueError(f"{path} has no header that names image,x,y,width,height or image,xmin,ymin,xmax,ymax")
-    places, texts, numbers = table.read(
-        _find(_TEXTS, table.headings), _find(_LAYOUTS[layout] | _NUMBERS, table.headings)
-    )
+    columns = _find(_LAYOUTS[layout] | _NUMBERS, table.headings)
+    if image_sizes:
+        columns |= _size_columns(table.headings, columns)
+    places, texts, numbers = table.read(_find(_TEXTS, table.headings), columns)
     xywh = np.column_stack([numbers[side] for side in "xywh"])
     rows = BoxRows(places, xywh, scores=numbers.get("score"), visibility=numbers.get("visibility"))
     present = rows.present
@@ -89,4 +99,9 @@ def read_box_csv(path: Path, text: str) -> BoxRows:
         places.refuse(present & np.array([not kind for kind in rows.kinds], dtype=bool), "the class is missing")
     if "ignore" in texts:
         rows.ignored = _flags(texts["ignore"], places)
+    if "image_w" in numbers:
+        sizes = np.column_stack([numbers["image_w"], numbers["image_h"]])
+        # "width" and "height" may also repeat the size of the box, with its last pixel counted or not.
+        if columns["image_w"] != "width" or (np.abs(sizes - xywh[:, 2:]) > 1.5).any():
+            rows.image_sizes = sizes
     return rows

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TypeAlias
@@ -11,10 +12,15 @@ Classes: TypeAlias = "str | int | Iterable[str | int] | None"
 _PERSON_NAMES = {"person", "persons", "people", "pedestrian", "pedestrians", "human", "humans"}
 
 
+def _plain(name: str) -> str:
+    """Drop what typing adds to a class's name: case, spaces, a full stop, and the wide letters of Asian keyboards."""
+    return unicodedata.normalize("NFKC", name).casefold().strip().rstrip(".")
+
+
 def class_tokens(classes: str | int | Iterable[str | int]) -> list[str]:
     """Return the names or numbers of the chosen classes as caseless text."""
     listed = [classes] if isinstance(classes, str) or not isinstance(classes, Iterable) else classes
-    return [str(token).strip().casefold() for token in listed]
+    return [_plain(str(token)) for token in listed]
 
 
 def choose_classes(offered: Mapping[str, str], classes: Classes, path: Path) -> set[str]:
@@ -25,7 +31,7 @@ def choose_classes(offered: Mapping[str, str], classes: Classes, path: Path) -> 
     """
     if not offered:
         return set()
-    names = {key: name.strip().casefold() for key, name in offered.items()}
+    names = {key: _plain(name) for key, name in offered.items()}
     listing = ", ".join(name if name == key else f"{name} ({key})" for key, name in list(offered.items())[:100])
     if classes is None:
         # PASCAL's first challenges call people PASperson, PASpersonWalking and so on.
@@ -37,7 +43,7 @@ def choose_classes(offered: Mapping[str, str], classes: Classes, path: Path) -> 
         return chosen
     chosen = set()
     for token in class_tokens(classes):
-        keys = {key for key, name in names.items() if token in (name, key.casefold())}
+        keys = {key for key, name in names.items() if token in (name, _plain(key))}
         if not keys:
             raise ValueError(f"{path} has no class {token!r}; choose with classes= from: {listing}")
         chosen |= keys

@@ -61,6 +61,8 @@ class BoxRows:
     kinds: Sequence[str] | None = None
     ignored: NDArray[np.bool_] | None = None
     visibility: NDArray[np.float64] | None = None
+    #: (N, 2) widths and heights, and NaN where a row has none.
+    image_sizes: NDArray[np.float64] | None = None
 
     @property
     def present(self) -> NDArray[np.bool_]:
