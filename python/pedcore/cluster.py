@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 from pedcore._progress import warn
 from pedcore.streaming.front import jobs_for, pairs
 from pedcore.streaming.jobs import Ended, Event, Job, Seen, batches
-from pedcore.streaming.scan import remembers, scan
+from pedcore.streaming.scan import check_scale, remembers, scan
 
 if TYPE_CHECKING:
     from pedcore.detections import Detections
@@ -56,6 +56,7 @@ def scan_on_cluster(detector: Detector, jobs: list[Job], every: int, client: Any
     """Yield the events of `scan`. Dask gives the tasks of a worker that dies to another."""
     if any(job.source.kind == "live" for job in jobs):
         raise ValueError("a cluster takes photos and video files, not a camera or stream")
+    check_scale(detector)
     parts = batches(map(_with_absolute_path, jobs), every, remembers=remembers(detector), size=_PHOTOS_PER_TASK)
     with _connected(client) as cluster:
         from distributed import KilledWorker
@@ -116,5 +117,7 @@ def _connected(client: Any) -> Iterator[Any]:
     if not isinstance(client, str):
         yield client
         return
+    # A client takes 20 s to give up on an address that this refuses.
+    distributed.comm.addressing.get_address_host(client)
     with connect(client, timeout=_CONNECT_SECONDS, set_as_default=False) as own:
         yield own

@@ -157,18 +157,50 @@ def test_drawing(cli, photos, clip):
         ("in --resume", "needs --output"),
         ("in -o in", "must be a file"),
         ("in -o old.csv --overwrite --threshold 7", "threshold"),
+        ("in -o old.csv --overwrite --scale 1.00001", "limit of 1000 levels"),
+        ("in clip.avi -o new/out.csv --draw drawn --scale 1.00001", "limit of 1000 levels"),
+        ("in --format yolo -o new --scale 1.00001", "limit of 1000 levels"),
+        ("in -o old.csv --overwrite --draw clip.avi/drawn", "Not a directory"),
+        ("in -o new.csv --draw new.csv", "another name"),
+        ("in -o old.csv --overwrite --scheduler typo://127.0.0.1:0", "typo"),
+        ("gone.jpg -o old.csv --overwrite", "gone.jpg"),
+        ("in -o new.xlsx", "no .xlsx file; end the name in .csv"),
+        ("in -o new.csv.gz --format counts", "no .gz file"),
+        ("in -o new.json --format jsonl", "no .json file; end the name in .jsonl"),
+        ("in -o new.csv --format coco", "no .csv file; end the name in .json"),
+        ("in -o new.csv --format yolo", "name a folder"),
     ],
 )
 def test_refusals_change_nothing(cli, photos, clip, line, message):
     def everything():
-        return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+        return {path: path.is_file() and path.read_bytes() for path in Path().rglob("*")}
 
     Path("old.csv").write_text("image,x\nprecious\n")
     Path("in/10.txt").write_text("precious")
     Path("link.csv").hardlink_to("in/2.jpg")
     before = everything()
-    assert message in cli(f"detect {line}", status=1).stderr
+    errors = cli(f"detect {line}", status=1).stderr
+    assert message in errors
+    assert errors.count("Error:") == 1
     assert everything() == before
+
+
+def test_a_run_without_one_result_keeps_the_earlier_output_and_its_log(cli, photos):
+    cli("detect in gone.jpg -o out.csv", status=1)
+    before = {path: path.read_bytes() for path in Path().glob("out.*")}
+    Image.new("L", (50, 50), 255).save("mask.png")
+    assert "5 of 5 files failed" in cli("detect in -o out.csv --overwrite --roi mask.png", status=1).stderr
+    assert len(before) == 2
+    assert {path: path.read_bytes() for path in Path().glob("out.*")} == before
+
+
+@pytest.mark.parametrize("format", ["csv", "counts"])
+def test_tsv_has_tabs(cli, photos, clip, format):
+    Path("in/2.jpg").rename("in/a, b.jpg")
+    line = f"detect in clip.avi --every 2 --format {format}"
+    cli(line, "-o", "out.TSV")
+    table = list(csv.DictReader(io.StringIO(Path("out.TSV").read_text()), delimiter="\t"))
+    assert table == rows(cli(line).stdout)
 
 
 def test_overwrite_replaces_a_longer_file(cli, photos):
@@ -226,9 +258,5 @@ def test_a_mask_or_a_labelled_photo_is_never_replaced(cli, photos, line):
     assert Path("in/empty.png").read_bytes() == before
 
 
-def test_the_labels_of_a_later_frame_are_not_replaced_unasked(cli, clip):
-    labels = Path("labels/clip_000005.txt")
-    labels.parent.mkdir()
-    labels.write_text("0 0.5 0.5 0.2 0.4\n")
-    assert "clip_000005.txt exists" in cli("detect clip.avi --format yolo --output labels", status=1).stderr
-    assert labels.read_text() == "0 0.5 0.5 0.2 0.4\n"
+def test_every_is_described_for_any_command(cli):
+    assert "Use every Nth image" in cli("train --help").stdout

@@ -32,7 +32,7 @@ def written(format, records, **options):
     return stream.getvalue()
 
 
-@pytest.mark.parametrize("file", ["r.csv", "r.jsonl", "r.json", "r.txt", "r"])
+@pytest.mark.parametrize("file", ["r.csv", "r.tsv", "r.jsonl", "r.json", "r.txt", "r"])
 @pytest.mark.parametrize("video", [False, True])
 def test_round_trip(tmp_path, file, video):
     names = ["=1+1.jpg", "sub/行人, é.JPG", "-a;b.png", "'@c.jpg"]
@@ -42,6 +42,13 @@ def test_round_trip(tmp_path, file, video):
     for ours, back in zip(found, read_results(tmp_path / file, data), strict=True):
         np.testing.assert_allclose(back.xywh, ours.xywh, atol=1e-4)
         assert back.scores.tolist() == ours.scores.tolist()
+
+
+def test_a_files_name_does_not_contradict_its_contents(tmp_path):
+    write_results(tmp_path / "r.tsv", named("a.jpg"), [TWO], format="counts")
+    assert (tmp_path / "r.tsv").read_text() == "image\tcount\na.jpg\t2\n"
+    with pytest.raises(ValueError, match=r"no \.json file"):
+        write_results(tmp_path / "r.json", named("a.jpg"), [TWO], format="csv")
 
 
 def test_the_text_of_each_format():

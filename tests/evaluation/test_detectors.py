@@ -6,10 +6,15 @@ import shutil
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from PIL import Image
+from pycocotools.coco import COCO
+from pycocotools.cocoeval import COCOeval
 
+from footage import walker
 from pedcore import Dataset, Detector, evaluate, load_dataset
 from pedcore.cli import main
 from pedcore.evaluation import ideal_recall
+from pedcore.io.labels import save_coco
 
 
 def test_a_detector_is_run_at_the_lowest_threshold(data_dir):
@@ -35,6 +40,38 @@ def test_what_detect_writes_is_read_back(tmp_path, photo_path, format):
     result = CliRunner().invoke(main, ["detect", str(tmp_path / "photos"), *options, "--output", str(tmp_path / "out")])
     assert result.exit_code == 0
     assert evaluate(Dataset.from_lists(paths, [found.xywh] * 2), tmp_path / "out").coco_ap == 1
+
+
+@pytest.mark.parametrize(
+    "names", [("a/1.jpg", "b/1.jpg"), ("a.jpg", "a.jpeg"), ("1.jpg", "b.jpg"), ("a/7.jpg", "b/2.jpg")]
+)
+def test_pycocotools_takes_what_detect_writes_whatever_the_stems(tmp_path, names):
+    paths = [tmp_path / "photos" / name for name in names]
+    for step, path in enumerate(paths):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(np.pad(walker(0), ((0, 0), (100 * step, 0), (0, 0)), "edge")).save(path)
+    boxes = [Detector()(path).xywh for path in paths]
+    data = Dataset.from_lists(paths, boxes, names=[f"photos/{name}" for name in names])[::-1]
+    labels, found = str(tmp_path / "labels.json"), str(tmp_path / "found.json")
+    save_coco(data, labels)
+    assert CliRunner().invoke(main, ["detect", str(tmp_path / "photos"), "-o", found]).exit_code == 0
+
+    truth = COCO(labels)
+    scorer = COCOeval(truth, truth.loadRes(found), "bbox")
+    scorer.evaluate()
+    scorer.accumulate()
+    scorer.summarize()
+    assert scorer.stats[0] == pytest.approx(1)
+    [printed] = json.loads(CliRunner().invoke(main, ["eval", labels, "--detections", found, "--json"]).stdout)
+    assert printed["coco_ap"] == 1
+
+
+def test_swapped_or_mistyped_arguments_are_named():
+    data = Dataset.from_lists([None], [[[0, 0, 40, 100]]])
+    with pytest.raises(TypeError, match="data must be a Dataset"):
+        evaluate(Detector(), data)
+    with pytest.raises(ValueError, match="aspect must be"):
+        evaluate(data, Detector(), aspect="none")
 
 
 def test_a_sequence_is_streamed(data_dir):

@@ -21,7 +21,9 @@ def folder(tmp_path):
 
 
 @pytest.mark.parametrize("threads", [1, 2, 7])
-@pytest.mark.parametrize("kind", ["folder", "pattern", "paths", "path iterator", "arrays", "stack", "video"])
+@pytest.mark.parametrize(
+    "kind", ["folder", "pattern", "paths", "path iterator", "arrays", "stack", "video", "video iterator"]
+)
 def test_each_kind_of_source_gives_its_frames_in_order(folder, kind, threads):
     paths, images = [folder / f"{step}.bmp" for step in range(12)], [walker(step) for step in range(12)]
     source = {
@@ -32,15 +34,23 @@ def test_each_kind_of_source_gives_its_frames_in_order(folder, kind, threads):
         "arrays": iter(images),
         "stack": np.stack(images),
     }.get(kind)
-    if kind == "video":
-        source = write_video(folder / "a.avi", images)
+    if kind.startswith("video"):
+        video = write_video(folder / "a.avi", images)
+        source = video if kind == "video" else folder.glob("*.avi")
     results = list(pedcore.Detector(threads=threads).stream(source, every=2))
     assert [frame.index for frame, _ in results] == [0, 2, 4, 6, 8, 10]
     for frame, found in results:
         assert np.abs(frame.image.astype(int) - images[frame.index]).mean() < 4
-        assert frame.time == (pytest.approx(frame.index / 10) if kind == "video" else None)
+        assert frame.time == (pytest.approx(frame.index / 10) if kind.startswith("video") else None)
         assert len(found) == 1
         assert np.array_equal(found.xywh, pedcore.detect(frame.image).xywh)
+
+
+def test_an_absurd_scale_is_refused_once_and_blames_no_file(folder, caplog):
+    with pytest.raises(ValueError, match=r"^scale is 1\.00001"):
+        next(pedcore.Detector(scale=1.00001).stream(folder))
+    assert not caplog.records
+    assert len(list(pedcore.Detector(scale=1.00001, max_height=64.001).stream(folder, every=12))) == 1
 
 
 def test_a_bad_file_raises_after_the_rest(folder, caplog):

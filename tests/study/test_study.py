@@ -256,6 +256,7 @@ def test_shared_scores_give_each_filter_its_own_mask(photo, chosen):
         ({"filters": [["random", "motion"]]}, ValueError, "'motion'"),
         ({"filters": brightness}, TypeError, "Custom"),
         ({"scales": [1.1, 0.9]}, ValueError, "scale is 0.9"),
+        ({"scales": [1.1, 1, 1.00001]}, ValueError, "scale is 1.00001"),
         ({"data": Dataset.from_lists([np.zeros((9, 9), np.uint8)], [[]])}, ValueError, "no people"),
     ],
 )

@@ -5,20 +5,21 @@ from __future__ import annotations
 import functools
 import os
 import zlib
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 import pedcore
 from pedcore.cli.guards import check_targets
 from pedcore.cli.options import option_files
-from pedcore.cli.sinks import yolo_paths
 from pedcore.io.images import IMAGE_SUFFIXES
-from pedcore.io.result_names import format_of
-from pedcore.io.sources import VIDEO_SUFFIXES, Source, common_folder, find_sources
+from pedcore.io.result_names import check_name_fits, format_of
+from pedcore.io.sources import VIDEO_SUFFIXES, common_folder, find_sources
 from pedcore.streaming.jobs import only_photos, plan
+
+if TYPE_CHECKING:
+    from pedcore.cli.yolo_folder import YoloFolder
 
 
 class Request(NamedTuple):
@@ -69,7 +70,7 @@ class Plan:
             self.jobs = plan(self._sources, request.every)
             self.drawn = self._drawn_paths()
 
-        results = self._result_paths()
+        results = self.yolo_folder.existing() if self.format == "yolo" else [output] if output else []
         self.verifying = request.resume and not logged and any(path.is_file() for path in results)
         check_targets(
             [*results, *self.drawn.values()],
@@ -80,10 +81,12 @@ class Plan:
         )
 
     @functools.cached_property
-    def yolo_path(self) -> Callable[[str, int | None], Path]:
-        """The YOLO file of a source's name and frame."""
+    def yolo_folder(self) -> YoloFolder:
+        """The output of the format "yolo"."""
+        from pedcore.cli.yolo_folder import YoloFolder
+
         assert self.output is not None
-        return yolo_paths(self.output, self._short_names())
+        return YoloFolder(self.output, self._sources, self._short_names())
 
     def settings(self) -> dict[str, Any]:
         """Return all that a resumed run must share with the one that it continues."""
@@ -112,6 +115,10 @@ class Plan:
             raise ValueError(f"--output {output} must be a {'folder' if yolo else 'file'} for --format {self.format}")
         elif output.suffix.lower() in IMAGE_SUFFIXES | VIDEO_SUFFIXES:
             raise ValueError(f"--output {output} would hold text; for a picture or video of the boxes, use --draw")
+        elif not yolo and request.draw and request.draw.resolve().is_relative_to(output.resolve()):
+            raise ValueError(f"--output {output} is a file of results; give --draw another name")
+        elif not output.is_dir():
+            check_name_fits(output, self.format)
 
     def _drawn_paths(self) -> dict[str, Path]:
         if self.request.draw is None:
@@ -120,24 +127,9 @@ class Plan:
 
         return drawn_paths(self.request.draw, self.jobs, self._short_names())
 
-    def _result_paths(self) -> list[Path]:
-        if self.format == "yolo":
-            return [path for job in self.jobs for path in self._yolo_files(job.source)]
-        return [self.output] if self.output else []
-
-    def _yolo_files(self, source: Source) -> list[Path]:
-        """Return a photo's file, or those of a video's frames that exist."""
-        if source.kind == "photo":
-            return [self.yolo_path(source.name, None)]
-        import glob
-
-        first = self.yolo_path(source.name, 0)
-        stem, _, number = first.stem.rpartition("_")
-        return sorted(first.parent.glob(f"{glob.escape(stem)}_{'[0-9]' * len(number)}*.txt"))
-
     def _short_names(self) -> dict[str, str]:
         """Return each source's path below the folder that they share, for the files named after it."""
         if self._live:
             return {self.jobs[0].source.name: "live"}
         root = common_folder(self.request.sources)
-        return {job.source.name: os.path.relpath(job.source.location, root) for job in self.jobs}
+        return {source.name: os.path.relpath(source.location, root) for source in self._sources}

@@ -55,23 +55,18 @@ def run(detector: Detector, plan: Plan) -> bool:
 
 
 class _Outputs:
-    """The open results, drawings and log of a run."""
+    """The results, drawings and log of a run. None is touched until there is a result to put in it."""
 
     def __init__(self, plan: Plan, stack: ExitStack) -> None:
         self.jobs = plan.jobs
         self.failures = self.replayed = 0
-        self._every = plan.request.every
+        self._plan, self._stack, self._every = plan, stack, plan.request.every
         self._journal: Journal | None = None
         self._drawer: Drawer | None = None
         if plan.verifying:
             note(f"{plan.output} has no log of an unfinished run, so everything is done again and checked against it")
         elif plan.journal is not None:
-            self._open_journal(plan, plan.journal, stack)
-        policy: sinks.Policy = "extend" if plan.verifying else "replace"
-        if plan.format == "yolo":
-            self._write: sinks.Write = functools.partial(sinks.write_yolo, plan.yolo_path, policy)
-        else:
-            self._write = stack.enter_context(sinks.open_text(plan.output, plan.format, plan.jobs, policy))
+            self._open_journal(plan.journal)
         drawn = {name: path for name, path in plan.drawn.items() if not (plan.verifying and path.exists())}
         if drawn:
             from pedcore.cli import drawing
@@ -119,12 +114,18 @@ class _Outputs:
                 return len(range(todo[0].start, capture.count, self._every)) or None
         return None
 
-    def _open_journal(self, plan: Plan, path: Path, stack: ExitStack) -> None:
+    @functools.cached_property
+    def _write(self) -> sinks.Write:
+        plan = self._plan
+        policy: sinks.Policy = "extend" if plan.verifying else "replace"
+        if plan.format == "yolo":
+            return self._stack.enter_context(plan.yolo_folder.open(policy))
+        return self._stack.enter_context(sinks.open_text(plan.output, plan.format, plan.jobs, policy))
+
+    def _open_journal(self, path: Path) -> None:
         from pedcore.cli import journal
 
-        log = self._journal = journal.Journal(path)
-        stack.push(lambda error, *_: log.close(finished=error is None and not self.failures))
-        if plan.request.resume and log.load(plan.settings()):
+        log = self._journal = journal.Journal(path, self._plan.settings())
+        self._stack.push(lambda error, *_: log.close(finished=error is None and not self.failures))
+        if self._plan.request.resume and log.load():
             self.jobs = log.remaining(self.jobs)
-        else:
-            log.begin(plan.settings())

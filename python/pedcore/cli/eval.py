@@ -81,7 +81,13 @@ def _table(summaries: list[dict[str, Any]]) -> str:
 @click.option("--reasonable", is_flag=True, help="Count only people of 50 px or more, at least 65% visible.")
 @click.option("--heights", type=(float, float), metavar="MIN MAX", help="Count only people of these heights.")
 @click.option("--min-visibility", type=click.FloatRange(0, 1), help="Count only people who are this visible.")
-@click.option("--aspect", default="auto", callback=_parse_aspect, help="Width over height of matched boxes, or none.")
+@click.option(
+    "--aspect",
+    default="auto",
+    callback=_parse_aspect,
+    metavar="RATIO",
+    help="Width over height of matched boxes, or none.  [default: the model's, else 0.41]",
+)
 @click.option("--iou", type=click.FloatRange(0, 1, min_open=True), default=0.5, show_default=True, help="Of a match.")
 @click.option("--fppi", type=click.FloatRange(0, 1e6), default=1.0, show_default=True, help="Where to read the curve.")
 @click.option("--resamples", type=click.IntRange(min=0), default=1000, show_default=True, help="For the interval.")

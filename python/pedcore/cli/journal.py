@@ -7,6 +7,7 @@ The first line holds the settings; each later one is ``[name, stamp, result]``, 
 from __future__ import annotations
 
 import json
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
@@ -33,10 +34,11 @@ class _Entry:
 
 
 class Journal:
-    """An open log, locked against a second run."""
+    """An open log, locked against a second run. Unless it is loaded, its first result starts it afresh."""
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, path: Path, settings: dict[str, Any]) -> None:
+        self._path, self._settings, self._begun = path, settings, False
+        self._new_folders = [folder for folder in path.parents if not folder.exists()]
         path.parent.mkdir(parents=True, exist_ok=True)
         self._file = path.open("a+b", buffering=0)
         self._entries: dict[str, _Entry] = {}
@@ -52,7 +54,7 @@ class Journal:
             except OSError:
                 pass  # some network drives have no locks
 
-    def load(self, settings: dict[str, Any]) -> bool:
+    def load(self) -> bool:
         """Take up an earlier run's results as far as they are whole, and tell whether there was such a run."""
         with self._path.open("rb") as file:
             head = file.readline()
@@ -62,7 +64,7 @@ class Journal:
                 earlier = dict(json.loads(head))
             except (ValueError, TypeError):
                 raise ValueError(f"{self._path} is damaged; pass --overwrite to start again") from None
-            now = json.loads(json.dumps(settings))
+            now = json.loads(json.dumps(self._settings))
             if changed := sorted(key for key in earlier | now if earlier.get(key) != now.get(key)):
                 raise ValueError(
                     f"cannot resume: the earlier run had another {' and '.join(changed)}; "
@@ -76,12 +78,8 @@ class Journal:
                     self._index(line, end)
                     end += len(line)
         self._file.truncate(end)
+        self._begun = True
         return True
-
-    def begin(self, settings: dict[str, Any]) -> None:
-        """Start from nothing."""
-        self._file.truncate(0)
-        self._put(settings)
 
     def remaining(self, jobs: list[Job]) -> list[Job]:
         """Mark in `jobs` what is done already. A file that has changed since is done again."""
@@ -114,6 +112,10 @@ class Journal:
 
     def add(self, job: Job, seen: Seen | None) -> None:
         """Log a result, or with None that a video is done."""
+        if not self._begun:
+            self._file.truncate(0)
+            self._put(self._settings)
+            self._begun = True
         result = seen and [
             *(seen.frame.index, seen.frame.time, seen.size),
             *(seen.found.xywh.tolist(), seen.found.scores.tolist()),
@@ -121,10 +123,14 @@ class Journal:
         self._put([job.source.name, self._stamp(job), result])
 
     def close(self, *, finished: bool) -> None:
-        """Close the log, and remove it if the run has `finished`."""
+        """Close the log, and remove it if the run has `finished` or it holds nothing."""
+        empty = not self._file.seek(0, os.SEEK_END)
         self._file.close()
-        if finished:
+        if finished or empty:
             self._path.unlink(missing_ok=True)
+            with suppress(OSError):  # they hold results
+                for folder in self._new_folders:
+                    folder.rmdir()
 
     def _index(self, line: bytes, offset: int) -> None:
         name, stamp, result = json.loads(line)

@@ -27,7 +27,7 @@ _OPTIONS = [
     click.option("--split", metavar="NAME", help="One part of the data set, such as val."),
     click.option("--class", "classes", multiple=True, metavar="NAME", help="A labelled class that counts as people."),
     click.option("--ignore", type=EXISTING, help="A CSV of further ignore regions."),
-    click.option("--every", type=click.IntRange(min=1), default=1, metavar="N", help="Score every Nth image or frame."),
+    click.option("--every", type=click.IntRange(min=1), default=1, metavar="N", help="Use every Nth image or frame."),
 ]
 
 

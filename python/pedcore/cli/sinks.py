@@ -1,17 +1,16 @@
-"""Where the results of ``pedcore detect`` go: standard output, a file, or a folder of YOLO files."""
+"""Where the results of ``pedcore detect`` go: standard output or a file."""
 
 from __future__ import annotations
 
 import io
 import sys
-from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Literal, TextIO, cast
 
-from pedcore.io.records import Record, StreamWriter, text_format, yolo_text
-from pedcore.io.result_names import default_image_id, yolo_name
+from pedcore.io.records import Record, StreamWriter, text_format
+from pedcore.io.result_names import delimiter_of, distinct_ids
 from pedcore.streaming.jobs import Job, Seen, only_photos
 
 Write = Callable[[Seen], None]
@@ -61,7 +60,8 @@ class _File(io.TextIOBase):
 
 
 @contextmanager
-def _open_file(path: Path, policy: Policy) -> Iterator[_File]:
+def open_file(path: Path, policy: Policy) -> Iterator[_File]:
+    """Open a file that ends up holding just what is written to it."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("r+b" if path.is_file() else "wb", buffering=0) as file:
         text = _File(file, policy)
@@ -72,15 +72,15 @@ def _open_file(path: Path, policy: Policy) -> Iterator[_File]:
 @contextmanager
 def open_text(path: Path | None, format: str, jobs: list[Job], policy: Policy) -> Iterator[Write]:
     """Write one of the single-stream formats to `path`, or to standard output."""
-    layout = text_format(format, video=not only_photos(jobs))
-    ids_clash = format == "coco" and _ids_clash(jobs)
+    layout = text_format(format, video=not only_photos(jobs), delimiter=delimiter_of(path))
+    record = _coco_records(jobs) if format == "coco" else record_of
     with ExitStack() as stack:
-        file = stack.enter_context(_open_file(path, policy)) if path else None
+        file = stack.enter_context(open_file(path, policy)) if path else None
         if file is None and isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape", newline="")
         writer = StreamWriter(sys.stdout if file is None else cast(TextIO, file), layout)
         try:
-            yield lambda seen: writer.write(_record(seen, ids_clash))
+            yield lambda seen: writer.write(record(seen))
         except KeyboardInterrupt:
             # Ctrl-C is how a camera's run ends, so leave valid JSON; but never in the midst of earlier results.
             if file is None or (policy == "replace" and not file.comparing):
@@ -90,33 +90,19 @@ def open_text(path: Path | None, format: str, jobs: list[Job], policy: Policy) -
         writer.close()
 
 
-def yolo_paths(folder: Path, short_names: dict[str, str]) -> Callable[[str, int | None], Path]:
-    """Return the YOLO file of a source's name and frame. Of ``a.jpg`` and ``a.png``, each keeps its suffix."""
-    uses = Counter(str(yolo_name(short)).casefold() for short in short_names.values())
-
-    def path_of(name: str, frame: int | None) -> Path:
-        short = short_names[name]
-        return folder / yolo_name(f"{short}.txt" if uses[str(yolo_name(short)).casefold()] > 1 else short, frame)
-
-    return path_of
-
-
-def write_yolo(path_of: Callable[[str, int | None], Path], policy: Policy, seen: Seen) -> None:
-    """Write one picture's YOLO file."""
-    record = _record(seen)
-    with _open_file(path_of(record.name, record.frame), policy) as file:
-        file.write(yolo_text(record))
-
-
-def _ids_clash(jobs: list[Job]) -> bool:
-    if not only_photos(jobs):
-        return len(jobs) > 1
-    ids = {default_image_id(job.source.name) for job in jobs}
-    return len(ids) < len(jobs) or len(set(map(type, ids))) > 1
-
-
-def _record(seen: Seen, name_as_id: bool = False) -> Record:
+def record_of(seen: Seen, image_id: int | str | None = None) -> Record:
+    """Return what the writers need of a result."""
     frame = seen.frame
     number = None if frame.time is None else frame.index
-    full_name = frame.name if number is None else f"{frame.name}#{number}"
-    return Record(frame.name, seen.found, seen.size, number, frame.time, frame.index, full_name if name_as_id else None)
+    return Record(frame.name, seen.found, seen.size, number, frame.time, frame.index, image_id)
+
+
+def _coco_records(jobs: list[Job]) -> Callable[[Seen], Record]:
+    """Return a `record_of` that gives no two pictures of these jobs one id."""
+    names = [job.source.name for job in jobs]
+    if only_photos(jobs):
+        ids = dict(zip(names, distinct_ids(names, [None] * len(names)), strict=True))
+        return lambda seen: record_of(seen, ids[seen.frame.name])
+    if len(jobs) == 1:
+        return record_of
+    return lambda seen: record_of(seen, seen.frame.name + f"#{seen.frame.index}" * (seen.frame.time is not None))

@@ -13,7 +13,9 @@ from pedcore.cli.options import MODEL_HELP
 
 @click.command("study", cls=ListCommand)
 @click.argument("dataset", type=EXISTING)
-@click.option("--output", required=True, type=click.Path(file_okay=False, path_type=Path), help="The folder to write.")
+@click.option(
+    "-o", "--output", required=True, type=click.Path(file_okay=False, path_type=Path), help="The folder to write."
+)
 @click.option("--model", "models", multiple=True, metavar="NAME...", help=f"{MODEL_HELP}  [default: the last four]")
 @click.option(
     "--filter",
@@ -33,7 +35,9 @@ from pedcore.cli.options import MODEL_HELP
 @click.option("--exact", is_flag=True, help="Use the filters as the study defines them, not their fast forms.")
 @click.option("--quick", is_flag=True, help="Use 24 images and two scale factors.")
 @click.option("--timing/--no-timing", default=True, help="Time each cell, which needs an idle machine.  [default: on]")
-@click.option("--min-height", type=float, default=96, show_default=True, help="Of the smallest person sought.")
+@click.option(
+    "--min-height", type=float, metavar="PIXELS", default=96, show_default=True, help="Of the smallest person sought."
+)
 @click.option("--stride", type=int, metavar="PIXELS", help="The window's step.  [default: the model's]")
 @click.option("--threads", type=click.IntRange(min=1), help="For scoring; times are always of one thread.")
 @label_options

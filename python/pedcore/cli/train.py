@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import errno
-import os
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +10,6 @@ import click
 from pedcore.cli.guards import check_targets
 from pedcore.cli.labelled import EXISTING, label_options, read_dataset
 from pedcore.training import KINDS, MOST_ROUNDS, RECIPES, train
-
-
-def _check_writable(output: Path) -> None:
-    folder = next(parent for parent in output.resolve().parents if parent.exists())
-    if not folder.is_dir():
-        raise NotADirectoryError(errno.ENOTDIR, os.strerror(errno.ENOTDIR), str(folder))
-    if not (os.access(folder, os.W_OK) or output.is_char_device()):
-        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(output))
 
 
 @click.command("train")
@@ -54,6 +44,5 @@ def command(
     check_targets(
         [output], map(str, filter(None, inputs)), may_replace=overwrite, hint="pass --overwrite to replace it"
     )
-    _check_writable(output)
     train(data, kind=kind, negatives=negatives, recipe=recipe, rounds=rounds, seed=seed, threads=threads).save(output)
     click.echo(f"Saved {output}", err=True)

@@ -40,7 +40,7 @@ class BoxesByImage(NamedTuple):
 
 def check_rules(aspect: float | None, iou: float) -> None:
     """Refuse an aspect or an IoU that makes no sense."""
-    if aspect is not None and not 0 < aspect < np.inf:
+    if aspect is not None and (isinstance(aspect, str) or not 0 < aspect < np.inf):
         raise ValueError(f"aspect must be a width over a height, above 0, or None; not {aspect!r}")
     if not 0 < iou <= 1:
         raise ValueError(f"iou must be above 0 and at most 1, not {iou!r}")

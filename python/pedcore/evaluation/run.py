@@ -28,6 +28,8 @@ def as_dataset(data: Dataset | str | os.PathLike[str]) -> Dataset:
         from pedcore.io.labels import load_dataset
 
         return load_dataset(data)
+    if not isinstance(data, Iterable):
+        raise TypeError(f"data must be a Dataset or the path of one, not a {type(data).__name__}")
     return data if isinstance(data, Dataset) else Dataset(data)
 
 

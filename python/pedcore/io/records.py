@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TextIO
 
 from pedcore.io.parsing.spreadsheet import text_cell
@@ -65,21 +65,21 @@ def _moment(record: Record) -> dict[str, Any]:
     return {"frame": record.frame, "time": None if record.time is None else round(record.time, 4)}
 
 
-def _moment_cells(record: Record, video: bool) -> str:
+def _moment_cells(record: Record, video: bool) -> list[str]:
     moment = _moment(record)
     if moment and not video:
         raise ValueError(f"{record.name} is a video, so its format needs video=True")
-    return "".join("," if moment.get(key) is None else f",{moment[key]}" for key in ("frame", "time")) * video
+    return ["" if moment.get(key) is None else str(moment[key]) for key in ("frame", "time")] * video
 
 
-def _csv_text(record: Record, video: bool) -> str:
-    name, moment = text_cell(record.name), _moment_cells(record, video)
-    boxes = [",".join(map(str, row)) for row in _rows(record)] or [",,,,"]
-    return "".join(f"{name},{box}{moment}\n" for box in boxes)
+def _table(columns: str, rows: Callable[[Record], Sequence[Sequence[Any]]], video: bool, delimiter: str) -> TextFormat:
+    """Lay out the `rows` of each record between its name and, for video, its frame and time."""
 
+    def text(record: Record) -> str:
+        start, end = text_cell(record.name) + delimiter, delimiter.join(["", *_moment_cells(record, video)]) + "\n"
+        return "".join(start + delimiter.join(map(str, row)) + end for row in rows(record))
 
-def _counts_text(record: Record, video: bool) -> str:
-    return f"{text_cell(record.name)},{len(record.found)}{_moment_cells(record, video)}\n"
+    return TextFormat(text, f"image {columns}{' frame time' * video}\n".replace(" ", delimiter))
 
 
 def _jsonl_text(record: Record) -> str:
@@ -101,7 +101,7 @@ def _mot_text(record: Record) -> str:
     return "".join(f"{frame},-1,{x + 1:.2f},{y + 1:.2f},{w},{h},{s},-1,-1,-1\n" for x, y, w, h, s in _rows(record))
 
 
-def text_format(format: str, *, video: bool = False, class_id: int = 1) -> TextFormat:
+def text_format(format: str, *, video: bool = False, class_id: int = 1, delimiter: str = ",") -> TextFormat:
     """Return one of the formats that fit a single stream.
 
     Parameters
@@ -111,12 +111,13 @@ def text_format(format: str, *, video: bool = False, class_id: int = 1) -> TextF
         Whether CSV and counts get the columns ``frame`` and ``time``, which stay empty for a photo.
     class_id : int
         COCO's category id for people.
+    delimiter : str
+        What separates the cells of CSV and counts: a comma or a tab.
     """
-    moment = ",frame,time" * video
     formats = {
-        "csv": TextFormat(functools.partial(_csv_text, video=video), f"image,x,y,width,height,score{moment}\n"),
+        "csv": _table("x y width height score", lambda record: _rows(record) or [[""] * 5], video, delimiter),
         "jsonl": TextFormat(_jsonl_text),
-        "counts": TextFormat(functools.partial(_counts_text, video=video), f"image,count{moment}\n"),
+        "counts": _table("count", lambda record: [[len(record.found)]], video, delimiter),
         "coco": TextFormat(functools.partial(_coco_text, class_id=class_id), header="[", separator=",", footer="\n]\n"),
         "mot": TextFormat(_mot_text),
     }

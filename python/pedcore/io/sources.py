@@ -94,7 +94,7 @@ def _resolve(spec: str | int | os.PathLike[str]) -> list[Source]:
         )
     if not paths:
         raise FileNotFoundError(errno.ENOENT, "No photos or videos found", text)
-    return [_file_source(file) for file in paths]
+    return [file_source(file) for file in paths]
 
 
 def _without_secrets(address: str) -> str:
@@ -116,7 +116,8 @@ def _media_in(path: Path) -> list[Path]:
     ]
 
 
-def _file_source(path: Path) -> Source:
+def file_source(path: Path) -> Source:
+    """Tell whether one file is a photo, a video or a camera."""
     suffix, name = path.suffix.lower(), path.as_posix()
     if suffix in IMAGE_SUFFIXES:
         return Source("photo", name, name)

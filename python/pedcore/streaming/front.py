@@ -31,7 +31,7 @@ def stream(detector: Detector, source: Any, *, every: int = 1) -> Generator[tupl
     detector : Detector
     source : path, str, int or iterable
         A photo, folder, glob pattern, video, camera number or stream address; a list of those; or an iterable of
-        images, which is not read ahead.
+        images or of files' paths, which is not read ahead.
     every : int
         Take frames 0, `every`, ... of each video, and likewise of the photos.
 

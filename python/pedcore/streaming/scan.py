@@ -7,12 +7,15 @@ import itertools
 import os
 from collections.abc import Callable, Generator, Iterable
 from contextlib import ExitStack, closing
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from pedcore._checks import MAX_PIXELS
 from pedcore._errors import USER_ERRORS, describe
+from pedcore._scan import build_pyramid
 from pedcore.io.frame import Frame
 from pedcore.io.images import read_image
-from pedcore.io.sources import Source
+from pedcore.io.sources import Source, file_source
 from pedcore.streaming.jobs import EPOCH, Ended, Event, Job, Seen, batches
 
 if TYPE_CHECKING:
@@ -74,6 +77,7 @@ class _Sharing:
 
 def scan(detector: Detector, jobs: Iterable[Job], every: int) -> Generator[Event]:
     """For each job that is not done, in order, yield its results and then its end. A bad file ends only its own job."""
+    check_scale(detector)
     for batch in batches(jobs, every, remembers=remembers(detector)):
         if batch[0].source.kind == "photo":
             yield from _scan_photos(detector, batch)
@@ -81,15 +85,25 @@ def scan(detector: Detector, jobs: Iterable[Job], every: int) -> Generator[Event
             yield from _scan_video(detector, batch[0], every)
 
 
-def scan_images(detector: Detector, images: Iterable[Any], every: int) -> Generator[Event]:
-    """Scan images or photos' paths one by one, since an iterable may be live or reuse its buffer."""
-    run = detector.for_stream()
-    for index, image in itertools.islice(enumerate(images), 0, None, every):
-        if isinstance(image, str | os.PathLike):
-            job = Job(Source("photo", os.fspath(image), os.fspath(image)), index)
-            yield _event(_search(run, _load(job)), job.source)
+def scan_images(detector: Detector, items: Iterable[Any], every: int) -> Generator[Event]:
+    """Scan images or files' paths one by one, since an iterable may be live or reuse its buffer."""
+    run, places = detector.for_stream(), itertools.count()
+    for item in items:
+        source = file_source(Path(item)) if isinstance(item, str | os.PathLike) else None
+        if source and source.kind != "photo":
+            yield from _scan_video(detector, Job(source), every)
+        elif (place := next(places)) % every:
+            continue
+        elif source:
+            yield _event(_search(run, _load(Job(source, place))), source)
         else:
-            yield Seen(Frame(index, None, str(index), image), run(image), None)
+            yield Seen(Frame(place, None, str(place), item), run(item), None)
+
+
+def check_scale(detector: Detector) -> None:
+    """Refuse once, and not for each file, a scale too fine even for a picture twice as tall as the smallest person."""
+    side = round(2 * min(detector.min_height, MAX_PIXELS))
+    build_pyramid(detector.layout, (side, side), detector.min_height, detector.max_height)
 
 
 def remembers(detector: Detector) -> bool:

@@ -28,6 +28,7 @@ from pedcore.filters import (
     resolve_filter,
 )
 from pedcore.io.dataset import Dataset
+from pedcore.streaming.scan import check_scale
 
 T = TypeVar("T")
 
@@ -90,6 +91,8 @@ def make_plan(
             raise ValueError(f"{argument} is empty; pass at least one")
 
     detectors = [Detector(model, scale=scales[0], threshold=EVALUATION_THRESHOLD, **options) for model in models]
+    for detector in detectors:
+        check_scale(detector.replace(scale=min(set(scales) - {1}, default=1)))
     names = [_model_name(model, detector) for model, detector in zip(models, detectors, strict=True)]
     resolved = [found for given in _listed(filters) if (found := resolve_filter(_in_form(given, exact)))]
     if any(isinstance(part, Motion) for filter in resolved for part in parts_of(filter)):

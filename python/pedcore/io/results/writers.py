@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from pedcore.io.atomic import atomic_path
 from pedcore.io.records import Record, StreamWriter, text_format, yolo_text
-from pedcore.io.result_names import format_of, frame_numbers, image_ids, yolo_name
+from pedcore.io.result_names import check_name_fits, delimiter_of, format_of, frame_numbers, image_ids, yolo_name
 
 if TYPE_CHECKING:
     from pedcore.detections import Detections
@@ -45,12 +45,13 @@ def write_results(
     detections : iterable of Detections
         One for each sample, in order.
     format : {"csv", "jsonl", "counts", "coco", "yolo", "mot"}
-        By default it follows the suffix: .csv, .jsonl, .json, .txt for MOT, or none for YOLO.
+        By default it follows the suffix: .csv, .tsv, .jsonl, .json, .txt for MOT, or none for YOLO.
     """
     path = Path(path)
     format = format or format_of(path) or (None if path.suffix else "yolo")
     if format is None:
         raise ValueError(f"cannot tell the format from the name {path.name!r}; pass format=")
+    check_name_fits(path, format)
     found = list(detections)
     if len(found) != len(data):
         raise ValueError(f"detections must have one item for each of {len(data)} images, not {len(found)}")
@@ -60,7 +61,8 @@ def write_results(
         for sample, boxes in zip(data, found, strict=True):
             folder.write(Record(sample.name, boxes, size=sample.size))
         return
-    layout = text_format(format, video=any(sample.frame is not None for sample in data), class_id=class_id)
+    video = any(sample.frame is not None for sample in data)
+    layout = text_format(format, video=video, class_id=class_id, delimiter=delimiter_of(path))
     with atomic_path(path) as draft, draft.open("w", encoding="utf-8", newline="") as stream:
         writer = StreamWriter(stream, layout)
         for sample, boxes, place, image_id in zip(data, found, frame_numbers(data), image_ids(data), strict=True):
