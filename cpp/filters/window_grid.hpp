@@ -6,10 +6,6 @@
 
 namespace pedcore {
 
-struct Box {
-  double x, y, width, height;
-};
-
 // The windows on an image, and the part of each that a filter looks at.
 struct WindowGrid {
   Size image;

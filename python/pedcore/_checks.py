@@ -11,6 +11,15 @@ import numpy as np
 MAX_PIXELS = 250_000_000
 
 
+class SetOnce:
+    """Keeps attributes as they were checked, so that callers and threads can share an object."""
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if name in vars(self):
+            raise AttributeError(f"{name} is read-only; make a new {type(self).__name__}")
+        vars(self)[name] = value
+
+
 def whole_number(name: str, value: Any, least: int, most: float = math.inf) -> int:
     """Return `value` as an int from `least` to `most`, or raise an error that names it."""
     if type(value) is not int and (isinstance(value, bool) or not isinstance(value, Integral)):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from copy import deepcopy
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from pedcore import _core
 from pedcore._arrays import ImageLike, as_pixels
-from pedcore._checks import number, thread_count
+from pedcore._checks import SetOnce, number, thread_count
 from pedcore._scan import Layout, Scan, build_pyramid
 from pedcore._windows import Windows
 from pedcore.clustering import ClusteringLike, resolve_clustering
@@ -25,8 +26,8 @@ if TYPE_CHECKING:
 MIN_HEIGHT = 64
 
 
-class Detector:
-    """A model with its options. It is reusable, picklable and safe to share between threads.
+class Detector(SetOnce):
+    """A model with its options. It is immutable, picklable and safe to share between threads.
 
     Parameters
     ----------
@@ -75,14 +76,14 @@ class Detector:
         self._threads = None if threads is None else thread_count(threads)
         self._options: dict[str, Any] = {
             "model": self.model,
-            "filter": filter,
+            "filter": list(filter) if isinstance(filter, list) else filter,
             "threshold": threshold,
             "min_height": min_height,
             "max_height": max_height,
             "scale": scale,
             "stride": stride,
             "clustering": clustering,
-            "roi": roi,
+            "roi": None if roi is None else deepcopy(roi),
             "threads": threads,
         }
 

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from pedcore import _core
 from pedcore._arrays import ImageLike, as_bytes, as_pixels
-from pedcore._checks import thread_count, whole_number
+from pedcore._checks import flag, thread_count, whole_number
 from pedcore.filters.maps import integral_image, saliency_map
 
 __all__ = ["channels", "gradients", "hog", "hog_batch", "hog_picture", "integral_image", "saliency_map"]
@@ -40,7 +40,7 @@ def gradients(image: ImageLike, *, gamma: bool = False) -> tuple[NDArray[np.floa
     >>> gradients(np.array([[0, 10, 30, 30]], np.uint8))[0].tolist()
     [[0.0, 30.0, 20.0, 0.0]]
     """
-    return _core.gradients(_core.Image(as_pixels(image)), gamma)
+    return _core.gradients(_core.Image(as_pixels(image)), flag("gamma", gamma))
 
 
 def hog(crop: ImageLike) -> NDArray[np.float32]:
@@ -63,10 +63,12 @@ def hog(crop: ImageLike) -> NDArray[np.float32]:
     return _hog_of(pixels.shape[1], pixels.shape[0]).describe_crops(pixels[None], 1)[0]  # type: ignore[no-any-return]
 
 
-def hog_batch(crops: NDArray[Any] | Sequence[NDArray[Any]], *, threads: int | None = None) -> NDArray[np.float32]:
-    """Compute `hog` of many crops of one size, given as (N, H, W) or (N, H, W, C). Returns one row for each."""
-    if not isinstance(crops, np.ndarray) and len({np.shape(crop) for crop in crops}) > 1:
-        raise ValueError("crops differ in shape; resize them to one size")
+def hog_batch(crops: NDArray[Any] | Sequence[ImageLike], *, threads: int | None = None) -> NDArray[np.float32]:
+    """Compute `hog` of many crops of one size, given as a list, (N, H, W) or (N, H, W, C). Returns one row for each."""
+    if not isinstance(crops, np.ndarray):
+        crops = [as_pixels(crop) for crop in crops]
+        if len({crop.shape for crop in crops}) > 1:
+            raise ValueError("crops differ in shape; resize them to one size")
     batch = np.asarray(crops)
     if batch.ndim not in (3, 4):
         raise ValueError(f"crops has shape {batch.shape}; pass (N, H, W) or (N, H, W, C)")
@@ -82,7 +84,7 @@ def hog_picture(descriptor: ArrayLike, window: tuple[int, int] = (64, 128), *, c
     Parameters
     ----------
     descriptor : array_like
-        As from `hog`.
+        As from `hog`. One more value at the end is taken for a bias, and left out.
     window : (width, height)
         The size of the crop that it describes.
     cell : int
@@ -92,11 +94,11 @@ def hog_picture(descriptor: ArrayLike, window: tuple[int, int] = (64, 128), *, c
     -------
     picture : (height / 8 * cell, width / 8 * cell) ndarray of uint8
     """
-    values, length = np.asarray(descriptor, np.float64), _hog_of(*window).length
-    if values.size != length or not np.isfinite(values).all():
+    values, length = np.asarray(descriptor, np.float64).ravel(), _hog_of(*window).length
+    if values.size not in (length, length + 1) or not np.isfinite(values).all():
         raise ValueError(f"descriptor has {values.size} values; pass the {length} finite ones of a {window} window")
     columns, rows = window[0] // _CELL, window[1] // _CELL
-    blocks = values.reshape(columns - 1, rows - 1, 2, 2, _BINS).clip(0)
+    blocks = values[:length].reshape(columns - 1, rows - 1, 2, 2, _BINS).clip(0)
     sums, counts = np.zeros((columns, rows, _BINS)), np.zeros((columns, rows, 1))
     for x, y in np.ndindex(2, 2):
         sums[x : x + columns - 1, y : y + rows - 1] += blocks[:, :, x, y]

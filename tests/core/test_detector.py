@@ -174,6 +174,16 @@ def test_a_detector_survives_pickling_and_replacing(photo):
     assert_same(detector.replace(threshold=0.1)(photo), detect(photo, filter="magnitude", threshold=0.1, min_height=72))
 
 
+def test_a_detector_keeps_its_options(photo):
+    roi, filters = [400, 100, 300, 300], ["magnitude"]
+    detector = Detector(roi=roi, filter=filters)
+    roi[:], filters[:] = [0, 0, 5, 5], []
+    assert len(detector(photo))
+    assert_same(detector.replace(threads=1)(photo), detector(photo))
+    with pytest.raises(AttributeError, match="threshold is read-only"):
+        detector.threshold = 0.9
+
+
 def test_stats_count_the_windows_and_time_the_stages(photo):
     detector = Detector(filter=pedcore.filters.Random(discard=0.75))
     stats = detector(photo).stats

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 from pedcore import _core, features
 
@@ -36,6 +37,12 @@ def test_a_batch_equals_its_crops(photo, threads):
     assert features.hog_batch(np.zeros((0, 128, 64), np.uint8)).shape == (0, 3780)
 
 
+def test_a_list_of_crops_may_mix_their_forms(photo):
+    crop = photo[200:328, 480:544]
+    crops = [crop, crop.astype(np.uint16) * 257, crop / 255, Image.fromarray(crop).quantize()]
+    np.testing.assert_array_equal(features.hog_batch(crops), [features.hog(crop) for crop in crops])
+
+
 def test_crops_of_the_wrong_size_are_named():
     with pytest.raises(ValueError, match=r"77x101.*multiples of 8"):
         features.hog(np.zeros((101, 77), np.uint8))
@@ -48,6 +55,7 @@ def test_the_picture_has_bars_along_the_edge_where_the_edge_is():
     crop[12:] = 200
     picture = features.hog_picture(features.hog(crop), (32, 48), cell=11)
     assert picture.shape == (66, 44)
+    np.testing.assert_array_equal(features.hog_picture([*features.hog(crop), -3], (32, 48), cell=11), picture)
     assert picture.sum(axis=1).argmax() == 16
     assert picture[16].min() > 100
     assert not picture[44:].any()

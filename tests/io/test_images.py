@@ -83,6 +83,12 @@ def test_sixteen_bits(tmp_path, pixels, suffix):
     assert np.array_equal(read_image(path), pixels)
 
 
+@pytest.mark.parametrize("bits", [10, 12])
+def test_a_camera_that_fills_only_some_of_sixteen_bits(tmp_path, bits):
+    cv2.imwrite(str(tmp_path / "a.png"), GREY.astype(np.uint16) << (bits - 8))
+    assert np.array_equal(read_image(tmp_path / "a.png"), GREY)
+
+
 @pytest.mark.parametrize("mode", ["L", "LA", "I", "F"])
 def test_grey_modes(mode):
     assert np.array_equal(from_pil(Image.fromarray(GREY).convert(mode)), GREY)

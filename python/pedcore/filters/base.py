@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from pedcore._checks import number
+from pedcore._checks import SetOnce, number
 
 if TYPE_CHECKING:
     from pedcore._scan import Scan
@@ -39,16 +39,7 @@ class Filter(ABC):
         return type(self).__name__.lower()
 
 
-class FrozenFilter(Filter):
-    """A filter whose attributes are set once, so that detectors and threads can share it."""
-
-    def __setattr__(self, name: str, value: object) -> None:
-        if name in vars(self):
-            raise AttributeError(f"{name} is read-only; make a new {type(self).__name__}")
-        vars(self)[name] = value
-
-
-class ScoredFilter(FrozenFilter):
+class ScoredFilter(SetOnce, Filter):
     """Gives each window a score, and keeps those that reach a threshold.
 
     Attributes

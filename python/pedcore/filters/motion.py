@@ -8,15 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pedcore import _core
-from pedcore._checks import number, whole_number
-from pedcore.filters.base import Filter, FrozenFilter
+from pedcore._checks import SetOnce, number, whole_number
+from pedcore.filters.base import Filter
 
 if TYPE_CHECKING:
     from pedcore._scan import Scan
     from pedcore.detections import Detections
 
 
-class Motion(FrozenFilter):
+class Motion(SetOnce, Filter):
     """For streams from a fixed camera: keeps windows that changed or are near recent people, and a share of the rest.
 
     The first frame is scanned whole, as is any in which much of the picture changes.

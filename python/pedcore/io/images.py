@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from pedcore._arrays import as_bytes
 from pedcore._checks import MAX_PIXELS
 from pedcore.io.atomic import atomic_path
 
@@ -141,10 +142,8 @@ def _narrow(grey: NDArray[Any], mode: str) -> NDArray[np.uint8]:
     if not (low >= 0 and high <= (255 if mode == "F" else 65535)):
         raise ValueError(f"a picture of mode {mode} has values from {low} to {high}; convert it to 8 or 16 bits")
     if mode == "F":
-        grey = np.rint(grey * 255 if high <= 1 else grey)
-    elif mode != "I" or high > 255:
-        grey = grey >> 8
-    return grey.astype(np.uint8)
+        return np.rint(grey * 255 if high <= 1 else grey).astype(np.uint8)
+    return as_bytes(grey.astype(np.uint16, copy=False))
 
 
 def _check_size(image: Image.Image) -> None:
