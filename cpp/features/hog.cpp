@@ -222,26 +222,25 @@ void HogTiles::fill_narrow_grid(Rect region) {
   const HogSettings& settings = hog_.settings();
   const Axis across = hog_.across();
   const int step = settings.block_stride.height, places = region.width / settings.block_stride.width;
-  const int stack = kernels.lanes / places, batch = stack * step;  // Rows in a vector, and in a batch.
-  const Votes votes = reserve_batch(round_up(batch * places, kWidestLanes));
-  const std::ptrdiff_t pitch =
-      round_up(divide_up(region.height, batch) * stack * places + kernels.lanes, kWidestLanes) | kWidestLanes;
+  const int layers = divide_up(region.height, step), long_row = round_up(layers * places, kWidestLanes);
+  const Votes votes = reserve_batch(long_row);
+  const std::ptrdiff_t pitch = (long_row + kWidestLanes) | kWidestLanes;
   const std::ptrdiff_t phase_size = pitch * across.cells * settings.bins;
+  const std::ptrdiff_t phase_pixels = std::ptrdiff_t{long_row} * settings.block_stride.width + kWidestLanes;
+  float *magnitude = magnitude_.reserve(phase_pixels * step), *angle = angle_.reserve(phase_pixels * step);
   float* sums = sums_.reserve(phase_size * step);
 
-  for (int top = 0; top < region.height; top += batch) {
-    for (int row = top, layer = 0; layer < stack; ++layer) {
-      for (int phase = 0; phase < step && row < region.height; ++phase, ++row) {
-        const std::ptrdiff_t at = std::ptrdiff_t{phase * stack + layer} * region.width;
-        gradients_.next(magnitude_.data() + at, angle_.data() + at);
-      }
+  for (std::ptrdiff_t row = 0, layer = 0; row < region.height; ++layer) {
+    for (int phase = 0; phase < step && row < region.height; ++phase, ++row) {
+      const std::ptrdiff_t at = phase * phase_pixels + layer * region.width;
+      gradients_.next(magnitude + at, angle + at);
     }
-    kernels.cast_votes(magnitude_.data(), angle_.data(), batch * places, hog_.bins_per_radian(), votes);
-    for (int phase = 0; phase < step; ++phase) {
-      kernels.sum_across({votes.data + phase * stack * places, votes.pitch, votes.phases, votes.bins}, across,
-                         offsets_.data(), (stack - 1) * places + grids_[0].size.width,
-                         sums + phase * phase_size + top / step * places, pitch);
-    }
+  }
+  for (int phase = 0; phase < step; ++phase) {
+    kernels.cast_votes(magnitude + phase * phase_pixels, angle + phase * phase_pixels, layers * places,
+                       hog_.bins_per_radian(), votes);
+    kernels.sum_across(votes, across, offsets_.data(), (layers - 1) * places + grids_[0].size.width,
+                       sums + phase * phase_size, pitch);
   }
   rows_.resize(settings.block.height);
   for (int y = 0; y < settings.block.height; ++y) rows_[y] = sums + y % step * phase_size + y / step * places;
