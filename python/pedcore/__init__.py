@@ -8,7 +8,7 @@ from pedcore import _core
 from pedcore._core import __version__, instruction_set
 
 if TYPE_CHECKING:
-    from pedcore import clustering, evaluation, features, filters, opencv, study
+    from pedcore import cluster, clustering, evaluation, features, filters, opencv, study
     from pedcore._windows import Windows
     from pedcore.detections import Detections
     from pedcore.detector import Detector, detect, windows
@@ -27,6 +27,7 @@ __all__ = [
     "Model",
     "Windows",
     "__version__",
+    "cluster",
     "clustering",
     "detect",
     "evaluate",

@@ -17,10 +17,10 @@ from pedcore._scan import Layout, Scan, build_pyramid
 from pedcore._windows import Windows
 from pedcore.clustering import ClusteringLike, resolve_clustering
 from pedcore.detections import Detections, Stats
-from pedcore.filters import Filter, FilterLike, resolve_filter
 from pedcore.models import ModelLike, load_model
 
 if TYPE_CHECKING:
+    from pedcore.filters import Filter, FilterLike
     from pedcore.streaming import Frame
 
 MIN_HEIGHT = 64
@@ -67,7 +67,7 @@ class Detector(SetOnce):
         threads: int | None = None,
     ) -> None:
         self.model = load_model(model)
-        self.filter = resolve_filter(filter, roi)
+        self.filter = _filter_of(filter, roi)
         self.threshold = number("threshold", threshold, 0, 1)
         self.layout = self.model.layout_with(scale, stride)
         self.layout.check_heights(min_height, max_height)
@@ -230,7 +230,15 @@ def windows(
     """
     layout = Layout(scale=scale, stride=stride)
     layout.check_heights(min_height, max_height)
-    return _kept_windows(image, layout, resolve_filter(filter, roi), min_height, max_height, thread_count(threads))
+    return _kept_windows(image, layout, _filter_of(filter, roi), min_height, max_height, thread_count(threads))
+
+
+def _filter_of(filter: FilterLike, roi: ArrayLike | None) -> Filter | None:
+    if filter is None and roi is None:
+        return None
+    from pedcore.filters import resolve_filter  # Most programs use none, and start sooner without them.
+
+    return resolve_filter(filter, roi)
 
 
 def _prepare(pixels: NDArray[np.uint8], layout: Layout, least: float, most: float | None, threads: int) -> Scan:
