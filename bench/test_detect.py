@@ -52,11 +52,22 @@ def test_detect_from_96_by_set(versus, street, opencv, instruction_set):
     versus(lambda: pedcore.detect(image, min_height=96), lambda: opencv(image), target=20 * share())
 
 
-@pytest.mark.parametrize("form", ["64x128", "321x243", "1280x720 grey", "1280x720 sliced", "3840x2160"])
+@pytest.mark.parametrize("form", ["64x128", "321x243", "1280x720 grey", "1280x720 sliced", "3840x2160", "6000x4000"])
 def test_detect_from_96_in_other_forms(versus, street, opencv, form):
     image = street(*map(int, form.split()[0].split("x")))
     image = image[..., 1].copy() if "grey" in form else image[:, ::-1, ::-1] if "sliced" in form else image
     versus(lambda: pedcore.detect(image, min_height=96), lambda: opencv(image), target=1)
+
+
+@pytest.mark.parametrize("model", ["default", "hog-svm"])
+def test_detect_beside_dlib(versus, street, model):
+    """dlib ships no people detector, so it fits one filter of 64x128 here. Its time does not depend on the weights."""
+    dlib = pytest.importorskip("dlib")
+    image, options = street(640, 480), dlib.simple_object_detector_training_options()
+    options.detection_window_size, options.upsample_limit = 64 * 128, 0
+    peer = dlib.train_simple_object_detector([image], [[dlib.rectangle(360, 130, 423, 257)]], options)
+    detector = pedcore.Detector(model, min_height=96, scale=1.2)  # dlib's factor
+    versus(lambda: detector(image), lambda: peer(image), "dlib", target=1)
 
 
 @pytest.mark.parametrize("size", SIZES)

@@ -56,6 +56,11 @@ def test_stand_in_by_set(versus, street, size, instruction_set):
     versus(*calls("default", "detectMultiScale", street(*size), winStride=(8, 8)), target=target)
 
 
+@pytest.mark.parametrize("size", [(321, 243), (1280, 720), (3840, 2160), (6000, 4000)], ids=str)
+def test_stand_in_by_size(versus, street, size):
+    versus(*calls("default", "detectMultiScale", street(*size), winStride=(8, 8)), target=8 * SHARE)
+
+
 @pytest.mark.parametrize("size", [(640, 480), (1920, 1080)], ids=str)
 def test_stand_in_on_two_threads(versus, street, monkeypatch, size):
     monkeypatch.setattr(cv2, "setNumThreads", lambda count: None)  # Or OpenCV's new thread pool would be timed too.
