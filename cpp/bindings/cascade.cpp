@@ -59,17 +59,18 @@ void bind_cascade(py::module_& module) {
   py::class_<CascadeScorer, Scorer>(module, "CascadeScorer")
       .def(py::init([](const Channels& channels, Integers plus, Integers minus, Integers limits, Integers leaves,
                        Integers floors, float leaf_unit, Integers planes, Integers weights, Floats biases,
-                       Floats outputs, float offset) {
+                       Floats outputs, float offset, float size_bonus) {
              return std::make_unique<CascadeScorer>(
                  channels,
                  BoostedTrees{whole<std::int32_t>("plus", plus), whole<std::int32_t>("minus", minus),
                               whole<std::int32_t>("limits", limits), whole<std::int8_t>("leaves", leaves),
                               whole<std::int32_t>("floors", floors), leaf_unit},
                  Network{whole<std::int32_t>("planes", planes), whole<std::int8_t>("weights", weights),
-                         to_vector(biases), to_vector(outputs), offset});
+                         to_vector(biases), to_vector(outputs), offset},
+                 size_bonus);
            }),
            "channels"_a, "plus"_a, "minus"_a, "limits"_a, "leaves"_a, "floors"_a, "leaf_unit"_a, "planes"_a,
-           "weights"_a, "biases"_a, "outputs"_a, "offset"_a);
+           "weights"_a, "biases"_a, "outputs"_a, "offset"_a, "size_bonus"_a);
 }
 
 }  // namespace pedcore::bindings

@@ -9,6 +9,7 @@ namespace pedcore {
 namespace {
 
 constexpr int kNodes = kTreeLeaves - 1;
+constexpr double kLargestRewarded = 4;  // Or the largest windows of a huge photo would pass on their size alone.
 
 void require(bool holds, const char* problem) {
   if (!holds) throw std::invalid_argument(std::string("the cascade ") + problem);
@@ -48,6 +49,8 @@ class CascadeScorer::CascadeScanner final : public Scorer::Scanner {
         sums_(static_cast<std::size_t>(model.padded_units_) * kNetworkBatch) {}
 
   void scan(const Tile& tile, float threshold, Findings& findings) override {
+    const double shrink = static_cast<double>(tile.image.size().height) / tile.level.size.height;
+    bonus_ = model_.size_bonus_ * static_cast<float>(std::log(std::min(shrink, kLargestRewarded)));
     std::chrono::duration<double> scoring{};
     Findings::time(findings.features, [&] {
       tiles_.for_each_grid(tile, [&](const CellGrid& grid) {
@@ -70,7 +73,7 @@ class CascadeScorer::CascadeScanner final : public Scorer::Scanner {
       for (const Survivor* survivor = survivors_; survivor != survivors_ + found; ++survivor) {
         gather_inputs(windows + survivor->x, inputs_.data() + std::ptrdiff_t{4} * model_.quads_ * waiting_);
         batch_[waiting_++] = {grid.number(survivor->x / grid.step.width, row),
-                              model_.leaf_unit_ * static_cast<float>(survivor->sum)};
+                              model_.leaf_unit_ * static_cast<float>(survivor->sum) + bonus_};
         if (waiting_ == kNetworkBatch) score_batch(threshold, hits);
       }
     }
@@ -124,10 +127,13 @@ class CascadeScorer::CascadeScanner final : public Scorer::Scanner {
   Survivor survivors_[kPlanePitch] = {};
   Hit batch_[kNetworkBatch] = {};
   int waiting_ = 0;
+  float bonus_ = 0;
 };
 
-CascadeScorer::CascadeScorer(const Channels& channels, const BoostedTrees& trees, const Network& network)
-    : channels_(channels), leaf_unit_(trees.leaf_unit), network_(network) {
+CascadeScorer::CascadeScorer(const Channels& channels, const BoostedTrees& trees, const Network& network,
+                             float size_bonus)
+    : channels_(channels), leaf_unit_(trees.leaf_unit), size_bonus_(size_bonus), network_(network) {
+  require(std::abs(size_bonus) < 1e9, "has a size bonus out of range");
   lay_out_trees(trees);
   lay_out_network();
 }

@@ -1,8 +1,10 @@
 // A soft cascade of boosted trees on channel features, and a small network for the windows that survive it.
 //
 // The leaves of a window are added up, and after every kTreesPerStage trees it is rejected if the sum is under that
-// stage's floor. The sum never rises past kLargestSum. A survivor scores  leaf_unit * sum + the network's output.  A
-// rejected window is never a hit.
+// stage's floor. The sum never rises past kLargestSum. A rejected window is never a hit, and a survivor scores
+//   leaf_unit * sum + the network's output + size_bonus * log(min(image height / level height, 4)).
+// Small windows far outnumber large ones, so each is less likely to hold a person. The bonus also lets a whole person
+// win over a window on the legs.
 #pragma once
 #include <cstdint>
 #include <vector>
@@ -32,7 +34,7 @@ struct Network {
 class CascadeScorer final : public Scorer {
  public:
   // Throws std::invalid_argument if a size, an index or a value does not fit.
-  CascadeScorer(const Channels& channels, const BoostedTrees& trees, const Network& network);
+  CascadeScorer(const Channels& channels, const BoostedTrees& trees, const Network& network, float size_bonus);
 
   const Channels& features() const override { return channels_; }
   std::unique_ptr<Scanner> scanner() const override;
@@ -45,7 +47,7 @@ class CascadeScorer final : public Scorer {
 
   Channels channels_;
   std::vector<Stage> stages_;
-  float leaf_unit_;
+  float leaf_unit_, size_bonus_;
   Network network_;
   int quads_ = 0, padded_units_ = 0;
   Buffer<std::int8_t> weights_;

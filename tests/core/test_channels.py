@@ -79,6 +79,7 @@ def random_cascade(rng, length, cells, trees=48, units=20):
         "weights": rng.integers(-64, 65, (units, 2 * cells)).astype(np.int8),
         "biases": rng.normal(0, 1e4, units),
         "outputs": rng.normal(0, 1e-5, units),
+        "size_bonus": rng.normal(),
         "offset": 0.25,
     }
 
@@ -115,8 +116,17 @@ def test_cascade_scores_match_numpy(photo, instruction_set, seed, stride, window
     mask = rng.random(pyramid.windows) < 0.6 if masked else None
     numbers, scores, _ = _core.scan(image, pyramid, _core.CascadeScorer(channels, **cascade), mask, -1e9, 2)
     expected = reference_scores(channels.describe(image, pyramid, None, 1), cascade)
+    expected += cascade["size_bonus"] * np.log([60 / 30, 60 / 23])[pyramid.locate(np.arange(pyramid.windows))[:, 0]]
     np.testing.assert_array_equal(numbers, np.flatnonzero(np.isfinite(expected) & (True if mask is None else mask)))
     np.testing.assert_allclose(scores, expected[numbers], atol=1e-3)
+
+
+def test_the_size_bonus_stops_at_four_times_the_window():
+    channels, blank = _core.Channels((8, 8)), _core.Image(np.zeros((160, 160), np.uint8))
+    cascade = random_cascade(np.random.default_rng(0), 120, 4) | {"floors": np.full(12, -30000), "size_bonus": 1}
+    pyramid = _core.Pyramid.of_windows((8, 8), [(side, side) for side in (320, 160, 80, 40, 10)], [(0, 0)] * 5)
+    _, scores, _ = _core.scan(blank, pyramid, _core.CascadeScorer(channels, **cascade), None, -1e9, 1)
+    np.testing.assert_allclose(np.exp(scores - scores[1]), [0.5, 1, 2, 4, 4], rtol=1e-3)
 
 
 @pytest.mark.parametrize("stride", [3, 4, 8])
@@ -143,6 +153,7 @@ def test_a_window_has_the_same_descriptor_alone_as_in_a_scan(photo, stride):
         ("weights", np.full((20, 8), 65)),
         ("biases", np.zeros(19)),
         ("outputs", np.full(20, np.nan)),
+        ("size_bonus", np.nan),
     ],
 )
 def test_a_cascade_that_does_not_fit_is_refused(name, value):

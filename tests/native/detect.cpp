@@ -31,7 +31,8 @@ std::unique_ptr<Scorer> read_scorer(Size window) {
       BoostedTrees{read<int>("plus"), read<int>("minus"), read<int>("limits"), read<std::int8_t>("leaves"),
                    read<int>("floors"), read<float>("leaf_unit")[0]},
       Network{read<int>("planes"), read<std::int8_t>("weights"), read<float>("biases"), read<float>("outputs"),
-              read<float>("offset")[0]});
+              read<float>("offset")[0]},
+      read<float>("size_bonus")[0]);
 }
 
 void detect() {

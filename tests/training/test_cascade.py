@@ -10,7 +10,7 @@ from sklearn.neural_network import MLPClassifier
 import pedcore
 from pedcore import _core
 from pedcore.training import cascade
-from pedcore.training.cascade import network, trees
+from pedcore.training.cascade import candidates, network, trees
 
 CELLS = (3, 4)
 LENGTH = 30 * CELLS[0] * CELLS[1]
@@ -51,7 +51,7 @@ def test_the_rounded_network_scores_as_scikit_learn_does(monkeypatch):
     )
     # With one sample of each class, both symmetric, the inputs that scikit-learn sees can be told apart.
     positive, negative = (np.full((1, LENGTH), value, np.uint8) for value in (140, 90))
-    settings = network.Learning(steps=1, step_size=64, dropout=0)
+    settings = network.Learning(steps=1, step_size=64, dropout=0, blending=0)
     arrays = network.fit_network(positive, negative, CELLS, settings, np.random.default_rng(0))
     (classifier, inputs), sums = calls[0], arrays["weights"].sum(axis=1) * np.array([[140], [90]])
     chances = classifier.predict_proba(inputs[[0, -1]])
@@ -62,7 +62,16 @@ def test_the_rounded_network_scores_as_scikit_learn_does(monkeypatch):
 def test_a_mirror_image_swaps_the_orientation_planes(photo):
     grey = photo[200:320, 440:560, 1]
     planes, mirrored = (_core.channel_planes(_core.Image(image)) for image in (grey, grey[:, ::-1]))
-    np.testing.assert_allclose(planes[network.mirror_planes(np.arange(30)), :, ::-1], mirrored, atol=1)
+    both = candidates.with_mirror_images(planes.reshape(1, -1), (30, 30), 5)
+    np.testing.assert_allclose(both, [planes.ravel(), mirrored.ravel()], atol=1)
+
+
+def test_blending_is_mixup_on_average():
+    """Of the samples that are a share s positive after blending, a share s must still be labelled positive."""
+    labels = np.repeat([1.0, 0.0], 100_000)
+    shares = network._blend(labels.astype(np.float32).reshape(-1, 1, 1), 0.5, np.random.default_rng(0)).ravel()
+    for share in (0.1, 0.3, 0.5, 0.8):
+        assert labels[abs(shares - share) < 0.03].mean() == pytest.approx(share, abs=0.03)
 
 
 def test_the_default_kind_learns_another_object_repeatably(monkeypatch, signs, unseen_signs, tmp_path):
@@ -79,9 +88,7 @@ def test_the_default_kind_learns_another_object_repeatably(monkeypatch, signs, u
     assert pedcore.evaluate(unseen_signs, detector, progress=False).average_precision > 0.9
 
 
-@pytest.mark.parametrize(
-    ("name", "every", "min_height", "most"), [("inria/Test", 1, 96, 0.133), ("pets", 10, 56, 0.124)]
-)
+@pytest.mark.parametrize(("name", "every", "min_height", "most"), [("inria/Test", 1, 96, 0.11), ("pets", 10, 56, 0.12)])
 def test_the_shipped_model_is_no_worse(data_dir, name, every, min_height, most):
     data = pedcore.load_dataset(data_dir / name)[::every]
     assert pedcore.evaluate(data, pedcore.Detector(min_height=min_height), progress=False).log_average_miss_rate <= most

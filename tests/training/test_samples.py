@@ -10,7 +10,7 @@ import pedcore
 from pedcore import Dataset
 from pedcore._scan import Layout
 from pedcore.io.dataset import Sample
-from pedcore.training.calibration import fit_logistic
+from pedcore.training.calibration import _judge, fit_logistic
 from pedcore.training.geometry import fit_layout, is_background, spread_out
 from pedcore.training.kind import Job, Plan
 from pedcore.training.negatives import Reservoir, random_negatives, top_up
@@ -152,6 +152,25 @@ def test_calibration_recovers_a_known_curve():
     raw = random.normal(40, 2, 20000)
     slope, offset = fit_logistic(raw, random.random(len(raw)) < 1 / (1 + np.exp(-1.5 * (raw - 41))))
     assert (slope, -offset / slope) == (pytest.approx(1.5, rel=0.05), pytest.approx(41, abs=0.05))
+
+
+def test_calibration_weighs_its_detections():
+    raw = np.random.default_rng(0).normal(size=20000)
+    right = np.random.default_rng(1).random(len(raw)) < 1 / (1 + np.exp(-2 * raw))
+    assert fit_logistic(raw, right, np.where(right, 0.5, 1)) == pytest.approx((2, np.log(0.5)), abs=0.08)
+
+
+@pytest.mark.parametrize(
+    ("credit", "expected"), [(0, [(True, 1), (False, 1)]), (0.5, [(True, 1), (True, 0.5), (False, 1)])]
+)
+def test_only_a_detection_that_fits_an_ignore_region_gets_credit(credit, expected):
+    person, unlabelled, crowd = [0, 0, 41, 100], [100, 0, 41, 100], [200, 0, 300, 300]
+    sample = Sample(
+        "a", np.zeros((400, 700), np.uint8), np.array([person], float), np.array([unlabelled, crowd], float)
+    )
+    found = pedcore.Detections([person, unlabelled, [300, 50, 41, 100], [600, 0, 41, 100]], [0.9, 0.8, 0.7, 0.6])
+    _, right, weights = _judge(pedcore.load_model(), as_photos([sample]), [found], credit)
+    assert list(zip(right, weights, strict=True)) == expected
 
 
 @pytest.mark.parametrize("right", [[0, 0, 1, 1], [1, 1, 0, 0], [1, 1, 1, 1], [0, 0, 0, 0]])

@@ -24,4 +24,5 @@ class CascadeScorer(Scorer):
         biases: ArrayLike,
         outputs: ArrayLike,
         offset: ArrayLike,
+        size_bonus: ArrayLike,
     ) -> None: ...

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from pedcore import _core, _progress
 from pedcore._scan import Scan
@@ -23,11 +24,17 @@ _DETECTIONS_PER_PERSON = 3
 
 
 def calibrate(
-    model: Model, photos: Sequence[Photo], *, min_height: float = MIN_HEIGHT, threads: int = 1, progress: bool = False
+    model: Model,
+    photos: Sequence[Photo],
+    *,
+    min_height: float = MIN_HEIGHT,
+    ignore_credit: float = 0.0,
+    threads: int = 1,
+    progress: bool = False,
 ) -> tuple[Model, list[Detections]]:
     """Fit a model's calibration on photos that it did not learn from; `as_photos` makes those of a data set.
 
-    Returns the calibrated model, and its detections on each photo at the threshold 0.
+    `Plan` explains `ignore_credit`. Returns the calibrated model, and its detections on each photo at the threshold 0.
     """
 
     def scan_of(photo: Photo) -> Scan:
@@ -51,29 +58,29 @@ def calibrate(
     # Box voting weighs windows by their calibrated scores, so a rough calibration has to come first.
     slope = 10 / max(float(np.ptp(every_raw)), 1e-6)
     rough = dataclasses.replace(model, calibration=(slope, 5 - slope * every_raw.max()))
-    raw, right = _judge(rough, photos, detect(rough))
+    raw, right, weights = _judge(rough, photos, detect(rough), ignore_credit)
     best = np.argsort(-raw, kind="stable")[: _DETECTIONS_PER_PERSON * sum(len(p.sample.boxes) for p in photos) + 20]
     model = dataclasses.replace(
-        model, calibration=fit_logistic(raw[best], right[best]) if len(best) else rough.calibration
+        model, calibration=fit_logistic(raw[best], right[best], weights[best]) if len(best) else rough.calibration
     )
     return model, detect(model)
 
 
 def _judge(
-    model: Model, photos: Sequence[Photo], detections: Sequence[Detections]
-) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
-    """Return the raw score of each detection that is not ignored, and whether it is right."""
-    verdicts = np.concatenate(
-        [
-            match_boxes(found.xywh, found.scores, photo.sample.boxes, photo.sample.ignore, aspect=model.aspect)
-            for photo, found in zip(photos, detections, strict=True)
-        ]
-    )
+    model: Model, photos: Sequence[Photo], detections: Sequence[Detections], ignore_credit: float
+) -> tuple[NDArray[np.float64], NDArray[np.bool_], NDArray[np.float64]]:
+    """Return the raw score of each detection that counts, whether it is right, and its weight."""
+    parts = []
+    for photo, found in zip(photos, detections, strict=True):
+        match = partial(match_boxes, found.xywh, found.scores, aspect=model.aspect)
+        verdicts, fits = match(photo.sample.boxes, photo.sample.ignore), match(photo.sample.ignore)
+        parts.append((verdicts != 0, np.where(verdicts < 0, ignore_credit * fits, 1.0)))
+    right, weights = map(np.concatenate, zip(*parts, strict=True))
     raw = np.array([model.raw_score(score) for found in detections for score in found.scores])
-    return raw[verdicts >= 0], verdicts[verdicts >= 0] == 1
+    return raw[weights > 0], right[weights > 0], weights[weights > 0]
 
 
-def fit_logistic(raw: NDArray[np.float64], right: NDArray[np.bool_]) -> tuple[float, float]:
+def fit_logistic(raw: NDArray[np.float64], right: NDArray[np.bool_], weights: ArrayLike = 1.0) -> tuple[float, float]:
     """Return the slope, which is positive, and the offset of the log odds that a detection is right.
 
     The targets are Platt's, drawn in from 0 and 1, so that a few detections or a perfect split give a finite answer.
@@ -85,6 +92,8 @@ def fit_logistic(raw: NDArray[np.float64], right: NDArray[np.bool_]) -> tuple[fl
     centre, spread = float(raw.mean()), float(raw.std()) or 1.0
     standard = np.tile((raw - centre) / spread, 2)[:, None]
     regression = LogisticRegression(C=100.0, tol=1e-8)
-    regression.fit(standard, np.repeat([1, 0], len(raw)), sample_weight=np.concatenate([targets, 1 - targets]))
+    regression.fit(
+        standard, np.repeat([1, 0], len(raw)), sample_weight=np.ravel([targets * weights, (1 - targets) * weights])
+    )
     slope = max(float(regression.coef_[0, 0]), 0.1) / spread
     return slope, float(regression.intercept_[0]) - slope * centre

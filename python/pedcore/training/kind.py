@@ -55,6 +55,8 @@ class Plan:
         Whether negatives also come from photos with people.
     person_overlap, ignore_overlap : float
         A negative's IoU with each person, and with each ignore region, is under these.
+    ignore_credit : float
+        In calibration, the part of a right detection that one counts for if it fits an ignore region.
     voting : bool
         See `Model`.
     study : bool
@@ -81,6 +83,7 @@ class Plan:
     near_misses: bool = True
     person_overlap: float = 0.3
     ignore_overlap: float = 0.25
+    ignore_credit: float = 0.0
     voting: bool = True
     study: bool = False
 

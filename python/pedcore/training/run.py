@@ -75,7 +75,12 @@ def run(kind: Kind, **info: str) -> Model:
         model = dataclasses.replace(kind.finish(bootstrapped), voting=job.plan.voting)
         min_height = min(MIN_HEIGHT, math.floor(job.least_height))
         model, detections = calibrate(
-            model, job.held_out, min_height=min_height, threads=job.threads, progress=job.progress
+            model,
+            job.held_out,
+            min_height=min_height,
+            ignore_credit=job.plan.ignore_credit,
+            threads=job.threads,
+            progress=job.progress,
         )
     facts = {
         "seed": job.seed,

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from pedcore import _core
 from pedcore._scan import Layout
 from pedcore.models import Model
+from pedcore.training.cascade.candidates import with_mirror_images
 from pedcore.training.cascade.network import Learning, fit_network, no_network
 from pedcore.training.cascade.trees import Boosting, boost
 from pedcore.training.kind import Kind, Plan, Rows
@@ -39,12 +40,14 @@ class Cascade(Kind):
         mining_floor=-np.inf,
         person_overlap=0.42,
         ignore_overlap=0.35,
+        ignore_credit=0.5,
     )
     boosting = Boosting()
     learning = Learning()
-    trees = 1536
+    trees = 1024
+    mirrored = 40_000  # The newest negatives, which the trees also see mirrored.
     network_weight = 0.75
-    support = 3.5
+    support, size_bonus = 0.65, 1.5  # In raw scores, at full effort.
 
     @cached_property
     def features(self) -> _core.Features:
@@ -58,18 +61,27 @@ class Cascade(Kind):
         if rounds_left > 1:
             count = min(count, 32 * 4**round)
         boosting = dataclasses.replace(self.boosting, threads=self.job.threads)
-        trees = boost(positives, negatives, cells, count, boosting, self.job.random("trees", round))
+        trees = boost(
+            positives,
+            with_mirror_images(negatives, cells, self.mirrored),
+            cells,
+            count,
+            boosting,
+            self.job.random("trees", round),
+        )
         network = no_network()
         if rounds_left <= 1:
             learning = dataclasses.replace(self.learning, steps=int(effort * self.learning.steps))
             network = fit_network(positives, negatives, cells, learning, self.job.random("network", round))
+        spread = np.sqrt(count / self.trees)  # Of the scores, roughly.
         arrays = {
             **vars(trees),
             **network,
             "outputs": network["outputs"] * np.float32(self.network_weight),
             "offset": network["offset"] * np.float32(self.network_weight),
             "leaf_unit": np.array(self.boosting.leaf_unit, np.float32),
-            "support": np.array(self.support, np.float32),
+            "support": np.array(self.support * spread, np.float32),
+            "size_bonus": np.array(self.size_bonus * spread, np.float32),
             "floors": np.rint(_floors(count) / self.boosting.leaf_unit).astype(np.int32),
         }
         return Model("cascade", arrays, layout, floor=-1e6)
@@ -80,4 +92,4 @@ def _floors(count: int) -> NDArray[np.float64]:
 
     The first stages see every window, so they are strict. Later ones cost little, and strictness there loses people.
     """
-    return -np.minimum(0.5 + 0.18 * np.log2(np.arange(count // _TREES_PER_STAGE) + 1), 1.6)
+    return -0.62 - 0.29 * np.log2(np.arange(count // _TREES_PER_STAGE) + 1)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.neural_network import MLPClassifier
 
-from pedcore.training.cascade.candidates import BLURS, CHANNELS
+from pedcore.training.cascade.candidates import BLURS, CHANNELS, mirror_planes
 
 _LARGEST_WEIGHT = 64  # See cpp/scoring/cascade_kernels.hpp.
 
@@ -19,23 +19,18 @@ class Learning:
     """How the network is fitted."""
 
     planes: tuple[int, ...] = (0, 1, 2, 3, 14, 15, 16, 17, 18, 19)  # Sharp colour and magnitude, blurred orientations.
-    units: int = 128
-    steps: int = 800  # Each on `step_size` samples of either class.
+    units: int = 64
+    steps: int = 1000  # Each on `step_size` samples of either class.
     step_size: int = 1024
-    rate: float = 3e-4
+    rate: float = 6e-4
     decay: float = 0.03
     dropout: float = 0.2
+    blending: float = 0.5  # See `_blend`; 0 is none, and 1 makes every share of the other sample as likely.
 
 
 def no_network() -> dict[str, NDArray[Any]]:
     """Return the arrays of a network that adds nothing."""
     return _arrays((), np.zeros((0, 0)), np.zeros(0), np.zeros(0), 0)
-
-
-def mirror_planes(planes: NDArray[np.int64]) -> NDArray[np.int64]:
-    """Return the planes that take the place of these in a mirror image, where 30 degrees becomes 150."""
-    channel = planes % CHANNELS
-    return np.where(channel > 4, planes + 14 - 2 * channel, planes)
 
 
 def fit_network(
@@ -73,7 +68,7 @@ def fit_network(
     averaged = range(settings.steps // 2, settings.steps)
     totals = [0.0] * 4
     for step in range(settings.steps):
-        inputs = draw()
+        inputs = _blend(draw(), settings.blending, rng)
         inputs -= mean
         inputs /= spread * (1 - settings.dropout)
         inputs *= rng.integers(256, size=inputs.shape, dtype=np.uint8) >= 256 * settings.dropout
@@ -87,6 +82,20 @@ def fit_network(
     unit = np.maximum(abs(weights).max(axis=1), 1e-9) / _LARGEST_WEIGHT
     weights = np.rint(weights / unit[:, None])
     return _arrays(settings.planes, weights, biases / unit - weights @ mean.ravel(), outputs[:, 0] * unit, offset[0])
+
+
+def _blend(samples: NDArray[np.float32], amount: float, rng: np.random.Generator) -> NDArray[np.float32]:
+    """Fade each sample towards another of either class, so that the network cannot learn a few people by heart.
+
+    This is mixup (Zhang et al., 2018). scikit-learn takes no blended labels, so each sample keeps its own and is the
+    larger part more often, which has the same loss on average.
+    """
+    if amount:
+        change = samples[rng.permutation(len(samples))]
+        change -= samples
+        change *= rng.beta(amount, amount + 1, (len(samples), 1, 1)).astype(np.float32)
+        samples += change
+    return samples
 
 
 def _arrays(

@@ -23,9 +23,9 @@ NODES, LEAVES = 2**DEPTH - 1, 2**DEPTH
 class Boosting:
     """How the trees are grown."""
 
-    learning_rate: float = 0.28
+    learning_rate: float = 0.3
     trees_per_run: int = 32
-    candidates: int = 1000
+    candidates: int = 1600
     candidates_per_tree: float = 0.4
     samples: int = 16_000  # Of both classes together, in one run.
     least_leaf: int = 50
