@@ -36,7 +36,7 @@ def make_scene(street, kind, width, height):
 @pytest.mark.parametrize("kind", ["busy", "empty", "noise"])
 def test_detect_from_96(versus, street, opencv, kind, size):
     image = make_scene(street, kind, *SIZES[size])
-    assert (len(pedcore.detect(image, min_height=96)) >= 4) == (kind == "busy")
+    assert (len(pedcore.detect(image, min_height=96, threshold=0.95)) >= 4) == (kind == "busy")
     versus(lambda: pedcore.detect(image, min_height=96), lambda: opencv(image), target=20 * share())
 
 

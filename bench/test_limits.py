@@ -39,12 +39,12 @@ def test_memory_over_ten_thousand_frames(street, tmp_path, options):
     writer.release()
     script = """
         from pedcore.cli import main, sinks
-        record = sinks._record
+        record = sinks.record_of
         def watched(seen, *more):
             if seen.frame.index in (1000, 9999):
                 print(megabytes("VmRSS"))
             return record(seen, *more)
-        sinks._record = watched
+        sinks.record_of = watched
         main(sys.argv[1:])
     """
     line = f"detect {tmp_path}/a.avi -q --threads 2 -o {tmp_path}/out.csv {options.format(tmp_path)}"

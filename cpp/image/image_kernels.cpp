@@ -52,7 +52,10 @@ void blend_columns_of(const ColumnPlan plan, const std::uint8_t* const* sources,
     U8 pairs[Channels] = {};
     for (int pass = 0; pass < (ManyPasses ? plan.passes : 1); ++pass, starts += kSegments, places += kBytes) {
       PEDCORE_UNROLL
-      for (int c = 0; c < Channels; ++c) pairs[c] |= pick_bytes<ManyPasses>(source[c], starts, load<U8>(places));
+      for (int c = 0; c < Channels; ++c) {
+        pairs[c] |= pick_bytes<ManyPasses>(source[c], starts, load<U8>(places));
+        __builtin_prefetch(source[c] + plan.ahead + *starts);
+      }
     }
     const U16 weight = load<U16>(plan.weights + x);
     PEDCORE_UNROLL

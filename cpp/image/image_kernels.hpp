@@ -13,6 +13,7 @@ struct ColumnPlan {
   const std::int32_t* starts;
   const std::uint8_t* places;
   const std::uint16_t* weights;  // Of the right-hand pixel, out of 256.
+  std::ptrdiff_t ahead;          // From a source pixel to one that a later row will need.
 };
 
 struct ImageKernels {

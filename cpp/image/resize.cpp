@@ -91,7 +91,7 @@ void RowResizer::plan_columns() {
       pair[1] = pair[0] + 1;
     }
   }
-  plan_ = {vectors, passes, starts_.data(), places, weights};
+  plan_ = {vectors, passes, starts_.data(), places, weights, std::ptrdiff_t{4} * image_->size().width};
 }
 
 void RowResizer::copy_row(const std::uint8_t* source, std::uint8_t* target) const {
