@@ -42,6 +42,7 @@ set(core_sources
   cpp/scoring/hog_scorer.cpp
   cpp/scoring/linear.cpp
   cpp/scoring/quadratic.cpp
+  cpp/simd/block.cpp
   cpp/simd/dispatch.cpp
 )
 # Built once for each instruction set; see cpp/simd/dispatch.hpp.

@@ -71,6 +71,21 @@ def test_memory_of_48_megapixels(street, tmp_path, model, given):
     assert extra <= 5 * 144
 
 
+@pytest.mark.parametrize("size", [(1280, 720), (1920, 1080)], ids=str)
+@pytest.mark.parametrize("model", ["default", "opencv-hog"])
+def test_a_repeated_call_touches_no_new_pages(model, size):
+    """In a new process, since this one's allocator has learned to keep large blocks."""
+    script = f"""
+        import resource
+        image, detector = np.resize(scene, (*{size[::-1]}, 3)), pedcore.Detector("{model}", threads=1)
+        for call in range(12):
+            before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+            detector(image)
+        print(resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before)
+    """
+    assert figures(script)[0] < 50
+
+
 def test_time_grows_with_the_pixels(versus, street):
     large, small, detector = street(6000, 4000), street(1500, 1000), pedcore.Detector()
     versus(lambda: detector(large), lambda: [detector(small) for _ in range(16)], "16 of a 16th the size", target=0.75)

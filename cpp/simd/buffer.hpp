@@ -1,8 +1,8 @@
 #pragma once
 #include <cstddef>
 #include <cstring>
-#include <memory>
 
+#include "simd/block.hpp"
 #include "simd/dispatch.hpp"
 
 namespace pedcore {
@@ -36,7 +36,7 @@ class Buffer {
     if (data_ && count <= capacity_) return data_;
     constexpr std::size_t kVector = kWidestVectorBytes;
     const std::size_t bytes = count * sizeof(T) + 6 * kVector;
-    storage_.reset(new char[bytes]);
+    storage_ = take_block(bytes);
     if (zeroed) std::memset(storage_.get(), 0, bytes);
     const std::size_t misalignment = reinterpret_cast<std::size_t>(storage_.get()) % kVector;
     data_ = reinterpret_cast<T*>(storage_.get() + 2 * kVector - misalignment);
@@ -44,7 +44,7 @@ class Buffer {
     return data_;
   }
 
-  std::unique_ptr<char[]> storage_;
+  Block storage_;
   T* data_ = nullptr;
   std::size_t capacity_ = 0;
 };
