@@ -40,7 +40,7 @@ _TURN_UPRIGHT = {
     8: Image.Transpose.ROTATE_90,
 }
 _PNG_TAG_KEYWORDS = (b"exif\0", b"Raw profile type exif\0", b"XML:com.adobe.xmp\0")
-_STRIP_PIXELS = 1 << 19
+_STRIP_PIXELS = 1 << 16
 
 
 def read_image(path: str | os.PathLike[str]) -> NDArray[np.uint8]:
@@ -128,7 +128,7 @@ def from_pil(image: Image.Image) -> NDArray[np.uint8]:
     mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
     width, height = image.size
     pixels = np.empty((height, width) if mode == "L" else (height, width, 3), np.uint8)
-    # In strips, since Pillow's export holds two more copies of whatever it is given.
+    # In strips that fit the cache, since Pillow's export holds two more copies of whatever it is given.
     rows = max(1, _STRIP_PIXELS // max(1, width))
     for top in range(0, height if width else 0, rows):
         strip = image if rows >= height else image.crop((0, top, width, min(height, top + rows)))
