@@ -27,6 +27,7 @@ set(core_sources
   cpp/filters/random.cpp
   cpp/filters/region.cpp
   cpp/filters/saliency.cpp
+  cpp/image/crops.cpp
   cpp/image/image.cpp
   cpp/image/integral.cpp
   cpp/image/pyramid.cpp

@@ -2,6 +2,7 @@
 
 import cv2
 import pytest
+from numpy.lib.stride_tricks import sliding_window_view
 from skimage.feature import hog as skimage_hog
 
 import pedcore
@@ -57,3 +58,15 @@ def test_hog_of_100_crops(versus, street, peer):
     )
     target = 8 if peer == "OpenCV" else 100
     versus(lambda: pedcore.features.hog_batch(crops), lambda: [describe(crop) for crop in crops], peer, target)
+
+
+def test_crops_of_every_window(versus, street):
+    image = street(321, 243)
+    kept, levels = pedcore.windows(image), [(round(321 / 1.15**i), round(243 / 1.15**i)) for i in range(5)]
+
+    def with_opencv():
+        resized = (cv2.resize(image, size, interpolation=cv2.INTER_LINEAR_EXACT) for size in levels)
+        return [sliding_window_view(level, (128, 64, 3))[::8, ::8].reshape(-1, 128, 64, 3) for level in resized]
+
+    assert sum(map(len, with_opencv())) == len(kept)
+    versus(lambda: list(kept.crops()), with_opencv, "OpenCV and NumPy", target=1)

@@ -1,23 +1,10 @@
 #include "bindings/common.hpp"
+#include "image/crops.hpp"
 #include "image/pyramid.hpp"
 #include "image/resize.hpp"
 
 namespace pedcore::bindings {
 namespace {
-
-// Writes (H, W, channels) pixels, and repeats a grey image's one channel.
-void interleave(const Image& image, int channels, std::uint8_t* target) {
-  const std::ptrdiff_t count = std::ptrdiff_t{image.size().width} * image.size().height;
-  if (channels == 1) {
-    std::copy_n(image.row(0, 0), count, target);
-    return;
-  }
-  const std::uint8_t* planes[3];
-  for (int c = 0; c < 3; ++c) planes[c] = image.row(c % image.channels(), 0);
-  for (std::ptrdiff_t i = 0; i < count; ++i) {
-    for (int c = 0; c < 3; ++c) target[3 * i + c] = planes[c][i];
-  }
-}
 
 py::array_t<std::uint8_t> to_array(const Image& image) {
   std::vector<py::ssize_t> shape{image.size().height, image.size().width};
@@ -69,14 +56,7 @@ py::array_t<std::uint8_t> crops(const Image& image, const Pyramid& pyramid, cons
   py::array_t<std::uint8_t> result(std::vector<py::ssize_t>{numbers.size(), window.height, window.width, channels});
   std::uint8_t* target = result.mutable_data();
   const std::vector<std::int64_t> wanted = to_vector(numbers);
-  without_gil([&] {
-    for (const std::int64_t number : wanted) {
-      const Place place = pyramid.locate(number);
-      const Rect region{place.corner.x, place.corner.y, window.width, window.height};
-      interleave(resize(image, pyramid.levels()[place.level].size, region, Border::mirror), channels, target);
-      target += std::ptrdiff_t{channels} * window.width * window.height;
-    }
-  });
+  without_gil([&] { cut_crops(image, pyramid, wanted, channels, target); });
   return result;
 }
 

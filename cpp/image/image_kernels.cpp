@@ -21,6 +21,15 @@ void split_channels(const std::uint8_t* source, int pixel_stride, int count, std
   (pixel_stride == 3 ? split<3> : split<4>)(source, count, first, second, third);
 }
 
+void join_channels(const std::uint8_t* first, const std::uint8_t* second, const std::uint8_t* third,
+                   std::ptrdiff_t count, std::uint8_t* __restrict target) {
+  for (std::ptrdiff_t x = 0; x < count; ++x) {
+    target[3 * x] = first[x];
+    target[3 * x + 1] = second[x];
+    target[3 * x + 2] = third[x];
+  }
+}
+
 void copy_strided(const std::uint8_t* __restrict source, std::ptrdiff_t stride, int count,
                   std::uint8_t* __restrict target) {
   if (stride == 1) {
@@ -89,7 +98,7 @@ void blend_rows(const std::uint16_t* upper, const std::uint16_t* lower, int pitc
 
 }  // namespace
 
-PEDCORE_DEFINE_KERNELS(ImageKernels, image_kernels){kBytes,   kSegmentBytes, split_channels, copy_strided,
-                                                    mix_grey, blend_columns, blend_rows};
+PEDCORE_DEFINE_KERNELS(ImageKernels, image_kernels){kBytes,       kSegmentBytes, split_channels, join_channels,
+                                                    copy_strided, mix_grey,      blend_columns,  blend_rows};
 
 }  // namespace pedcore::PEDCORE_TARGET

@@ -18,9 +18,11 @@ struct ColumnPlan {
 
 struct ImageKernels {
   int vector_bytes, segment_bytes;
-  // These two touch exactly `count` pixels. `pixel_stride` is 3 or 4.
+  // These three touch exactly `count` pixels. `pixel_stride` is 3 or 4.
   void (*split_channels)(const std::uint8_t* source, int pixel_stride, int count, std::uint8_t* first,
                          std::uint8_t* second, std::uint8_t* third);
+  void (*join_channels)(const std::uint8_t* first, const std::uint8_t* second, const std::uint8_t* third,
+                        std::ptrdiff_t count, std::uint8_t* target);
   void (*copy_strided)(const std::uint8_t* source, std::ptrdiff_t stride, int count, std::uint8_t* target);
   // The rest finish with a whole vector.
   void (*mix_grey)(const std::uint8_t* red, const std::uint8_t* green, const std::uint8_t* blue, std::ptrdiff_t count,

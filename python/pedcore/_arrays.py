@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 ImageLike: TypeAlias = "NDArray[Any] | PIL.Image.Image | str | os.PathLike[str]"
 
+_CACHED_VALUES = 1 << 16  # Floats take several passes, so they go in parts that fit the cache.
+
 
 def is_pil(image: object) -> bool:
     """Tell whether `image` is Pillow's, without importing Pillow."""
@@ -48,13 +50,15 @@ def as_bytes(values: NDArray[Any], name: str = "image") -> NDArray[np.uint8]:
         return np.right_shift(values, bit_depth(values) - 8, out=narrow, casting="unsafe")  # type: ignore[no-any-return]
     if values.dtype.kind != "f":
         raise TypeError(f"{name} has dtype {values.dtype}; pass uint8, uint16, or floats from 0 to 1")
-    lowest, highest = values.min(initial=0), values.max(initial=0)
-    # Interpolation and rounding can overshoot by a hair, which changes no byte.
-    if not (lowest > -0.5 / 255 and highest < 255.5 / 255):
-        held = "NaN" if np.isnan(highest) else f"values from {values.min():g} to {values.max():g}"
-        raise ValueError(f"{name} holds {held}; pass floats from 0 to 1, or uint8 from 0 to 255")
-    scaled = np.multiply(values, 255.0, dtype=np.float32)
-    return np.rint(scaled, out=narrow, casting="unsafe")  # type: ignore[no-any-return]
+    step = max(_CACHED_VALUES * len(values) // max(values.size, 1), 1)
+    for start in range(0, len(values), step):
+        part = values[start : start + step]
+        # Interpolation and rounding can overshoot by a hair, which changes no byte.
+        if not (part.min(initial=0) > -0.5 / 255 and part.max(initial=0) < 255.5 / 255):
+            held = "NaN" if np.isnan(values.max()) else f"values from {values.min():g} to {values.max():g}"
+            raise ValueError(f"{name} holds {held}; pass floats from 0 to 1, or uint8 from 0 to 255")
+        np.rint(np.multiply(part, 255.0, dtype=np.float32), out=narrow[start : start + step], casting="unsafe")
+    return narrow
 
 
 def bit_depth(values: NDArray[np.unsignedinteger]) -> int:

@@ -221,6 +221,33 @@ def test_windows_give_the_pixels_and_descriptors_of_their_level(photo):
     np.testing.assert_array_equal(next(pedcore.windows(photo)[1].crops())[0], photo[:128, 8:72])
 
 
+@pytest.mark.parametrize("order", ["all", "some", "backwards", "twice"])
+def test_crops_in_any_order_are_those_of_opencvs_levels(photo, instruction_set, order):
+    image = np.tile(photo[:160], (1, 2, 1))
+    kept = pedcore.windows(image)
+    places = np.arange(len(kept))
+    some = places[np.random.default_rng(0).random(len(kept)) < 0.2]
+    kept = kept[{"all": places, "some": some, "backwards": some[::-1], "twice": some.repeat(2)}[order]]
+    levels = {}
+    for crop, (x, y, width, height) in zip(next(kept.crops(5000)), kept.xywh, strict=True):
+        size = round(image.shape[1] * 64 / width), round(160 * 128 / height)
+        if size not in levels:
+            levels[size] = cv2.resize(image, size, interpolation=cv2.INTER_LINEAR_EXACT)
+        left, top = round(x * 64 / width), round(y * 128 / height)
+        assert np.array_equal(crop, levels[size][top : top + 128, left : left + 64])
+    assert len(levels) == 2
+
+
+def test_turned_views_and_floats_are_read_to_their_last_pixel(photo):
+    turned = np.rot90(photo)
+    np.testing.assert_array_equal(pedcore._core.Image(turned).array(), turned)
+    floats = photo / 255
+    np.testing.assert_array_equal(pedcore._arrays.as_pixels(floats), photo)
+    floats[-1, -1, -1] = np.nan
+    with pytest.raises(ValueError, match="holds NaN"):
+        detect(floats)
+
+
 def test_detections_are_sorted_checked_and_indexed():
     found = Detections([[0, 0, 1, 2], [5, 5, 2, 4], [9, 9, 3, 6]], [0.2, 0.7, 0.2])
     assert found.xyxy.tolist() == [[5, 5, 7, 9], [0, 0, 1, 2], [9, 9, 12, 15]]
