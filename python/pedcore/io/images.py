@@ -142,7 +142,7 @@ def _narrow(grey: NDArray[Any], mode: str) -> NDArray[np.uint8]:
     if not (low >= 0 and high <= (255 if mode == "F" else 65535)):
         raise ValueError(f"a picture of mode {mode} has values from {low} to {high}; convert it to 8 or 16 bits")
     if mode == "F":
-        return np.rint(grey * 255 if high <= 1 else grey).astype(np.uint8)
+        grey = np.rint(grey * 255 if high <= 1 else grey)
     return as_bytes(grey.astype(np.uint16, copy=False))
 
 
