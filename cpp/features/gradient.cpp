@@ -60,7 +60,7 @@ void GradientRows::start(const Image& image, Size size, Rect region, GradientSet
   }
 }
 
-void GradientRows::advance() {
+inline void GradientRows::advance() {
   const int source_row = unresized_ ? inside(y_, unresized_->size().height, Border::mirror) : 0;
   for (int c = 0; c < channels_; ++c) {
     GradientInput& row = rows_[c];
@@ -71,7 +71,7 @@ void GradientRows::advance() {
   if (!unresized_) resizer_.read(y_, byte_rows_[y_ & 1]);
 }
 
-void GradientRows::finish_row() {
+inline void GradientRows::finish_row() {
   const auto intensity = [this](std::uint8_t pixel) {
     return roots_ ? roots_->values[pixel] : static_cast<float>(pixel);
   };

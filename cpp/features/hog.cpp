@@ -51,15 +51,15 @@ class HogDescriber final : public Features::Describer {
   explicit HogDescriber(const Hog& hog) : hog_(hog), tiles_(hog, false) {}
 
   void describe(const Tile& tile, const std::function<float*(std::int64_t)>& target) override {
-    const std::ptrdiff_t pitch = hog_.block_pitch();
+    const std::ptrdiff_t pitch = hog_.block_pitch(), length = hog_.block_length();
+    const Size blocks = hog_.blocks();
     tiles_.for_each_grid(tile, [&](const BlockGrid& grid) {
       for (const GridWindow& window : grid.windows) {
         float* descriptor = target(window.number);
-        for (int x = 0; x < hog_.blocks().width; ++x) {
-          for (int y = 0; y < hog_.blocks().height; ++y) {
-            std::memcpy(descriptor + hog_.descriptor_index(x, y),
-                        grid.values + (window.y + y) * grid.row_pitch + (window.x + x) * pitch,
-                        hog_.block_length() * sizeof(float));
+        for (int x = 0; x < blocks.width; ++x) {
+          const float* block = grid.values + window.y * grid.row_pitch + (window.x + x) * pitch;
+          for (int y = 0; y < blocks.height; ++y, block += grid.row_pitch, descriptor += length) {
+            std::memcpy(descriptor, block, length * sizeof(float));
           }
         }
       }

@@ -7,12 +7,12 @@ namespace {
 
 PEDCORE_INLINE void cast_vector(F32 magnitude, F32 angle, float bins_per_radian, int bins, float* target,
                                 std::ptrdiff_t pitch) {
-  const F32 position = angle * bins_per_radian - 0.5f;
-  I32 bin = truncate(position);
-  bin = position < 0 ? bin - 1 : bin;
-  const F32 upper = magnitude * (position - to_float(bin)), lower = magnitude - upper;
-  bin = position < 0 ? bin + bins : bin;
-  bin = bin >= bins ? bin - bins : bin;
+  const F32 position = mul_add(angle, splat<F32>(bins_per_radian), splat<F32>(-0.5f));
+  const F32 whole = floor(position);
+  const F32 upper = magnitude * (position - whole), lower = magnitude - upper;
+  // Unsigned, so that the least is the one in range: -1 becomes bins - 1, and a second half turn becomes the first.
+  const U32 steps = U32(truncate(whole)), period = splat<U32>(bins);
+  const I32 bin = I32(min(steps, min(steps + period, steps - period)));
   const I32 parity = bin & 1;
   store(target, bin + parity);
   store(target + pitch, parity != 0 ? upper : lower);

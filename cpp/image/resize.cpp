@@ -25,14 +25,6 @@ Sample sample(int target, int source_length, double ratio) {
 
 }  // namespace
 
-int inside(int index, int length, Border border) {
-  if (index >= 0 && index < length) return index;
-  if (border == Border::replicate || length == 1) return std::clamp(index, 0, length - 1);
-  const int period = 2 * (length - 1);
-  const int folded = std::abs(index) % period;
-  return folded < length ? folded : period - folded;
-}
-
 void RowResizer::start(const Image& image, Size size, int left, int count, Border border) {
   kernels_ = &image_kernels();
   image_ = &image;

@@ -3,7 +3,9 @@
 // Target pixel d lies at c = (d + 0.5) / (target length / source length) - 0.5. Source pixels floor(c) and the next
 // one are weighted in 256ths, and the only rounding is the last one.
 #pragma once
+#include <algorithm>
 #include <cstdint>
+#include <cstdlib>
 #include <vector>
 
 #include "image/image.hpp"
@@ -15,7 +17,13 @@ namespace pedcore {
 enum class Border { mirror, replicate };
 
 // The index in [0, length) that stands in for `index`.
-int inside(int index, int length, Border border);
+inline int inside(int index, int length, Border border) {
+  if (index >= 0 && index < length) return index;
+  if (border == Border::replicate || length == 1) return std::clamp(index, 0, length - 1);
+  const int period = 2 * (length - 1);
+  const int folded = std::abs(index) % period;
+  return folded < length ? folded : period - folded;
+}
 
 // Gives a resized image row by row, so that it never has to exist whole. One object may serve many images in turn.
 class RowResizer {

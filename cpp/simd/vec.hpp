@@ -92,6 +92,16 @@ PEDCORE_INLINE F32 sqrt(F32 a) { return F32(vsqrtq_f32(float32x4_t(a))); }
 PEDCORE_INLINE I32 round(F32 a) { return I32(vcvtnq_s32_f32(float32x4_t(a))); }
 #endif
 
+// Requires: the result fits 32 bits.
+PEDCORE_INLINE F32 floor(F32 a) {
+#if PEDCORE_VECTOR_BYTES > 16
+  return PEDCORE_X86(floor_ps)(a);
+#else
+  const F32 whole = to_float(truncate(a));
+  return whole > a ? whole - 1 : whole;
+#endif
+}
+
 // a * b + c, fused where the CPU can.
 PEDCORE_INLINE F32 mul_add(F32 a, F32 b, F32 c) {
 #if defined(__FMA__)
