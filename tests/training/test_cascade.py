@@ -10,7 +10,8 @@ from sklearn.neural_network import MLPClassifier
 import pedcore
 from pedcore import _core
 from pedcore.training import cascade
-from pedcore.training.cascade import candidates, network, trees
+from pedcore.training.cascade import network, trees
+from pedcore.training.cascade.planes import with_mirror_images
 
 CELLS = (3, 4)
 LENGTH = 30 * CELLS[0] * CELLS[1]
@@ -62,7 +63,7 @@ def test_the_rounded_network_scores_as_scikit_learn_does(monkeypatch):
 def test_a_mirror_image_swaps_the_orientation_planes(photo):
     grey = photo[200:320, 440:560, 1]
     planes, mirrored = (_core.channel_planes(_core.Image(image)) for image in (grey, grey[:, ::-1]))
-    both = candidates.with_mirror_images(planes.reshape(1, -1), (30, 30), 5)
+    both = with_mirror_images(planes.reshape(1, -1), (30, 30), 5)
     np.testing.assert_allclose(both, [planes.ravel(), mirrored.ravel()], atol=1)
 
 

@@ -10,8 +10,9 @@ import pedcore
 from pedcore import Dataset
 from pedcore._scan import Layout
 from pedcore.io.dataset import Sample
+from pedcore.training.background import is_background, spread_out
 from pedcore.training.calibration import _judge, fit_logistic
-from pedcore.training.geometry import fit_layout, is_background, spread_out
+from pedcore.training.geometry import fit_layout
 from pedcore.training.kind import Job, Plan
 from pedcore.training.negatives import Reservoir, random_negatives, top_up
 from pedcore.training.photos import PixelCache, as_photos, hold_out

@@ -66,7 +66,7 @@ class EstimatorKind(Kind):
     plan = Plan(most_positives=5000, first_negatives=4000, new_negatives=3000, most_negatives=8000)
     estimator: ClassVar[Any]
 
-    def fit(self, round: int, positives: Rows, negatives: Rows, previous: Model | None) -> Model:
+    def fit(self, round: int, positives: Rows, negatives: Rows) -> Model:
         classifier, random = clone(self.estimator), self.job.random("estimator", round)
         unseeded = [
             name

@@ -57,7 +57,7 @@ class ObliqueForest(Kind):
         # Trees of later rounds have seen harder negatives, so they get most of the budget, unless as in the study.
         return max(int(self.study_trees * done if self.job.plan.study else self.trees * done**2), round + 1)
 
-    def fit(self, round: int, positives: Rows, negatives: Rows, previous: Model | None) -> Model:
+    def fit(self, round: int, positives: Rows, negatives: Rows) -> Model:
         samples, labels = labelled(positives, negatives)
         # Both classes weigh the same, so that the trees of all rounds share one scale.
         weights = np.ones(len(labels)) if self.job.plan.study else len(labels) / 2 / np.bincount(labels)[labels]

@@ -49,8 +49,6 @@ class Plan:
         The most photos that a round searches.
     mining_floor : float
         The lowest raw score of a hard negative.
-    mining_scale : float or None
-        The pyramid's factor while mining, if not the layout's.
     near_misses : bool
         Whether negatives also come from photos with people.
     person_overlap, ignore_overlap : float
@@ -79,7 +77,6 @@ class Plan:
     per_photo: int = 25
     most_photos: int = 2000
     mining_floor: float = -1.0
-    mining_scale: float | None = None
     near_misses: bool = True
     person_overlap: float = 0.3
     ignore_overlap: float = 0.25
@@ -153,7 +150,7 @@ class Kind(ABC):
         return self.features.describe(image, pyramid, numbers, self.job.threads).astype(self.dtype, copy=False)
 
     @abstractmethod
-    def fit(self, round: int, positives: Rows, negatives: Rows, previous: Model | None) -> Model:
+    def fit(self, round: int, positives: Rows, negatives: Rows) -> Model:
         """Return the model of a round, counted from 0. The newest negatives come first."""
 
     def search(self, model: Model, scan: Scan) -> tuple[NDArray[np.int64], NDArray[np.float64]]:

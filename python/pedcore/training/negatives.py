@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import math
 from collections.abc import Callable
 from typing import TypeAlias
@@ -12,7 +11,8 @@ from numpy.typing import NDArray
 
 from pedcore import _core
 from pedcore._scan import Scan
-from pedcore.training.geometry import bounded_pyramid, is_background, spread_out
+from pedcore.training.background import is_background, spread_out
+from pedcore.training.geometry import bounded_pyramid
 from pedcore.training.kind import Job, Rows
 from pedcore.training.photos import Photo
 from pedcore.training.positives import Describe
@@ -109,8 +109,7 @@ def vary_scan(
     job: Job, photo: Photo, random: np.random.Generator
 ) -> tuple[Scan, NDArray[np.float64], NDArray[np.float64]]:
     """Lay windows on a photo, with its people and ignore regions. Each call starts at another scale, to see others."""
-    plan = job.plan
-    layout = dataclasses.replace(job.layout, scale=plan.mining_scale or job.layout.scale)
+    plan, layout = job.plan, job.layout
     image, people, ignore = _core.Image(photo.pixels), photo.sample.boxes, photo.sample.ignore
     least = min(job.least_height, layout.box[3]) * layout.scale ** random.random()
     pyramid = bounded_pyramid(layout, image.size, least)

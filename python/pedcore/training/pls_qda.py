@@ -46,7 +46,7 @@ class PlsQda(Kind):
     components = 10
     study_components = 20
 
-    def fit(self, round: int, positives: Rows, negatives: Rows, previous: Model | None) -> Model:
+    def fit(self, round: int, positives: Rows, negatives: Rows) -> Model:
         rows, labels = labelled(positives, negatives, np.float64)
         centre = rows.mean(axis=0)
         wanted = self.study_components if self.job.plan.study else self.components

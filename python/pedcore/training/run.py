@@ -61,7 +61,7 @@ def bootstrap(kind: Kind) -> Model:
             f"Round {round + 1} of {plan.rounds}: {len(positives):,} positives and {len(negatives):,} negatives, "
             f"{counts[-1]:,} of them new"
         )
-        model = kind.fit(round, positives, negatives, model)
+        model = kind.fit(round, positives, negatives)
     assert model is not None
     return dataclasses.replace(model, info={**model.info, "positives": len(positives), "negatives": counts})
 

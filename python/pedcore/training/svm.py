@@ -35,7 +35,7 @@ class HogSvm(Kind):
     plan = Plan(rounds=4, new_negatives=4000)
     cost = 0.01
 
-    def fit(self, round: int, positives: Rows, negatives: Rows, previous: Model | None) -> Model:
+    def fit(self, round: int, positives: Rows, negatives: Rows) -> Model:
         rows, labels = labelled(positives, negatives, np.float64)
         centre = rows.mean(axis=0)
         rows -= centre  # The solver penalises the intercept, and converges slowly far from the origin.

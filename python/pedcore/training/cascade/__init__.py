@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from pedcore import _core
 from pedcore._scan import Layout
 from pedcore.models import Model
-from pedcore.training.cascade.candidates import with_mirror_images
 from pedcore.training.cascade.network import Learning, fit_network, no_network
+from pedcore.training.cascade.planes import with_mirror_images
 from pedcore.training.cascade.trees import Boosting, boost
 from pedcore.training.kind import Kind, Plan, Rows
 
@@ -53,7 +53,7 @@ class Cascade(Kind):
     def features(self) -> _core.Features:
         return _core.Channels(self.job.layout.window)
 
-    def fit(self, round: int, positives: Rows, negatives: Rows, previous: Model | None) -> Model:
+    def fit(self, round: int, positives: Rows, negatives: Rows) -> Model:
         layout, rounds_left = self.job.layout, self.job.plan.rounds - 1 - round
         cells = layout.window[0] // _CELL, layout.window[1] // _CELL
         effort = np.clip(len(positives) / _FULL_SIZE, 0.125, 1) / (2 if rounds_left else 1)

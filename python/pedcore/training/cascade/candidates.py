@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-CHANNELS, BLURS = 10, 3
+from pedcore.training.cascade.planes import BLURS, CHANNELS
 
 
 def draw_pairs(
@@ -26,19 +26,3 @@ def draw_pairs(
     plus = first + y * width + x
     minus = first + other_y.clip(0, height - 1) * width + other_x.clip(0, width - 1)
     return plus.astype(np.int32), np.where((kind == "single") | (minus == plus), -1, minus).astype(np.int32)
-
-
-def mirror_planes(planes: NDArray[np.int64]) -> NDArray[np.int64]:
-    """Return the planes that take the place of these in a mirror image, where 30 degrees becomes 150."""
-    channel = planes % CHANNELS
-    return np.where(channel > 4, planes + 14 - 2 * channel, planes)
-
-
-def with_mirror_images(samples: NDArray[np.uint8], cells: tuple[int, int], count: int) -> NDArray[np.uint8]:
-    """Return the descriptors, followed by those of the mirror images of the first `count`."""
-    grids = samples.reshape(len(samples), BLURS * CHANNELS, cells[1], cells[0])
-    both = np.empty((len(grids) + min(count, len(grids)), *grids.shape[1:]), np.uint8)
-    both[: len(grids)] = grids
-    for plane, source in enumerate(mirror_planes(np.arange(BLURS * CHANNELS))):
-        both[len(grids) :, plane] = grids[:count, source, :, ::-1]
-    return both.reshape(len(both), -1)

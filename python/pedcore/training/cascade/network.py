@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.neural_network import MLPClassifier
 
-from pedcore.training.cascade.candidates import BLURS, CHANNELS, mirror_planes
+from pedcore.training.cascade.planes import as_planes, mirror_planes
 
 _LARGEST_WEIGHT = 64  # See cpp/scoring/cascade_kernels.hpp.
 
@@ -25,7 +25,7 @@ class Learning:
     rate: float = 6e-4
     decay: float = 0.03
     dropout: float = 0.2
-    blending: float = 0.5  # See `_blend`; 0 is none, and 1 makes every share of the other sample as likely.
+    blending: float = 0.5  # Mixup's alpha, see `_blend`; 0 is none, and more gives more even blends.
 
 
 def no_network() -> dict[str, NDArray[Any]]:
@@ -48,7 +48,7 @@ def fit_network(
     def draw() -> NDArray[np.float32]:
         parts = []
         for samples in (positives, negatives):
-            grids = samples.reshape(len(samples), BLURS * CHANNELS, cells[1], cells[0])
+            grids = as_planes(samples, cells)
             rows = rng.integers(len(samples), size=(2, settings.step_size // 2, 1))
             parts += [grids[rows[0], planes], grids[rows[1], mirrored][..., ::-1]]
         return np.concatenate(parts, dtype=np.float32).reshape(2 * settings.step_size, len(planes), -1)
