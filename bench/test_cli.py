@@ -42,7 +42,9 @@ def test_cold_start(versus, python, street, tmp_path, size):
     versus(python("-m", "pedcore", "detect", path), python("-c", OPENCV_SCRIPT, path), target=1, budget=2)
 
 
-@pytest.mark.parametrize(("size", "count"), [((640, 480), 100), ((1920, 1080), 24), ((4000, 3000), 12)], ids=str)
+@pytest.mark.parametrize(
+    ("size", "count"), [((320, 240), 300), ((640, 480), 100), ((1920, 1080), 24), ((4000, 3000), 12)], ids=str
+)
 def test_folder_on_every_core(versus, street, tmp_path, size, count):
     """The bound is Pillow's decoding plus detection on one thread, for one core's share of the photos."""
     count = max(1, count // CORES) * CORES

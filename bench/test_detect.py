@@ -37,7 +37,8 @@ def make_scene(street, kind, width, height):
 def test_detect_from_96(versus, street, opencv, kind, size):
     image = make_scene(street, kind, *SIZES[size])
     assert (len(pedcore.detect(image, min_height=96, threshold=0.95)) >= 4) == (kind == "busy")
-    versus(lambda: pedcore.detect(image, min_height=96), lambda: opencv(image), target=20 * share())
+    target = 20 if kind == "busy" else 30
+    versus(lambda: pedcore.detect(image, min_height=96), lambda: opencv(image), target=target * share())
 
 
 @pytest.mark.parametrize("size", SIZES)
@@ -49,7 +50,7 @@ def test_detect_from_64(versus, street, opencv, kind, size):
 
 def test_detect_from_96_by_set(versus, street, opencv, instruction_set):
     image = street(640, 480)
-    versus(lambda: pedcore.detect(image, min_height=96), lambda: opencv(image), target=20 * share())
+    versus(lambda: pedcore.detect(image, min_height=96), lambda: opencv(image), target=30 * share())
 
 
 @pytest.mark.parametrize("form", ["64x128", "321x243", "1280x720 grey", "1280x720 sliced", "3840x2160", "6000x4000"])

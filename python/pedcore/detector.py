@@ -72,7 +72,7 @@ class Detector(SetOnce):
         self.layout = self.model.layout_with(scale, stride)
         self.layout.check_heights(min_height, max_height)
         self.min_height, self.max_height = min_height, max_height
-        self.clustering = resolve_clustering(clustering, voting=self.model.voting)
+        self.clustering = resolve_clustering(clustering, voting=self.model.voting, dense=self.model.kind == "cascade")
         self._threads = None if threads is None else thread_count(threads)
         self._options: dict[str, Any] = {
             "model": self.model,

@@ -290,6 +290,15 @@ def test_drawing_marks_the_person_whom_no_box_claimed():
     assert drawn[100, [10, 20]].tolist() == [[255, 30, 30], [0, 90, 255]]
 
 
+def test_overlap_by_name_keeps_the_default_models_neighbours_apart(data_dir):
+    data = pedcore.load_dataset(data_dir / "inria/Train")[::12]
+    named, plain = (
+        pedcore.evaluate(data, Detector(min_height=96, clustering=clustering), progress=False).miss_rate_at(10)
+        for clustering in ("overlap", pedcore.clustering.Overlap())
+    )
+    assert named < plain - 0.05
+
+
 def test_votes_move_the_default_models_scores_alike_at_any_stride(photo):
     plain = detect(photo, clustering=pedcore.clustering.NMS(), threshold=0)
     supported = detect(photo, threshold=0)
