@@ -18,25 +18,10 @@ def pytest_configure():
 
 
 @pytest.fixture(scope="session")
-def data_dir():
-    if "PEDCORE_DATA" not in os.environ:
-        pytest.skip("set PEDCORE_DATA to run the benchmarks that need the data set")
-    return Path(os.environ["PEDCORE_DATA"])
-
-
-@pytest.fixture(scope="session")
 def street():
     """street(width, height) is the embedded frame at that size, as BGR."""
     frame = cv2.imread(str(Path(_core.__file__).parent / "data" / "demo.jpg"))
     return lambda width, height: cv2.resize(frame, (width, height), interpolation=cv2.INTER_CUBIC)
-
-
-@pytest.fixture(params=_core.instruction_sets())
-def instruction_set(request):
-    before = _core.instruction_set()
-    _core.cap_instruction_set(request.param)
-    yield request.param
-    _core.cap_instruction_set(before)
 
 
 def seconds(call, repeats=1):

@@ -1,4 +1,3 @@
-import os
 import signal
 from pathlib import Path
 
@@ -8,7 +7,6 @@ from hypothesis import HealthCheck, settings
 from PIL import Image
 
 import pedcore
-from pedcore import _core
 
 settings.register_profile(
     "pedcore",
@@ -25,18 +23,6 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
-def data_dir():
-    """The folder that holds inria/, negatives/ and pets/."""
-    path = os.environ.get("PEDCORE_DATA")
-    if path:
-        assert (Path(path) / "inria").is_dir(), f"PEDCORE_DATA is {path}, which has no inria folder"
-        return Path(path)
-    if os.environ.get("CI"):
-        pytest.fail("CI needs PEDCORE_DATA")
-    return pytest.skip("set PEDCORE_DATA to run the tests that need the data set")
-
-
-@pytest.fixture(scope="session")
 def photo_path():
     """The embedded street frame."""
     return Path(pedcore.__file__).parent / "data" / "demo.jpg"
@@ -47,12 +33,3 @@ def photo(photo_path):
     """The embedded street frame as read-only RGB."""
     with Image.open(photo_path) as image:
         return np.asarray(image)
-
-
-@pytest.fixture(params=_core.instruction_sets())
-def instruction_set(request):
-    """Runs a test once on each instruction set that this CPU has."""
-    before = _core.instruction_set()
-    _core.cap_instruction_set(request.param)
-    yield request.param
-    _core.cap_instruction_set(before)
