@@ -105,15 +105,23 @@ const std::uint8_t* ChannelTiles::compute(const Image& image, Size level, Point 
 
   // Each step lags behind the one before by as many rows as it looks ahead.
   for (int row = 0, y = 0; row < rows; ++row) {
-    for (; y < (row + 1) * kCellSize + 4; ++y) {
-      const int source = corner.y - kMargin * kCellSize - 2 + y;
-      if (y == 0 || (source > 0 && source < level.height)) resizer_.read(source, targets);  // The others repeat.
-      kernels.blur_pixels(resized, half_blurred(y + 1), half_blurred(y + 2), half_blurred(y), pitch, colours, width,
-                          blurred(y));
+    const int top = corner.y - kMargin * kCellSize - 2, end = (row + 1) * kCellSize + 4;
+    if (row > 0 && (top + end <= 1 || top + end - 3 * kCellSize >= level.height - 1)) {
+      // This row of cells and the last see nothing but one repeated row of pixels.
+      for (std::ptrdiff_t k = 0; k < kSumsPitch; k += kPlanePitch)
+        std::copy_n(sums(row - 1) + k, columns, sums(row) + k);
+      for (int colour = 0; colour < 3; ++colour) std::copy_n(plane(row - 1, colour), columns, plane(row, colour));
+      y = end;
+    } else {
+      for (; y < end; ++y) {
+        if (y == 0 || (top + y > 0 && top + y < level.height)) resizer_.read(top + y, targets);  // The others repeat.
+        kernels.blur_pixels(resized, half_blurred(y + 1), half_blurred(y + 2), half_blurred(y), pitch, colours, width,
+                            blurred(y));
+      }
+      const std::uint8_t* band[kBand];
+      for (int i = 0; i < kBand; ++i) band[i] = blurred(y + i);
+      kernels.sum_cells(band, pitch, colours, columns, plane(row, 0), sums(row));
     }
-    const std::uint8_t* band[kBand];
-    for (int i = 0; i < kBand; ++i) band[i] = blurred(y + i);
-    kernels.sum_cells(band, pitch, colours, columns, plane(row, 0), sums(row));
     if (row < 2) continue;
     kernels.normalise_cells(sums(row - 2), sums(row - 1), sums(row), columns, plane(row - 1, 0));
     if (row < 4) continue;

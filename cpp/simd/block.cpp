@@ -50,7 +50,8 @@ Block take_block(std::size_t bytes) {
 
 void ReturnBlock::operator()(char* block) const noexcept {
   if (const int size = size_for(bytes); size >= 0) {
-    if ((idle_bytes += bytes_of(size)) > kMostIdleBytes) free_idle();  // Most are likely of sizes that have gone by.
+    idle_bytes += bytes_of(size);
+    if (idle_bytes > kMostIdleBytes) free_idle();  // Most are likely of sizes that have gone by.
     for (std::atomic<char*>& slot : idle[size]) {
       char* empty = nullptr;
       if (slot.compare_exchange_strong(empty, block)) return;
