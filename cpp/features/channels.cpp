@@ -103,9 +103,10 @@ const std::uint8_t* ChannelTiles::compute(const Image& image, Size level, Point 
   std::uint8_t* planes = planes_.reserve_uninitialised(rows * kRowPitch);
   const auto plane = [&](int row, int index) { return planes + row * kRowPitch + index * kPlanePitch; };
 
+  const int top = corner.y - kMargin * kCellSize - 2;  // The level's row for y = 0.
   // Each step lags behind the one before by as many rows as it looks ahead.
   for (int row = 0, y = 0; row < rows; ++row) {
-    const int top = corner.y - kMargin * kCellSize - 2, end = (row + 1) * kCellSize + 4;
+    const int end = (row + 1) * kCellSize + 4;
     if (row > 0 && (top + end <= 1 || top + end - 3 * kCellSize >= level.height - 1)) {
       // This row of cells and the last see nothing but one repeated row of pixels.
       for (std::ptrdiff_t k = 0; k < kSumsPitch; k += kPlanePitch)

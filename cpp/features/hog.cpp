@@ -205,8 +205,6 @@ void HogTiles::lay_out_grids(const Tile& tile, int column_step, Rect region) {
 
 Votes HogTiles::reserve_batch(std::ptrdiff_t places) {
   const int step = hog_.settings().block_stride.width, block = hog_.settings().block.width;
-  magnitude_.reserve(places * step);
-  angle_.reserve(places * step);
   block_.reserve(static_cast<std::size_t>(hog_.block_pitch()) * kWidestLanes);
   // An odd count of vectors keeps the arrays apart in the cache.
   const std::ptrdiff_t pitch = (places + round_up(block / step + 1, kWidestLanes)) | kWidestLanes;
@@ -265,7 +263,8 @@ void HogTiles::fill_grids(Rect region) {
   const int batch = std::clamp(kBatchPixels / row_pixels, 1, region.height);
   const std::ptrdiff_t pitch = round_up(batch * places, kWidestLanes);
   const Votes votes = reserve_batch(pitch);
-  float *magnitude = magnitude_.data(), *angle = angle_.data(), *scratch = block_.data();
+  float *magnitude = magnitude_.reserve(pitch * step.width), *angle = angle_.reserve(pitch * step.width);
+  float* scratch = block_.data();
 
   // The sums along x stay in a ring of batches for as long as a block may need them.
   const int slots = divide_up(block.height - 1, batch) + 1, shifts = static_cast<int>(shifts_x_.size());

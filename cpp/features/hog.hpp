@@ -87,7 +87,7 @@ class HogTiles {
   // Computes and visits the grids of every `column_step`th column of the tile's windows.
   void visit_columns(const Tile& tile, int column_step, const std::function<void(const BlockGrid&)>& visit);
   void lay_out_grids(const Tile& tile, int column_step, Rect region);
-  // Makes the scratch memory for `places` block strides of pixels.
+  // Makes the scratch memory for the votes and blocks of `places` block strides of pixels.
   Votes reserve_batch(std::ptrdiff_t places);
   void fill_grids(Rect region);
   void fill_narrow_grid(Rect region);

@@ -24,19 +24,21 @@ Image::Image(const PixelView& pixels) : Image(pixels.size, pixels.channels) {
   // Rows that follow each other are one long row, as they are in the planes.
   const bool joined = pixels.row_stride == pixels.pixel_stride * size_.width && offset(0, size_.height) <= INT_MAX;
   const int rows = joined ? 1 : size_.height, count = joined ? size_.width * size_.height : size_.width;
-  // In a turned or transposed view, each pixel of a row is in a cache line of its own. A strip keeps those few.
-  const int strip = !packed && std::abs(pixels.pixel_stride) > kWidestVectorBytes ? 256 : count;
-  for (int x = 0; x < count; x += strip) {
+  if (packed) {
     for (int y = 0; y < rows; ++y) {
-      const std::uint8_t* source = pixels.data + y * pixels.row_stride + x * pixels.pixel_stride;
-      if (packed) {
-        kernels.split_channels(source - first, static_cast<int>(pixels.pixel_stride), count, row(first, y), row(1, y),
-                               row(2 - first, y));
-        continue;
-      }
-      for (int channel = 0; channel < channels_; ++channel) {
-        kernels.copy_strided(source + channel * pixels.channel_stride, pixels.pixel_stride, std::min(strip, count - x),
-                             row(channel, y) + x);
+      kernels.split_channels(pixels.data + y * pixels.row_stride - first, static_cast<int>(pixels.pixel_stride), count,
+                             row(first, y), row(1, y), row(2 - first, y));
+    }
+  } else {
+    // In a turned or transposed view, each pixel of a row is in a cache line of its own. A strip keeps those few.
+    const int strip = std::abs(pixels.pixel_stride) > kWidestVectorBytes ? 256 : count;
+    for (int x = 0; x < count; x += strip) {
+      for (int y = 0; y < rows; ++y) {
+        const std::uint8_t* source = pixels.data + y * pixels.row_stride + x * pixels.pixel_stride;
+        for (int channel = 0; channel < channels_; ++channel) {
+          kernels.copy_strided(source + channel * pixels.channel_stride, pixels.pixel_stride,
+                               std::min(strip, count - x), row(channel, y) + x);
+        }
       }
     }
   }
