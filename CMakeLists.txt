@@ -17,9 +17,9 @@ set(core_sources
   cpp/clustering/nms.cpp
   cpp/clustering/overlap.cpp
   cpp/evaluation/matching.cpp
-  cpp/features/channels.cpp
-  cpp/features/gradient.cpp
-  cpp/features/hog.cpp
+  cpp/windows/features/channels.cpp
+  cpp/windows/features/gradient.cpp
+  cpp/windows/features/hog.cpp
   cpp/filters/gradient_filters.cpp
   cpp/filters/map.cpp
   cpp/filters/motion.cpp
@@ -30,37 +30,37 @@ set(core_sources
   cpp/image/crops.cpp
   cpp/image/image.cpp
   cpp/image/integral.cpp
-  cpp/image/pyramid.cpp
+  cpp/geometry/pyramid.cpp
   cpp/image/resize.cpp
   cpp/opencv/descriptor.cpp
   cpp/opencv/windows.cpp
-  cpp/scan/cover.cpp
-  cpp/scan/scan.cpp
-  cpp/scan/tiles.cpp
-  cpp/scan/workers.cpp
-  cpp/scoring/cascade.cpp
-  cpp/scoring/forest.cpp
-  cpp/scoring/hog_scorer.cpp
-  cpp/scoring/linear.cpp
-  cpp/scoring/quadratic.cpp
+  cpp/windows/scan/cover.cpp
+  cpp/windows/scan/scan.cpp
+  cpp/windows/scan/tiles.cpp
+  cpp/parallel/workers.cpp
+  cpp/windows/scoring/cascade.cpp
+  cpp/windows/scoring/forest.cpp
+  cpp/windows/scoring/hog_scorer.cpp
+  cpp/windows/scoring/linear.cpp
+  cpp/windows/scoring/quadratic.cpp
   cpp/simd/block.cpp
   cpp/simd/dispatch.cpp
 )
 # Built once for each instruction set; see cpp/simd/dispatch.hpp.
 set(kernel_sources
   cpp/clustering/mean_shift_kernels.cpp
-  cpp/features/channel_kernels.cpp
-  cpp/features/gradient_kernels.cpp
-  cpp/features/hog_kernels.cpp
+  cpp/windows/features/channel_kernels.cpp
+  cpp/windows/features/gradient_kernels.cpp
+  cpp/windows/features/hog_kernels.cpp
   cpp/filters/map_kernels.cpp
   cpp/filters/plane_kernels.cpp
   cpp/image/image_kernels.cpp
   cpp/opencv/vote_kernels.cpp
   cpp/image/integral_kernels.cpp
-  cpp/scoring/cascade_kernels.cpp
-  cpp/scoring/forest_kernels.cpp
-  cpp/scoring/linear_kernels.cpp
-  cpp/scoring/quadratic_kernels.cpp
+  cpp/windows/scoring/cascade_kernels.cpp
+  cpp/windows/scoring/forest_kernels.cpp
+  cpp/windows/scoring/linear_kernels.cpp
+  cpp/windows/scoring/quadratic_kernels.cpp
 )
 set(binding_sources
   cpp/bindings/cascade.cpp

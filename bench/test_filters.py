@@ -8,9 +8,9 @@ import pytest
 
 import pedcore
 from pedcore import _core
-from pedcore._scan import Scan
 from pedcore.filters import Entropy, Magnitude, Saliency
 from pedcore.filters.maps import integral_image, saliency_map
+from pedcore.grid import Scan
 from pedcore.study import COMBINATION
 
 MODELS = ["default", "opencv-hog"]

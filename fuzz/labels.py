@@ -56,7 +56,7 @@ def target(data):
         if number < len(LABELS):
             boxes = [part for sample in pedcore.load_dataset(folder) for part in (sample.boxes, sample.ignore)]
         else:
-            boxes = [found.xywh for found in pedcore.io.results.read_results(path, REFERENCE)]
+            boxes = [found.xywh for found in pedcore.results.read_results(path, REFERENCE)]
         assert all(np.isfinite(part).all() and (part[:, 2:] >= 0).all() for part in boxes)
 
 

@@ -13,7 +13,7 @@ import av
 import numpy as np
 from PIL import Image
 
-from pedcore.io.images import read_image
+from pedcore.images.files import read_image
 
 _SCENE = read_image(files("pedcore") / "data/demo.jpg")
 

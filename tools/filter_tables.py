@@ -15,9 +15,9 @@ import click
 import numpy as np
 
 import pedcore
-from pedcore._scan import Layout, build_pyramid
 from pedcore.filters import Entropy, Magnitude, Saliency
 from pedcore.filters.cues import TABLES
+from pedcore.grid import Layout, build_pyramid
 
 MOST_LOST = 0.007
 MOST_MISSED = 0.002  # The model was trained on these photos, and loses several times as much on others.

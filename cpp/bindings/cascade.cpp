@@ -1,4 +1,4 @@
-#include "scoring/cascade.hpp"
+#include "windows/scoring/cascade.hpp"
 
 #include <cmath>
 #include <limits>

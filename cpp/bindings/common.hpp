@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "image/image.hpp"
-#include "scan/workers.hpp"
+#include "parallel/workers.hpp"
 
 namespace pybind11::detail {
 

@@ -1,6 +1,6 @@
 #include "bindings/common.hpp"
-#include "features/hog.hpp"
-#include "scoring/linear.hpp"
+#include "windows/features/hog.hpp"
+#include "windows/scoring/linear.hpp"
 
 namespace pedcore::bindings {
 namespace {

@@ -8,7 +8,7 @@
 #include "filters/region.hpp"
 #include "filters/saliency.hpp"
 #include "image/integral.hpp"
-#include "scan/tiles.hpp"
+#include "windows/scan/tiles.hpp"
 
 namespace pedcore::bindings {
 namespace {

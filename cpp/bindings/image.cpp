@@ -1,6 +1,6 @@
 #include "bindings/common.hpp"
+#include "geometry/pyramid.hpp"
 #include "image/crops.hpp"
-#include "image/pyramid.hpp"
 #include "image/resize.hpp"
 
 namespace pedcore::bindings {

@@ -1,4 +1,4 @@
-#include "scan/scan.hpp"
+#include "windows/scan/scan.hpp"
 
 #include <optional>
 

@@ -1,6 +1,6 @@
 #include "bindings/common.hpp"
-#include "scoring/forest.hpp"
-#include "scoring/quadratic.hpp"
+#include "windows/scoring/forest.hpp"
+#include "windows/scoring/quadratic.hpp"
 
 namespace pedcore::bindings {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 #include <cstdint>
 
-#include "image/geometry.hpp"
+#include "geometry/geometry.hpp"
 
 namespace pedcore {
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "clustering/box.hpp"
-#include "scan/workers.hpp"
+#include "parallel/workers.hpp"
 
 namespace pedcore {
 

@@ -8,7 +8,7 @@
 #include <functional>
 
 #include "filters/window_grid.hpp"
-#include "scan/workers.hpp"
+#include "parallel/workers.hpp"
 
 namespace pedcore {
 

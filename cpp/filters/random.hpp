@@ -1,7 +1,7 @@
 #pragma once
 #include <cstdint>
 
-#include "scan/workers.hpp"
+#include "parallel/workers.hpp"
 
 namespace pedcore {
 

@@ -2,7 +2,7 @@
 #pragma once
 #include <cstdint>
 
-#include "image/pyramid.hpp"
+#include "geometry/pyramid.hpp"
 
 namespace pedcore {
 

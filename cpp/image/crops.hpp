@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "geometry/pyramid.hpp"
 #include "image/image.hpp"
-#include "image/pyramid.hpp"
 
 namespace pedcore {
 

@@ -6,7 +6,7 @@
 #include <memory>
 #include <mutex>
 
-#include "image/geometry.hpp"
+#include "geometry/geometry.hpp"
 #include "simd/buffer.hpp"
 
 namespace pedcore {

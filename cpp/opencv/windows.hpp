@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "features/hog.hpp"
+#include "windows/features/hog.hpp"
 
 namespace pedcore::opencv {
 

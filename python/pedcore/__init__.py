@@ -8,13 +8,13 @@ from pedcore import _core
 from pedcore._core import __version__, instruction_set
 
 if TYPE_CHECKING:
-    from pedcore import cluster, clustering, evaluation, features, filters, opencv, study
+    from pedcore import cluster, clustering, evaluation, features, filters, io, opencv, study
     from pedcore._windows import Windows
+    from pedcore.datasets.dataset import Dataset
+    from pedcore.datasets.labels import load_dataset
     from pedcore.detections import Detections
     from pedcore.detector import Detector, detect, windows
     from pedcore.evaluation import evaluate
-    from pedcore.io.dataset import Dataset
-    from pedcore.io.labels import load_dataset
     from pedcore.models import Model, load_model
     from pedcore.streaming import Frame
     from pedcore.training import train
@@ -35,6 +35,7 @@ __all__ = [
     "features",
     "filters",
     "instruction_set",
+    "io",
     "load_dataset",
     "load_model",
     "opencv",
@@ -45,7 +46,7 @@ __all__ = [
 
 # Names load on first use, so that a program pays only for what it calls. The rest of `__all__` are modules.
 _HOMES = {
-    "Dataset": "io.dataset",
+    "Dataset": "datasets.dataset",
     "Detections": "detections",
     "Detector": "detector",
     "Frame": "streaming",
@@ -53,7 +54,7 @@ _HOMES = {
     "Windows": "_windows",
     "detect": "detector",
     "evaluate": "evaluation",
-    "load_dataset": "io.labels",
+    "load_dataset": "datasets.labels",
     "load_model": "models",
     "train": "training",
     "windows": "detector",

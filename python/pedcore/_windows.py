@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from pedcore import _core
 from pedcore._checks import whole_number
-from pedcore._scan import Scan
+from pedcore.grid import Scan
 
 
 class Windows:

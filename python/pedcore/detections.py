@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
     import PIL.Image
 
-    from pedcore._arrays import ImageLike
+    from pedcore.images import ImageLike
 
 
 @dataclass(frozen=True)

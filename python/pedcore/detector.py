@@ -11,12 +11,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pedcore import _core
-from pedcore._arrays import ImageLike, as_pixels
 from pedcore._checks import SetOnce, number, thread_count
-from pedcore._scan import Layout, Scan, build_pyramid
 from pedcore._windows import Windows
 from pedcore.clustering import ClusteringLike, resolve_clustering
 from pedcore.detections import Detections, Stats
+from pedcore.grid import Layout, Scan, build_pyramid
+from pedcore.images import ImageLike, as_pixels
 from pedcore.models import ModelLike, load_model
 
 if TYPE_CHECKING:

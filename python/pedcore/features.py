@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pedcore import _core
-from pedcore._arrays import ImageLike, as_bytes, as_pixels
 from pedcore._checks import flag, thread_count, whole_number
 from pedcore.filters.maps import integral_image, saliency_map
+from pedcore.images import ImageLike, as_bytes, as_pixels
 
 __all__ = ["channels", "gradients", "hog", "hog_batch", "hog_picture", "integral_image", "saliency_map"]
 

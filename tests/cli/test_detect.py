@@ -18,7 +18,7 @@ from PIL import Image
 import pedcore
 from footage import Camera, serve, walker
 from pedcore import _progress
-from pedcore.io.images import read_image
+from pedcore.images.files import read_image
 
 
 def rows(text):
@@ -228,9 +228,9 @@ def test_one_photo_loads_only_what_it_needs(photos):
     command = [sys.executable, "-X", "importtime", "-m", "pedcore", "detect", "in/2.jpg"]
     log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     loaded = {line.split("|")[-1].strip() for line in log.splitlines()}
-    assert {"numpy", "pedcore.io.records"} <= loaded
+    assert {"numpy", "pedcore.results.records"} <= loaded
     assert loaded.isdisjoint({"cv2", "sklearn", "scipy", "matplotlib", "tqdm", "yaml", "distributed", "lightgbm"})
-    assert loaded.isdisjoint({"csv", "glob", "pedcore.io.results", "pedcore.io.containers", "pedcore.cli.journal"})
+    assert loaded.isdisjoint({"csv", "glob", "pedcore.results", "pedcore.video.containers", "pedcore.cli.journal"})
 
 
 def test_progress_shows_a_rate_on_a_terminal(monkeypatch, capsys):

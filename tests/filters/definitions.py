@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from pedcore import _core
-from pedcore._scan import Layout, Scan, build_pyramid
+from pedcore.grid import Layout, Scan, build_pyramid
 
 
 def scan_of(pixels, layout=Layout(), min_height=None, threads=1):  # noqa: B008

@@ -9,8 +9,8 @@ import pedcore
 from filters import definitions as defined
 from filters.definitions import scan_of
 from pedcore import _core
-from pedcore._scan import Layout
 from pedcore.filters import Entropy, Magnitude, Saliency
+from pedcore.grid import Layout
 
 KINDS = [
     Entropy,

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 import pedcore
 from filters.definitions import scan_of
-from pedcore._scan import Layout
 from pedcore.filters import Region
+from pedcore.grid import Layout
 
 
 @pytest.fixture(scope="module")

@@ -9,8 +9,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 import pedcore
 from filters.definitions import scan_of
 from pedcore import _core
-from pedcore._scan import Layout
 from pedcore.filters import Random, sample_size
+from pedcore.grid import Layout
 
 
 @pytest.fixture(scope="module")

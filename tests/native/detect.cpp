@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "clustering/nms.hpp"
-#include "scoring/cascade.hpp"
-#include "scoring/linear.hpp"
+#include "windows/scoring/cascade.hpp"
+#include "windows/scoring/linear.hpp"
 
 namespace {
 

@@ -13,7 +13,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import pedcore
 from pedcore import Detector, Model, _core
-from pedcore._scan import Layout
+from pedcore.grid import Layout
 from pedcore.training.pls_qda import quadratic_arrays
 from pedcore.training.svm import linear_model
 from pedcore.training.trees import Forest, block_rows, gini_threshold

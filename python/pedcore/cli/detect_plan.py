@@ -13,10 +13,10 @@ import numpy as np
 import pedcore
 from pedcore.cli.guards import check_targets
 from pedcore.cli.options import option_files
-from pedcore.io.images import IMAGE_SUFFIXES
-from pedcore.io.result_names import check_name_fits, format_of
-from pedcore.io.sources import VIDEO_SUFFIXES, common_folder, find_sources
+from pedcore.images.files import IMAGE_SUFFIXES
+from pedcore.results.names import check_name_fits, format_of
 from pedcore.streaming.jobs import only_photos, plan
+from pedcore.video.sources import VIDEO_SUFFIXES, common_folder, find_sources
 
 if TYPE_CHECKING:
     from pedcore.cli.yolo_folder import YoloFolder

@@ -27,7 +27,7 @@ def run(detector: Detector, plan: Plan) -> bool:
         outputs = _Outputs(plan, stack)
         request, jobs = plan.request, outputs.jobs
         if request.scheduler:
-            from pedcore.cluster import scan_on_cluster
+            from pedcore.streaming.dask import scan_on_cluster
 
             events = scan_on_cluster(detector, jobs, request.every, request.scheduler)
         else:
@@ -108,7 +108,7 @@ class _Outputs:
         if only_photos(todo):
             return len(todo)
         if len(todo) == 1 and Path(todo[0].source.location).is_file():
-            from pedcore.io.video import open_capture
+            from pedcore.video.reader import open_capture
 
             with suppress(OSError, ImportError), open_capture(todo[0].source) as capture:
                 return len(range(todo[0].start, capture.count, self._every)) or None

@@ -6,12 +6,12 @@ from collections.abc import Generator
 from pathlib import Path
 from typing import Any
 
-from pedcore.io.frame import Frame
-from pedcore.io.images import IMAGE_SUFFIXES, WRITABLE_SUFFIXES, read_image, write_image
-from pedcore.io.sources import VIDEO_SUFFIXES, Source
-from pedcore.io.video import open_capture, recorded_frames
-from pedcore.io.video_writer import CODECS, VideoWriter
+from pedcore.images.files import IMAGE_SUFFIXES, WRITABLE_SUFFIXES, read_image, write_image
 from pedcore.streaming.jobs import Job, Seen, only_photos
+from pedcore.video.frame import Frame
+from pedcore.video.reader import open_capture, recorded_frames
+from pedcore.video.sources import VIDEO_SUFFIXES, Source
+from pedcore.video.writer import CODECS, VideoWriter
 
 _PHOTO_FPS = 10.0
 

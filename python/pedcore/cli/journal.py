@@ -19,8 +19,8 @@ import numpy as np
 
 from pedcore.cli.sinks import append
 from pedcore.detections import Detections
-from pedcore.io.frame import Frame
 from pedcore.streaming.jobs import Job, Seen
+from pedcore.video.frame import Frame
 
 
 @dataclass

@@ -15,7 +15,7 @@ from pedcore._progress import note
 from pedcore.cli.options import Command
 
 if TYPE_CHECKING:
-    from pedcore.io.dataset import Dataset
+    from pedcore.datasets.dataset import Dataset
 
 EXISTING = click.Path(exists=True, path_type=Path)
 _LISTS = ("--model", "--detections", "--filter", "--scale")
@@ -69,7 +69,7 @@ def naming_options(class_option: str) -> Iterator[None]:
 
 def read_dataset(path: Path, *, classes: tuple[str, ...], ignore: Path | None, **options: Any) -> Dataset:
     """Load a data set, with its warnings on standard error."""
-    from pedcore.io.labels import load_dataset
+    from pedcore.datasets.labels import load_dataset
 
     with naming_options("class"):
         with warnings.catch_warnings(record=True) as remarks:

@@ -9,8 +9,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Literal, TextIO, cast
 
-from pedcore.io.records import Record, StreamWriter, text_format
-from pedcore.io.result_names import delimiter_of, distinct_ids
+from pedcore.results.names import delimiter_of, distinct_ids
+from pedcore.results.records import Record, StreamWriter, text_format
 from pedcore.streaming.jobs import Job, Seen, only_photos
 
 Write = Callable[[Seen], None]

@@ -15,13 +15,13 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from pedcore._atomic import write_atomically
 from pedcore._progress import note
 from pedcore.cli.sinks import Policy, Write, append, open_file, record_of
-from pedcore.io.atomic import write_atomically
-from pedcore.io.records import yolo_text
-from pedcore.io.result_names import yolo_name
-from pedcore.io.sources import Source
+from pedcore.results.names import yolo_name
+from pedcore.results.records import yolo_text
 from pedcore.streaming.jobs import Seen
+from pedcore.video.sources import Source
 
 _LIST = ".pedcore-written"
 

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 from PIL import Image, ImageDraw, ImageFont
 
+from pedcore._atomic import atomic_path
 from pedcore.evaluation.plots import check_suffix
-from pedcore.io.atomic import atomic_path
 
 if TYPE_CHECKING:
     from pedcore.evaluation.report import Mistake, Report

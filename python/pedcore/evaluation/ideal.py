@@ -9,11 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pedcore import _progress
-from pedcore.evaluation.matching import PEDESTRIAN_ASPECT, check_rules, standardise
+from pedcore.boxes import PEDESTRIAN_ASPECT, standardise
+from pedcore.datasets.dataset import Dataset
+from pedcore.evaluation.matching import check_rules
 from pedcore.evaluation.report import counted_people
 from pedcore.evaluation.run import as_dataset
 from pedcore.evaluation.setting import Setting
-from pedcore.io.dataset import Dataset
 
 
 class IdealRecall(NamedTuple):

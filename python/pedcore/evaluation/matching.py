@@ -2,40 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
-
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pedcore import _core
+from pedcore.boxes import PEDESTRIAN_ASPECT, BoxesByImage, match_images
 from pedcore.detections import as_boxes
-
-#: Width over height of a standing person in the Caltech benchmark.
-PEDESTRIAN_ASPECT = 0.41
-#: What `match_images` gives a detection that claims nobody.
-WRONG, IGNORED = -1, -2
-
-
-class BoxesByImage(NamedTuple):
-    """The boxes of many images: image ``i`` has the rows ``starts[i]:starts[i + 1]`` of `xywh`."""
-
-    starts: NDArray[np.int64]
-    xywh: NDArray[np.float64]
-
-    @classmethod
-    def join(cls, boxes: Sequence[NDArray[np.float64]]) -> BoxesByImage:
-        """Join an (N, 4) array for each image."""
-        return cls(np.cumsum([0, *map(len, boxes)], dtype=np.int64), np.concatenate([np.empty((0, 4)), *boxes]))
-
-    @property
-    def image(self) -> NDArray[np.intp]:
-        """The image of each row."""
-        return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
-
-    def where(self, keep: NDArray[np.bool_]) -> BoxesByImage:
-        """Return the rows that are marked in `keep`."""
-        return BoxesByImage(np.concatenate([[0], np.cumsum(keep)])[self.starts], self.xywh[keep])
 
 
 def check_rules(aspect: float | None, iou: float) -> None:
@@ -44,42 +15,6 @@ def check_rules(aspect: float | None, iou: float) -> None:
         raise ValueError(f"aspect must be a width over a height, above 0, or None; not {aspect!r}")
     if not 0 < iou <= 1:
         raise ValueError(f"iou must be above 0 and at most 1, not {iou!r}")
-
-
-def standardise(xywh: NDArray[np.float64], aspect: float | None) -> NDArray[np.float64]:
-    """Give boxes the width ``aspect * height``, about their centres. With None, leave them as they are."""
-    if aspect is None:
-        return xywh
-    out = xywh.astype(np.float64)
-    out[:, 2] = aspect * xywh[:, 3]
-    out[:, 0] += (xywh[:, 2] - out[:, 2]) / 2
-    return out
-
-
-def match_images(
-    detections: BoxesByImage,
-    scores: NDArray[np.float64],
-    people: BoxesByImage,
-    ignore: BoxesByImage,
-    overlaps: Iterable[float],
-    *,
-    aspect: float | None = None,
-    most_detections: int | None = None,
-    closest_only: bool = False,
-) -> NDArray[np.int32]:
-    """Return, for each overlap and detection, the claimed person's place in its image, or `WRONG` or `IGNORED`.
-
-    The rules are those of ``cpp/evaluation/matching.hpp``.
-    """
-    return _core.match_detections(
-        (detections.starts, standardise(detections.xywh, aspect)),
-        scores,
-        (people.starts, standardise(people.xywh, aspect)),
-        ignore,
-        list(overlaps),
-        most_detections,
-        closest_only,
-    )
 
 
 def match_boxes(

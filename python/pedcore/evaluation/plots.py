@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from pedcore._atomic import atomic_path
 from pedcore.evaluation.metrics import REFERENCE_FPPI, read_curve
-from pedcore.io.atomic import atomic_path
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -9,18 +9,18 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from pedcore.boxes import IGNORED, WRONG, BoxesByImage, match_images
 from pedcore.evaluation import metrics
-from pedcore.evaluation.matching import IGNORED, WRONG, BoxesByImage, match_images
 from pedcore.evaluation.plots import plot_curves
 from pedcore.evaluation.setting import Setting
-from pedcore.io.result_names import image_ids
+from pedcore.results.names import image_ids
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from PIL.Image import Image
 
-    from pedcore.io.dataset import Dataset
-    from pedcore.io.results import Results
+    from pedcore.datasets.dataset import Dataset
+    from pedcore.results.collection import Results
 
 
 class Mistake(NamedTuple):

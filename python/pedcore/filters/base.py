@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from pedcore._checks import SetOnce, number
 
 if TYPE_CHECKING:
-    from pedcore._scan import Scan
     from pedcore.detections import Detections
+    from pedcore.grid import Scan
 
 Scored = TypeVar("Scored", bound="ScoredFilter")
 

@@ -15,7 +15,7 @@ from pedcore._checks import flag
 from pedcore.filters.base import ScoredFilter
 
 if TYPE_CHECKING:
-    from pedcore._scan import Scan
+    from pedcore.grid import Scan
 
 TABLES = Path(__file__).with_name("thresholds.json")
 

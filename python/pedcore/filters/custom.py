@@ -13,7 +13,7 @@ from pedcore import _core
 from pedcore.filters.base import ScoredFilter
 
 if TYPE_CHECKING:
-    from pedcore._scan import Scan
+    from pedcore.grid import Scan
 
 
 class LevelView:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pedcore import _core
-from pedcore._scan import Layout, Scan
+from pedcore.grid import Layout, Scan
 
 WEIGHTS = Path(__file__).with_name("location.npz")
 LAYOUT = Layout(padding=(32, 32))  # Of the windows that the model reads, whatever the detector's are.

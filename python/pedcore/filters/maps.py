@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pedcore import _core
-from pedcore._arrays import ImageLike, as_pixels
 from pedcore._checks import number
+from pedcore.images import ImageLike, as_pixels
 
 
 def integral_image(image: ImageLike) -> NDArray[np.uint32]:

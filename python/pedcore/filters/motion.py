@@ -12,8 +12,8 @@ from pedcore._checks import SetOnce, number, whole_number
 from pedcore.filters.base import Filter
 
 if TYPE_CHECKING:
-    from pedcore._scan import Scan
     from pedcore.detections import Detections
+    from pedcore.grid import Scan
 
 
 class Motion(SetOnce, Filter):

@@ -11,7 +11,7 @@ from pedcore import _core
 from pedcore.filters.base import Filter
 
 if TYPE_CHECKING:
-    from pedcore._scan import Scan
+    from pedcore.grid import Scan
 
 _FORMS = "pass a box (x, y, width, height), three or more (x, y) points, or a boolean mask of the image's size"
 _FARTHEST = 1e9

@@ -15,7 +15,7 @@ from pedcore.filters.base import ScoredFilter
 from pedcore.filters.location import move_towards_people
 
 if TYPE_CHECKING:
-    from pedcore._scan import Scan
+    from pedcore.grid import Scan
 
 _DEFAULT_DISCARD = 0.5
 # Bayer's dither matrix. Its cells from any rank up lie far apart: the upper half is a chessboard.

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
+from pedcore.models.base import Model
 from pedcore.models.file import read_model
-from pedcore.models.model import Model
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -33,7 +33,7 @@ def load_model(model: ModelLike = "default") -> Model:
         return model
     if isinstance(model, str) and model in SHIPPED:
         return _shipped(model)
-    from pedcore.opencv import _models as opencv
+    from pedcore.models import opencv
 
     if isinstance(model, np.ndarray | list | tuple) or hasattr(model, "svmDetector"):
         return opencv.to_model(model)

@@ -13,8 +13,8 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pedcore._scan import Layout
-from pedcore.models.model import Model
+from pedcore.grid import Layout
+from pedcore.models.base import Model
 
 FORMAT_VERSION = 1
 MAX_BYTES = 256 * 2**20  # of all arrays together, unpacked
@@ -35,7 +35,7 @@ class _Refused(Exception):
 
 def write_model(model: Model, path: str | os.PathLike[str]) -> None:
     """Save `model` at exactly `path`, or leave what is there as it was."""
-    from pedcore.io.atomic import write_atomically
+    from pedcore._atomic import write_atomically
 
     _ = model.scorer  # What could not be loaded again must not replace a sound file.
     metadata = {name: getattr(model, name) for name in _FIELDS} | {"layout": dataclasses.asdict(model.layout)}

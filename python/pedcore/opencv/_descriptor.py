@@ -165,7 +165,7 @@ class HOGDescriptor:
     def getDefaultPeopleDetector() -> NDArray[np.float32]:
         """Return OpenCV's 3,780 weights and bias for people in a 64x128 window."""
         from pedcore.models import load_model
-        from pedcore.opencv._models import detector_of
+        from pedcore.models.opencv import detector_of
 
         return detector_of(load_model("opencv-hog"))
 

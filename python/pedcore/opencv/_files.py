@@ -17,7 +17,7 @@ import numpy as np
 import yaml
 from numpy.typing import NDArray
 
-from pedcore.io.atomic import write_atomically
+from pedcore._atomic import write_atomically
 from pedcore.opencv._settings import SIZES, Settings
 
 _TYPE = "opencv-object-detector-hog"

@@ -6,8 +6,8 @@ import itertools
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from pedcore.io.frame import Frame
-from pedcore.io.sources import Source
+from pedcore.video.frame import Frame
+from pedcore.video.sources import Source
 
 if TYPE_CHECKING:
     from pedcore.detections import Detections

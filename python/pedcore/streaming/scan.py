@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pedcore._checks import MAX_PIXELS
 from pedcore._errors import USER_ERRORS, describe
-from pedcore._scan import build_pyramid
-from pedcore.io.frame import Frame
-from pedcore.io.images import read_image
-from pedcore.io.sources import Source, file_source
+from pedcore.grid import build_pyramid
+from pedcore.images.files import read_image
 from pedcore.streaming.jobs import EPOCH, Ended, Event, Job, Seen, batches
+from pedcore.video.frame import Frame
+from pedcore.video.sources import Source, file_source
 
 if TYPE_CHECKING:
     from pedcore.detections import Detections
@@ -161,8 +161,8 @@ def _load(job: Job) -> _Step:
 
 
 def _decode(source: Source, every: int, start: int) -> Generator[_Step]:
-    from pedcore.io.live import live_frames
-    from pedcore.io.video import recorded_frames
+    from pedcore.video.live import live_frames
+    from pedcore.video.reader import recorded_frames
 
     frames = live_frames(source, every) if source.kind == "live" else recorded_frames(source, every, start)
     try:

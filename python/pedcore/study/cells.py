@@ -6,10 +6,10 @@ import math
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pedcore._scan import Layout
 from pedcore.detector import Detector
 from pedcore.evaluation import Report
 from pedcore.filters import Filter
+from pedcore.grid import Layout
 from pedcore.study import published
 from pedcore.study.plan import Plan
 from pedcore.study.survey import Survey

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, NullFormatter, PercentFormatter, StrMethodFormatter
 
-from pedcore.io.atomic import atomic_path
+from pedcore._atomic import atomic_path
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -8,8 +8,8 @@ from functools import reduce
 import numpy as np
 from numpy.typing import NDArray
 
-from pedcore._scan import Scan
 from pedcore.filters import Custom, Entropy, Filter, Magnitude, Random, Saliency, ScoredFilter
+from pedcore.grid import Scan
 from pedcore.study.plan import parts_of
 
 # A subclass may have its own `keep`, so it is asked each time.

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pedcore import _progress
-from pedcore._scan import Layout, Scan
+from pedcore.boxes import standardise
 from pedcore.evaluation.ideal import IdealRecall, matching_boxes
-from pedcore.evaluation.matching import standardise
 from pedcore.filters import Filter, Saliency
+from pedcore.grid import Layout, Scan
 from pedcore.study.masks import Masks
 from pedcore.study.plan import Dial, Plan
 

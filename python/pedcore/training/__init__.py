@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from pedcore._checks import thread_count, whole_number
 
 if TYPE_CHECKING:
-    from pedcore.io.dataset import Dataset
+    from pedcore.datasets.dataset import Dataset
     from pedcore.models import Model
     from pedcore.training.photos import NegativesLike
 

@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pedcore import _core, _progress
-from pedcore._scan import Scan
 from pedcore.detections import Detections
 from pedcore.detector import MIN_HEIGHT, Detector
 from pedcore.evaluation import match_boxes
+from pedcore.grid import Scan
 from pedcore.models import Model
 from pedcore.training.geometry import bounded_pyramid
 from pedcore.training.photos import Photo

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, clone, is_classifier
 
 from pedcore import _core
-from pedcore._scan import Scan
+from pedcore.grid import Scan
 from pedcore.models import Model
 from pedcore.training.kind import Kind, Plan, Rows, labelled
 from pedcore.training.svm import linear_model

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from sklearn import config_context
 
 from pedcore import _core
-from pedcore._scan import Scan
+from pedcore.grid import Scan
 from pedcore.models import Model
 from pedcore.training.kind import Job, Kind, Plan, Rows, labelled
 from pedcore.training.pls_qda import fit_pls

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pedcore import _core
-from pedcore._scan import MAX_ENLARGEMENT, Layout, build_pyramid
+from pedcore.grid import MAX_ENLARGEMENT, Layout, build_pyramid
 
 CELL = 8
 # Data sets draw standing people from about 0.30 to 0.55 as wide as tall, and all of them suit one window.

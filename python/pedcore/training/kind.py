@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from pedcore import _core, _progress
-from pedcore._scan import Layout, Scan
+from pedcore.grid import Layout, Scan
 from pedcore.models import Model
 from pedcore.training.photos import Photo
 

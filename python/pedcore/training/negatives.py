@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pedcore import _core
-from pedcore._scan import Scan
+from pedcore.grid import Scan
 from pedcore.training.background import is_background, spread_out
 from pedcore.training.geometry import bounded_pyramid
 from pedcore.training.kind import Job, Rows

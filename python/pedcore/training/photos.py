@@ -10,10 +10,10 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from pedcore._arrays import as_pixels, is_pil
-from pedcore.io.dataset import Dataset, Sample
-from pedcore.io.labels.frames import Video, VideoFrame
-from pedcore.io.sources import find_sources
+from pedcore.datasets.dataset import Dataset, Sample
+from pedcore.datasets.labels.frames import Video, VideoFrame
+from pedcore.images import as_pixels, is_pil
+from pedcore.video.sources import find_sources
 
 NegativesLike: TypeAlias = "str | os.PathLike[str] | Iterable[Any] | None"
 

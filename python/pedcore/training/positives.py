@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pedcore import _core
-from pedcore._scan import MAX_ENLARGEMENT, Layout
+from pedcore.grid import MAX_ENLARGEMENT, Layout
 from pedcore.training.kind import Job, Rows
 from pedcore.training.photos import Photo
 from pedcore.training.variation import vary

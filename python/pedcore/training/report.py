@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from pedcore.datasets.dataset import Dataset
 from pedcore.detections import Detections
 from pedcore.detector import MIN_HEIGHT
 from pedcore.evaluation import evaluate, match_boxes
-from pedcore.io.dataset import Dataset
 from pedcore.models import Model
 from pedcore.training.photos import Photo
 

@@ -11,9 +11,9 @@ from time import perf_counter
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from pedcore._scan import MAX_ENLARGEMENT
+from pedcore.datasets.dataset import Dataset, Sample
 from pedcore.detector import MIN_HEIGHT
-from pedcore.io.dataset import Dataset, Sample
+from pedcore.grid import MAX_ENLARGEMENT
 from pedcore.models import Model
 from pedcore.training.calibration import calibrate
 from pedcore.training.geometry import fit_layout

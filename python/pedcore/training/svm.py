@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import LinearSVC
 
-from pedcore._scan import Layout
+from pedcore.grid import Layout
 from pedcore.models import Model
 from pedcore.training.kind import Kind, Plan, Rows, labelled
 

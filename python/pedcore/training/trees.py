@@ -1,4 +1,4 @@
-"""Grows oblique trees on HOG bytes, in the form that ``cpp/scoring/forest.hpp`` describes."""
+"""Grows oblique trees on HOG bytes, in the form that ``cpp/windows/scoring/forest.hpp`` describes."""
 
 from __future__ import annotations
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pedcore import _core
-from pedcore._scan import Layout
+from pedcore.grid import Layout
 from pedcore.models import Model
 from pedcore.training.cascade.network import Learning, fit_network, no_network
 from pedcore.training.cascade.planes import with_mirror_images

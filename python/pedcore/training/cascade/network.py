@@ -11,7 +11,7 @@ from sklearn.neural_network import MLPClassifier
 
 from pedcore.training.cascade.planes import as_planes, mirror_planes
 
-_LARGEST_WEIGHT = 64  # See cpp/scoring/cascade_kernels.hpp.
+_LARGEST_WEIGHT = 64  # See cpp/windows/scoring/cascade_kernels.hpp.
 
 
 @dataclass(frozen=True)

@@ -39,7 +39,7 @@ class Boosting:
 
 @dataclass(frozen=True)
 class Trees:
-    """Complete trees with nodes in breadth-first order, as cpp/scoring/cascade.hpp describes them."""
+    """Complete trees with nodes in breadth-first order, as cpp/windows/scoring/cascade.hpp describes them."""
 
     plus: NDArray[np.int32]
     minus: NDArray[np.int32]

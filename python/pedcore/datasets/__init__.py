@@ -1,0 +1,1 @@
+"""Labelled pictures, and the formats that hold their labels."""

@@ -1,0 +1,75 @@
+"""Labelled data sets on disk, in the usual layouts."""
+
+from __future__ import annotations
+
+import errno
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from pedcore._listing import absolute
+from pedcore.datasets.dataset import Dataset
+from pedcore.datasets.labels import coco, mot, pascal_text, table, voc, yolo
+from pedcore.datasets.labels.annotation import Annotations, assemble
+from pedcore.datasets.labels.coco import save_coco
+from pedcore.datasets.labels.folder import Request
+from pedcore.datasets.parsing.classes import Classes
+
+__all__ = ["FORMATS", "load_dataset", "save_coco"]
+
+# Each format has a function that finds its label files, and one that reads them.
+_READERS: dict[str, tuple[Callable[[Request], list[Path]], Callable[[Request, list[Path]], Annotations]]] = {
+    "inria": (pascal_text.find, pascal_text.read),
+    "voc": (voc.find, voc.read),
+    "coco": (coco.find, coco.read),
+    "yolo": (yolo.find, yolo.read),
+    "mot": (mot.find, mot.read),
+    "csv": (table.find, table.read),
+}
+FORMATS = tuple(_READERS)
+
+
+def load_dataset(
+    path: str | os.PathLike[str],
+    *,
+    format: str | None = None,
+    classes: Classes = None,
+    images: str | os.PathLike[str] | None = None,
+    split: str | None = None,
+) -> Dataset:
+    """Read the labels of a data set. Its pixels are read later, when they are asked for.
+
+    Parameters
+    ----------
+    path : path
+        A folder, or a label file: COCO JSON, CSV, MOTChallenge's ``gt.txt`` or YOLO's ``data.yaml``.
+    format : {"inria", "voc", "coco", "yolo", "mot", "csv"}
+        Needed only where a folder holds more than one. "inria" stands for any PASCAL 1.00 text.
+    classes : str, int or a list of them
+        The names or numbers of the classes that count as people. By default "person", "pedestrian" and the like.
+    images : path
+        The folder of images, or a sequence's video, if it is not beside the labels.
+    split : str
+        Keep one part, such as "val": a key of ``data.yaml``, a list in ``ImageSets/Main``, or else a folder's name.
+
+    Raises
+    ------
+    ValueError
+        If the layout or the class is ambiguous, or a label is bad. The message names the file and the line.
+    """
+    if format is not None and format not in _READERS:
+        raise ValueError(f"format must be one of {', '.join(FORMATS)}, not {format!r}")
+    for given in (path, images):
+        if given is not None and not Path(given).exists():
+            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), os.fspath(given))
+    request = Request(absolute(path), None if images is None else absolute(images), classes, split)
+    found = {name: files for name in ([format] if format else FORMATS) if (files := _READERS[name][0](request))}
+    if not found:
+        if format is None or not request.path.is_file():
+            raise ValueError(f"found no labels in {path}; looked for the formats {format or ', '.join(FORMATS)}")
+        found = {format: [request.path]}
+    if len(found) > 1:
+        listing = ", ".join(f"{name} ({files[0].name})" for name, files in found.items())
+        raise ValueError(f"{path} has labels in more than one format: {listing}; choose one with format=")
+    [(format, files)] = found.items()
+    return assemble(_READERS[format][1](request, files), request, format)

@@ -1,0 +1,93 @@
+"""COCO JSON labels."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pedcore._atomic import write_atomically
+from pedcore.datasets.dataset import Dataset
+from pedcore.datasets.labels.annotation import Annotation, Annotations, labels_of, stated_size
+from pedcore.datasets.labels.folder import Request, peek
+from pedcore.datasets.parsing.entries import id_table, key_column, number_column
+from pedcore.datasets.parsing.rows import BoxRows, Places
+from pedcore.datasets.parsing.text import parse_json, read_text
+from pedcore.results.names import image_ids
+
+_SIGN = re.compile(r'\s*\{.*"(images|annotations|categories|licenses)"\s*:\s*\[', re.S)
+
+
+def find(request: Request) -> list[Path]:
+    """List the JSON files that begin like COCO labels."""
+    return request.candidates(".json", accept=lambda file: file == request.path or bool(_SIGN.match(peek(file))))
+
+
+def read(request: Request, files: list[Path]) -> Annotations:
+    """Read every image that the file lists, in its order, whether or not it has annotations."""
+    path = request.one_of(files)
+    document = parse_json(read_text(path), path)
+    if not isinstance(document, dict) or not all(isinstance(document.get(k), list) for k in ("images", "annotations")):
+        raise ValueError(f"{path} is not a COCO label file: it needs the lists 'images' and 'annotations'")
+    names = id_table(path, document, "images", "file_name")
+    images = {
+        key: Annotation(
+            request.images.image_named(name, path),
+            [],
+            name,
+            stated_size(image.get("width"), image.get("height")),
+            image["id"],
+        )
+        for (key, name), image in zip(names.items(), document["images"], strict=True)
+    }
+    class_names = id_table(path, document, "categories", "name")
+
+    entries = document["annotations"]
+    places = Places(path, range(1, len(entries) + 1), "annotation")
+    rows = BoxRows(places, number_column(entries, "bbox", places, 4))
+    places.check_boxes(rows.xywh, allow_flat=True)
+    rows.kinds = list(map(str, key_column(entries, "category_id", places)))
+    rows.ignored = np.array([any(e.get(key) in (1, "1") for key in ("iscrowd", "ignore")) for e in entries], dtype=bool)
+    # CityPersons' name for it.
+    rows.visibility = number_column([{"vis_ratio": e.get("vis_ratio", 1)} for e in entries], "vis_ratio", places)
+    rows.visibility = rows.visibility.clip(0, 1)
+    for row, (key, label) in enumerate(zip(key_column(entries, "image_id", places), labels_of(rows), strict=True)):
+        if str(key) not in images:
+            raise places.error(row, f"no image has the id {key!r}")
+        if class_names and label.kind not in class_names:
+            raise places.error(row, f"no category has the id {label.kind}")
+        if min(label.xywh[2:]) > 0:
+            images[str(key)].labels.append(label)
+        else:  # COCO's own training set has such boxes, so they cannot be an error
+            warnings.warn(str(places.error(row, "left out, since its box has no area")), stacklevel=3)
+    return Annotations(list(images.values()), class_names)
+
+
+def save_coco(data: Dataset, path: str | os.PathLike[str]) -> None:
+    """Write the labels of a data set as COCO JSON, with ignore regions as crowds.
+
+    The ids are those that `pedcore.results.write_results` uses, so pycocotools can load the two files together.
+    """
+    category = next(iter(data.class_ids.get("coco", ())), 1)
+    images: list[dict[str, Any]] = []
+    annotations: list[dict[str, Any]] = []
+    for sample, image_id in zip(data, image_ids(data), strict=True):
+        width, height = (0, 0) if sample.source is None else sample.size
+        images.append({"id": image_id, "file_name": sample.name, "width": width, "height": height})
+        shares = sample.visibility.tolist() + [1.0] * len(sample.ignore)
+        for row, box in enumerate(sample.boxes.tolist() + sample.ignore.tolist()):
+            # From 1, since pycocotools takes a match with id 0 for no match.
+            keys = {"id": len(annotations) + 1, "image_id": image_id, "category_id": category}
+            crowd = int(row >= len(sample.boxes))
+            annotations.append(
+                {**keys, "bbox": box, "area": box[2] * box[3], "iscrowd": crowd, "vis_ratio": shares[row]}
+            )
+    categories = [{"id": category, "name": "person"}]
+    write_atomically(
+        path, json.dumps({"info": {}, "categories": categories, "images": images, "annotations": annotations})
+    )

@@ -1,0 +1,1 @@
+"""Detections in files. `pedcore.io.results` has the public names."""

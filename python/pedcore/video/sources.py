@@ -1,0 +1,140 @@
+"""What a user names as input, resolved to photos, videos and cameras in a fixed order."""
+
+from __future__ import annotations
+
+import errno
+import os
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from pedcore._listing import CLUTTER, absolute, natural_key, walk
+from pedcore.images.files import IMAGE_SUFFIXES, is_image
+
+VIDEO_SUFFIXES = frozenset(
+    {".avi", ".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".mpg", ".mpeg", ".ts", ".mts", ".m2ts", ".wmv", ".asf"}
+    | {".flv", ".ogv", ".mjpg", ".mjpeg", ".h264", ".h265", ".dav"}
+)
+"""Lower-case suffixes by which a file in a folder counts as a video."""
+
+Kind = Literal["photo", "video", "live"]
+
+_PICTURE_SEQUENCES = (".mjpg", ".mjpeg")  # videos that begin as a photo does
+_MEDIA_SUFFIXES = IMAGE_SUFFIXES | VIDEO_SUFFIXES
+_ADDRESS = re.compile(r"[a-z][a-z0-9+]+://", re.IGNORECASE)
+_MISTYPED_ADDRESS = re.compile(r"[\s\"']*[\w+.-]{2,}:(/|.*@)")  # two letters at least, unlike a drive
+_SECRET_FIELD = re.compile(r"((?:pass|pwd|token|key|auth|sig|secret|credential)[\w-]*=)[^&;]*", re.IGNORECASE)
+
+
+class Source(NamedTuple):
+    """One photo, video file, camera or stream."""
+
+    kind: Kind
+    location: str
+    """What to open: a path, an address or a camera's number."""
+    name: str
+    """What results and messages call it. Never holds a password."""
+
+
+def find_sources(specs: Iterable[str | int | os.PathLike[str]]) -> list[Source]:
+    """Resolve files, folders, glob patterns, camera numbers and stream addresses.
+
+    A file that is named twice is listed once. One that is missing is listed, and fails when it is read.
+
+    Raises
+    ------
+    FileNotFoundError
+        If a folder or pattern holds no photo or video.
+    ValueError
+        If a live source is not the only one, or its address is mistyped.
+    """
+    found: dict[str, Source] = {}
+    for spec in specs:
+        for source in _resolve(spec):
+            found.setdefault(source.location if source.kind == "live" else str(Path(source.name).absolute()), source)
+    for source in found.values():
+        if source.kind == "live" and len(found) > 1:
+            raise ValueError(f"{source.name} may never end, so it must be the only source; start a run for each")
+    return list(found.values())
+
+
+def common_folder(specs: Iterable[str]) -> Path:
+    """Return the deepest folder that holds all that `specs` could name, whatever files come and go."""
+    folders = []
+    for path in map(absolute, specs):
+        folders.append(next((folder for folder in (path, *path.parents) if folder.is_dir()), path))
+    return Path(os.path.commonpath(folders))
+
+
+def _resolve(spec: str | int | os.PathLike[str]) -> list[Source]:
+    text = str(spec) if isinstance(spec, int) else os.fspath(spec)
+    if not text:
+        raise ValueError("source is an empty string; pass a photo, folder, video, camera number or address")
+    path = Path(text)
+    exists = os.path.lexists(text)
+    if isinstance(spec, int) or (isinstance(spec, str) and text.isdecimal() and not exists):
+        return [Source("live", text, f"camera {text}")]
+    if _ADDRESS.match(text):
+        return [Source("live", text, _without_secrets(text))]
+    if path.is_dir():
+        paths = _media_in(path)
+    elif not exists and any(wildcard in text for wildcard in "*?["):
+        import glob
+
+        matches = sorted(map(Path, glob.glob(text, recursive=True)), key=natural_key)  # noqa: PTH207 (may be absolute)
+        paths = [file for match in matches if CLUTTER.isdisjoint(match.parts) for file in _media_in(match)]
+    else:
+        paths = [path]
+    if not exists and paths in ([], [path]) and _MISTYPED_ADDRESS.match(text):
+        raise ValueError(  # without the text, which may hold a password
+            "a source is no file, and looks like a mistyped address; "
+            "pass an address as a string, like rtsp://user:password@host/path"
+        )
+    if not paths:
+        raise FileNotFoundError(errno.ENOENT, "No photos or videos found", text)
+    return [file_source(file) for file in paths]
+
+
+def _without_secrets(address: str) -> str:
+    """Drop the user and password, which people type with "/", "?" and "@" unescaped, and mask secret fields."""
+    scheme, _, rest = address.partition("://")
+    authority = re.split("[/?]", rest)[0]
+    path = _SECRET_FIELD.sub(lambda field: "*" * len(field[0]), rest[len(authority) :])
+    if ":" not in authority:
+        path = path.partition("?")[0]  # no password has begun, so an "@" in the query is the query's
+    return f"{scheme}://" + _SECRET_FIELD.sub(r"\1***", rest[(authority + path).rfind("@") + 1 :])
+
+
+def _media_in(path: Path) -> list[Path]:
+    """List what is worth opening. That includes a folder that cannot be listed, so that it fails as one bad file."""
+    return [
+        Path(found.filename) if isinstance(found, OSError) else found
+        for found in (walk(path) if path.is_dir() else [path])
+        if isinstance(found, OSError) or (found.suffix.lower() in _MEDIA_SUFFIXES if found.suffix else _sniff(found))
+    ]
+
+
+def file_source(path: Path) -> Source:
+    """Tell whether one file is a photo, a video or a camera."""
+    suffix, name = path.suffix.lower(), path.as_posix()
+    if suffix in IMAGE_SUFFIXES:
+        return Source("photo", name, name)
+    if suffix in _PICTURE_SEQUENCES:
+        return Source("video", name, name)
+    return Source(_sniff(path) or ("video" if suffix in VIDEO_SUFFIXES else "photo"), name, name)
+
+
+def _sniff(path: Path) -> Kind | None:
+    """Tell a file's kind from its first bytes. One that cannot be read has its say when it is opened in earnest."""
+    from pedcore.video.containers import container_of
+
+    with suppress(OSError):
+        if path.is_char_device():
+            return "live"
+        if path.is_file():
+            with path.open("rb") as file:
+                prefix = file.read(16)
+            return "photo" if is_image(prefix) else "video" if container_of(prefix) else None
+    return None
