@@ -100,7 +100,7 @@ def _on_one_thread(detector: Detector) -> Detector:
 
 def _without_pixels(events: Iterable[Event]) -> Iterator[Event]:
     for event in events:
-        yield event._replace(frame=dataclasses.replace(event.frame, image=None)) if isinstance(event, Seen) else event
+        yield event._replace(frame=dataclasses.replace(event.frame, picture=None)) if isinstance(event, Seen) else event
 
 
 def _with_absolute_path(job: Job) -> Job:

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
+from pedcore.images.picture import Picture
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, init=False)
 class Frame:
     """One picture of a stream.
 
@@ -19,12 +22,26 @@ class Frame:
     name : str
         The photo's or video's path, or the live source's address without its password; for an image
         from an iterable, its index.
-    image : ndarray
-        Upright RGB or grey pixels. For an iterable of arrays or Pillow images, the item itself.
-        None if a cluster read it.
+    picture : Picture or None
+        What `image` is made from. A detector takes it as it is, and converts no more than it searches.
     """
 
     index: int
     time: float | None
     name: str
-    image: Any = field(repr=False, compare=False)
+    picture: Picture | None = field(repr=False, compare=False)
+
+    def __init__(
+        self, index: int, time: float | None, name: str, image: Any = None, picture: Picture | None = None
+    ) -> None:
+        vars(self).update(index=index, time=time, name=name, picture=picture)
+        if image is not None:
+            vars(self).update(image=image)
+
+    @cached_property
+    def image(self) -> Any:
+        """Upright RGB or grey pixels, converted on first use.
+
+        For an iterable of arrays or Pillow images, the item itself. None if a cluster read it.
+        """
+        return None if self.picture is None else self.picture.pixels()
