@@ -1,0 +1,54 @@
+"""From the float network to the arrays of a model file, and back."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import torch
+from numpy.typing import NDArray
+
+from pedcore.training.network.module import CEILING, Network
+
+STEP = CEILING / 127  # the value of one unit of any activation
+# The root mean square of trained weights before their batch norm is folded in. Learning rates are set for it.
+_USUAL_WEIGHT = 0.11
+_TINY = 1e-12
+
+
+@torch.no_grad()
+def quantise(network: Network) -> dict[str, NDArray[Any]]:
+    """Return each layer's int8 weights (out, in, rows, columns), and an int32 bias and a float32 scale per output."""
+    layers: dict[str, Any] = {name: (*hidden.folded(), 1.0) for name, hidden in network.hidden.items()}
+    layers |= {name: (head.weight, head.bias, STEP) for name, head in network.heads.items()}
+    arrays = {}
+    for name, (weight, bias, unit) in layers.items():
+        # The floor keeps a nearly dead channel's bias, and so every sum, within what float32 holds exactly.
+        scale = (weight.abs().amax((1, 2, 3)) / 127).maximum(bias.abs() / STEP / 2**22).clamp(min=_TINY)
+        arrays[f"{name}.weight"] = (weight / scale[:, None, None, None]).round().to(torch.int8)
+        arrays[f"{name}.bias"] = (bias / STEP / scale).round().to(torch.int32)
+        arrays[f"{name}.scale"] = scale * unit
+    return {name: values.cpu().contiguous().numpy() for name, values in arrays.items()}
+
+
+@torch.no_grad()
+def dequantise(layers: Sequence[Any], arrays: Mapping[str, NDArray[Any]]) -> Network:
+    """Return the float network that `quantise` turns into `arrays`. Keep it out of training mode.
+
+    Folding left the channels of a layer at very different sizes. Each gets the usual size back, and its batch norm the
+    difference, so that a step of learning changes every channel by the same share.
+    """
+    network = Network(layers).eval()
+    for layer in layers:
+        weight, bias, scale = (
+            torch.tensor(arrays[f"{layer.name}.{part}"]).float() for part in ("weight", "bias", "scale")
+        )
+        if head := network.heads.get(layer.name):
+            head.load_state_dict({"weight": weight * scale[:, None, None, None] / STEP, "bias": bias * scale})
+            continue
+        hidden = network.hidden[layer.name]
+        spread = weight.square().mean((1, 2, 3)).sqrt().clamp(min=1) / _USUAL_WEIGHT
+        hidden.conv.weight.copy_(weight / spread[:, None, None, None])
+        hidden.norm.bias.copy_(bias * scale * STEP)
+        hidden.norm.running_var = (spread * scale) ** -2 - hidden.norm.eps
+    return network

@@ -1,0 +1,95 @@
+"""The network in floats, for PyTorch, and how its outputs become boxes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+#: Every activation is clamped to [0, CEILING], so that in integers all have one scale.
+CEILING = 6.0
+_RARE = -5.0  # the logit that a new head starts at
+
+
+class Hidden(nn.Module):
+    """A convolution and its batch norm. Outside training mode they run as one convolution, which is quicker."""
+
+    def __init__(self, inputs: int, outputs: int, kernel: int, stride: int) -> None:
+        super().__init__()
+        self.conv = nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False)
+        self.norm = nn.BatchNorm2d(outputs, momentum=0.03)
+
+    def folded(self) -> tuple[Tensor, Tensor]:
+        """Return the weight and bias of that one convolution."""
+        norm: Any = self.norm
+        gain = norm.weight * (norm.running_var + norm.eps).rsqrt()
+        return self.conv.weight * gain[:, None, None, None], norm.bias - norm.running_mean * gain
+
+    def forward(self, source: Tensor) -> Tensor:
+        if self.training:
+            return self.norm(self.conv(source))  # type: ignore[no-any-return]
+        return functional.conv2d(source, *self.folded(), self.conv.stride, self.conv.padding)
+
+
+class Network(nn.Module):
+    """The graph of a `NetworkModel`'s layers, with random weights. A head is a layer that no other reads."""
+
+    def __init__(self, layers: Sequence[Any]) -> None:
+        super().__init__()
+        self.layers = tuple(layers)
+        self.hidden: dict[str, Hidden] = {}
+        self.heads: dict[str, nn.Conv2d] = {}
+        #: The pixels between the cells of each head.
+        self.strides: list[int] = []
+        read = {name for layer in layers for name in (layer.source, layer.added)}
+        shapes = {"image": (3, 1)}
+        for layer in layers:
+            inputs, stride = shapes[layer.source]
+            shapes[layer.name] = layer.outputs, stride * layer.stride
+            if layer.name in read:
+                self.hidden[layer.name] = Hidden(inputs, layer.outputs, layer.kernel, layer.stride)
+                continue
+            head = self.heads[layer.name] = nn.Conv2d(
+                inputs, layer.outputs, layer.kernel, layer.stride, layer.kernel // 2
+            )
+            nn.init.normal_(head.weight, std=0.01)
+            head.bias = nn.Parameter(torch.tensor([_RARE, 0, 0, 0, 0]))
+            self.strides.append(stride * layer.stride)
+        for name, module in (self.hidden | self.heads).items():
+            self.add_module(name, module)
+
+    def forward(self, rgb: Tensor) -> list[Tensor]:
+        """Return each head's map for (B, 3, H, W) pictures in [0, 1], RGB or BGR."""
+        red, green, blue = rgb.unbind(1)
+        image = torch.stack([red.minimum(blue), green, red.maximum(blue)], -1) * CEILING
+        maps = {"image": image.permute(0, 3, 1, 2)}  # channels last in memory, as convolutions like it
+        for layer in self.layers:
+            summed = self.get_submodule(layer.name)(maps[layer.source])
+            if layer.added:
+                summed = summed + _repeated(maps[layer.added], summed)
+            maps[layer.name] = summed if layer.name in self.heads else functional.hardtanh(summed, 0, CEILING)
+        return [maps[name] for name in self.heads]
+
+    def decode(self, outputs: Sequence[Tensor]) -> tuple[Tensor, Tensor, Tensor]:
+        """Return the logits (B, A), the boxes (B, A, 4) as corners, and the centres (A, 2) of all A cells."""
+        logits, boxes, centres = [], [], []
+        for output, stride in zip(outputs, self.strides, strict=True):
+            rows, columns = (torch.arange(count, device=output.device) for count in output.shape[2:])
+            centre = (torch.stack(torch.meshgrid(columns, rows, indexing="xy"), -1).reshape(-1, 2) + 0.5) * stride
+            cells = output.float().flatten(2).transpose(1, 2)
+            middle = centre + cells[..., 1:3] * stride
+            half = cells[..., 3:5].clamp(max=4).exp() * 2 * stride
+            logits.append(cells[..., 0])
+            boxes.append(torch.cat([middle - half, middle + half], -1))
+            centres.append(centre)
+        return torch.cat(logits, 1), torch.cat(boxes, 1), torch.cat(centres)
+
+
+def _repeated(added: Tensor, like: Tensor) -> Tensor:
+    """Return `added`, with each value repeated 2x2 if it is half the size of `like`."""
+    if added.shape == like.shape:
+        return added
+    return functional.interpolate(added, scale_factor=2.0)[..., : like.shape[2], : like.shape[3]]
