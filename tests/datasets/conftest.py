@@ -1,3 +1,6 @@
+import re
+from contextlib import contextmanager
+
 import pytest
 from PIL import Image
 
@@ -16,3 +19,16 @@ def put(tmp_path):
         return path
 
     return write
+
+
+@pytest.fixture
+def warns(caplog):
+    """Like pytest.warns, for pedcore's logger."""
+
+    @contextmanager
+    def expect(pattern):
+        caplog.clear()
+        yield
+        assert re.search(pattern, caplog.text), caplog.text
+
+    return expect

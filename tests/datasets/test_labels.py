@@ -136,8 +136,8 @@ def test_coco_ids_may_be_zero_sparse_and_unordered(put):
         _ = data[0].image
 
 
-def test_coco_box_without_area_is_named(put):
-    with pytest.warns(UserWarning, match="annotation 1: left out"):
+def test_coco_box_without_area_is_named(put, warns):
+    with warns("annotation 1: left out"):
         assert load_dataset(put("labels.json", coco(bbox=[1, 1, 5, 0]))).people == 0
 
 
@@ -213,11 +213,11 @@ def test_a_missing_image_does_not_borrow_its_namesake(put):
         load_dataset(put("labels.csv", "image,x,y,w,h\nleft/a.jpg,1,2,3,4\nright/a.jpg,1,2,3,4\n"))
 
 
-def test_a_mostly_unlabelled_folder_is_pointed_out(put, tmp_path):
+def test_a_mostly_unlabelled_folder_is_pointed_out(put, warns, tmp_path):
     for number in range(12):
         put(f"{number}.jpg")
     put("0.xml", voc(voc_object()))
-    with pytest.warns(UserWarning, match="11 images, such as 1.jpg, have no label file"):
+    with warns("11 images, such as 1.jpg, have no label file"):
         assert len(load_dataset(tmp_path)) == 12
 
 
@@ -229,7 +229,7 @@ def test_pets(data_dir):
 
 @pytest.mark.parametrize("orientation", [5, 6, 7, 8])
 @pytest.mark.parametrize("format", ["voc", "coco", "csv corners", "csv sizes"])
-def test_labels_that_disregard_exif_are_turned_with_the_image(put, tmp_path, orientation, format):
+def test_labels_that_disregard_exif_are_turned_with_the_image(put, warns, tmp_path, orientation, format):
     stored = np.zeros((100, 200), np.uint8)
     stored[10:40, 20:60] = 255
     exif = Image.Exif()
@@ -249,7 +249,7 @@ def test_labels_that_disregard_exif_are_turned_with_the_image(put, tmp_path, ori
         }[format]
         return load_dataset(put(name, text))[0]
 
-    with pytest.warns(UserWarning, match="EXIF orientation; the boxes are turned"):
+    with warns("EXIF orientation; the boxes are turned"):
         assert load((20, 10, 40, 30), (200, 100)).boxes.tolist() == [list(upright)]
     sample = load(upright, (100, 200))
     assert sample.boxes.tolist() == [list(upright)]
@@ -257,10 +257,10 @@ def test_labels_that_disregard_exif_are_turned_with_the_image(put, tmp_path, ori
 
 
 @pytest.mark.parametrize("sizes", ["30,40", "31,41", "0,0", ","])
-def test_a_csvs_width_and_height_need_not_be_the_images(put, recwarn, sizes):
+def test_a_csvs_width_and_height_need_not_be_the_images(put, caplog, sizes):
     put("a.jpg")
     data = load_dataset(put("a.csv", f"image,xmin,ymin,xmax,ymax,width,height\na.jpg,1,2,31,42,{sizes}"))
-    assert (data[0].boxes.tolist(), recwarn.list) == ([[1, 2, 30, 40]], [])
+    assert (data[0].boxes.tolist(), caplog.messages) == ([[1, 2, 30, 40]], [])
 
 
 def test_a_split_lists_accented_names_however_they_are_composed(put, tmp_path):
@@ -270,9 +270,9 @@ def test_a_split_lists_accented_names_however_they_are_composed(put, tmp_path):
     assert load_dataset(tmp_path, split="val").people == 1
 
 
-def test_swapped_size_without_exif_is_named(put):
+def test_swapped_size_without_exif_is_named(put, warns):
     put("a.jpg")
-    with pytest.warns(UserWarning, match=r"a\.jpg, the labels swap width and height"):
+    with warns(r"a\.jpg, the labels swap width and height"):
         load_dataset(put("a.json", coco(size=(100, 200))))
 
 

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from pedcore import Dataset, Detections, load_dataset
 from pedcore.datasets.dataset import Sample
-from pedcore.datasets.parsing.spreadsheet import cell_text, text_cell
 from pedcore.io.results import Record, StreamWriter, YoloWriter, read_results, text_format, write_results
+from pedcore.parsing.spreadsheet import cell_text, text_cell
 
 TWO = Detections([[20, 10, 40, 80], [0.25, 1, 5, 9]], [0.999999999999, 0.25])
 NOBODY = Detections(np.empty((0, 4)), [])

@@ -12,6 +12,7 @@ from pedcore.cli import main
 from pedcore.datasets.dataset import Sample
 from pedcore.datasets.labels import save_coco
 from pedcore.evaluation import Setting, plot_curves
+from pedcore.evaluation.run import protocol_aspect
 from pedcore.io.results import write_results
 
 PERSON, ELSEWHERE = [0, 0, 41, 100], [100, 0, 41, 100]
@@ -206,11 +207,41 @@ def test_command(data_dir, tmp_path):
         assert message in result.stderr
 
 
-def test_command_prints_warnings_apart_from_results(tmp_path):
+def test_command_prints_warnings_apart_from_results(tmp_path, caplog):
     Image.new("L", (9, 9)).save(tmp_path / "a.png")
     save_coco(Dataset([Sample("a.png", np.zeros((5, 5), np.uint8), [PERSON])]), tmp_path / "labels.json")
     (tmp_path / "none.csv").write_text("")
     result = CliRunner().invoke(main, ["eval", str(tmp_path), "--detections", str(tmp_path / "none.csv"), "--json"])
     assert json.loads(result.stdout)[0]["people"] == 1
-    assert result.stderr.startswith("Warning: ")
-    assert "another size" in result.stderr
+    assert "another size" in result.stderr + caplog.text
+
+
+def test_boxes_are_forced_to_one_shape_only_where_the_protocol_does_it(tmp_path):
+    # Someone lying down, and a box that is a little off: as thin strips, the two would not even touch.
+    (tmp_path / "gt.txt").write_text("1,1,1,1,200,50,1\n2,1,1,1,200,50,1\n")
+    benchmark, own = load_dataset(tmp_path), Dataset.from_lists([None] * 2, [[[0, 0, 200, 50]]] * 2)
+    found = [Detections([[30, 0, 200, 50]], [1])] * 2
+    for data, options, aspect in [
+        (own, {}, None),
+        (own, {"aspect": 0.41}, 0.41),
+        (own, {"setting": "reasonable"}, 0.41),
+        (benchmark, {}, 0.41),
+        (benchmark, {"aspect": None}, None),
+        (benchmark[:1] + benchmark[[1]] + own[:0], {}, 0.41),
+        (benchmark[:1] + own[:1], {}, None),
+    ]:
+        summary = evaluate(data, found, **options).summary()
+        assert (summary["aspect"], summary["miss_rate_at_1_fppi"]) == (aspect, 1 if aspect else 0)
+    assert [protocol_aspect(data, model_aspect=2) for data in (own, benchmark)] == [None, 2]
+
+
+@pytest.mark.parametrize("option", ["--plot", "--mistakes"])
+def test_command_replaces_a_picture_only_when_asked(tmp_path, option):
+    Image.new("L", (50, 100)).save(tmp_path / "a.png")
+    (tmp_path / "a.csv").write_text("image,x,y,w,h,score\na.png,0,0,41,100,1")
+    (tmp_path / "mine.png").write_text("mine")
+    command = ["eval", str(tmp_path / "a.csv"), "--detections", str(tmp_path / "a.csv"), option, f"{tmp_path}/mine.png"]
+    assert "pass --overwrite" in CliRunner().invoke(main, command).stderr
+    assert (tmp_path / "mine.png").read_text() == "mine"
+    assert "as given" in CliRunner().invoke(main, [*command, "--overwrite"]).stdout
+    assert (tmp_path / "mine.png").read_bytes().startswith(b"\x89PNG")

@@ -46,9 +46,8 @@ def _summary(report: Report, fppi: float, resamples: int) -> dict[str, Any]:
 
 def _table(summaries: list[dict[str, Any]]) -> str:
     first = summaries[0]
-    rows = [
-        ["", "log-average miss rate", "95% interval", f"miss at {first['fppi']:g} FPPI", "threshold", "AP", "COCO AP"]
-    ]
+    miss = f"miss at {first['fppi']:g} FPPI"
+    rows = [["", "log-average miss rate", "95% interval", miss, "threshold", "AP", "COCO AP", "aspect"]]
     for summary in summaries:
         interval, threshold = summary["log_average_miss_rate_interval"], summary["threshold_at_fppi"]
         rows.append(
@@ -60,6 +59,7 @@ def _table(summaries: list[dict[str, Any]]) -> str:
                 "-" if threshold is None else f"{threshold:.5g}",
                 f"{summary['average_precision']:.2%}",
                 f"{summary['coco_ap']:.2%}",
+                "as given" if summary["aspect"] is None else f"forced to {summary['aspect']:.2f}",
             ]
         )
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
@@ -73,6 +73,7 @@ def _table(summaries: list[dict[str, Any]]) -> str:
 @click.option("--detections", multiple=True, type=EXISTING, metavar="FILE...", help="Results files or YOLO folders.")
 @click.option("--plot", type=_FILE, help="Save the curves as .png, .svg or .pdf.")
 @click.option("--mistakes", type=_FILE, help="Save the worst false positives and misses as .png or .jpg.")
+@click.option("--overwrite", is_flag=True, help="Replace the files of --plot and --mistakes if they exist.")
 @click.option("--json", "as_json", is_flag=True, help="Print a list with one object for each detector.")
 @label_options
 @click.option(
@@ -86,7 +87,7 @@ def _table(summaries: list[dict[str, Any]]) -> str:
     default="auto",
     callback=_parse_aspect,
     metavar="RATIO",
-    help="Width over height of matched boxes, or none.  [default: the model's, else 0.41]",
+    help="Force boxes to this width over height for the miss rate, or none.  [default: as the labels' protocol does]",
 )
 @click.option("--iou", type=click.FloatRange(0, 1, min_open=True), default=0.5, show_default=True, help="Of a match.")
 @click.option("--fppi", type=click.FloatRange(0, 1e6), default=1.0, show_default=True, help="Where to read the curve.")
@@ -99,6 +100,7 @@ def command(
     detections: tuple[Path, ...],
     plot: Path | None,
     mistakes: Path | None,
+    overwrite: bool,
     as_json: bool,
     found_classes: tuple[str, ...],
     every: int,
@@ -147,7 +149,7 @@ def command(
     if plot and plot.resolve() in [sheet.resolve() for sheet in sheets]:
         raise click.UsageError("--plot and --mistakes name the same file")
     inputs = [*option_files(), *(str(sample.path) for sample in data if sample.path)]
-    check_targets(filter(None, [plot, *sheets]), inputs, may_replace=True)
+    check_targets(filter(None, [plot, *sheets]), inputs, may_replace=overwrite, hint="pass --overwrite to replace it")
 
     data = data[::every]
     reports = [evaluate(data, found, name=name, setting=setting, aspect=aspect, iou=iou) for name, found in detectors]

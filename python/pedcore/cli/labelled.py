@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pedcore._progress import note
 from pedcore.cli.options import Command
 
 if TYPE_CHECKING:
@@ -68,13 +66,9 @@ def naming_options(class_option: str) -> Iterator[None]:
 
 
 def read_dataset(path: Path, *, classes: tuple[str, ...], ignore: Path | None, **options: Any) -> Dataset:
-    """Load a data set, with its warnings on standard error."""
+    """Load the data set that the options of `label_options` describe."""
     from pedcore.datasets.labels import load_dataset
 
     with naming_options("class"):
-        with warnings.catch_warnings(record=True) as remarks:
-            warnings.simplefilter("always", UserWarning)
-            data = load_dataset(path, classes=classes or None, **options)
-        for remark in remarks:
-            note(f"Warning: {remark.message}")
+        data = load_dataset(path, classes=classes or None, **options)
         return data.with_ignore(ignore) if ignore else data

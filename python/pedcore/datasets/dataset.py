@@ -6,19 +6,23 @@ import dataclasses
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, overload
+from typing import Any, Protocol, overload, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pedcore.datasets.parsing.names import NameIndex
 from pedcore.detections import as_boxes
 from pedcore.images import as_pixels
-
-if TYPE_CHECKING:
-    from pedcore.datasets.labels.frames import VideoFrame
+from pedcore.images.files import image_size
+from pedcore.parsing.names import NameIndex
+from pedcore.results.readers import read_results
 
 __all__ = ["Dataset", "Sample"]
+
+
+@runtime_checkable
+class _Frame(Protocol):
+    def read(self) -> NDArray[np.uint8]: ...
 
 
 def _label_boxes(boxes: ArrayLike | None, what: str) -> NDArray[np.float64]:
@@ -55,7 +59,7 @@ class Sample:
     def __init__(
         self,
         name: str,
-        source: str | os.PathLike[str] | VideoFrame | ArrayLike | None = None,
+        source: str | os.PathLike[str] | _Frame | ArrayLike | None = None,
         boxes: ArrayLike | None = None,
         ignore: ArrayLike | None = None,
         *,
@@ -83,17 +87,13 @@ class Sample:
     @property
     def image(self) -> NDArray[np.uint8]:
         """The upright pixels. A file is read anew each time, so that a data set takes little memory."""
-        from pedcore.datasets.labels.frames import VideoFrame
-
         if self.source is None:
             raise FileNotFoundError(f"{self.name} has labels but no image; pass images= to say where the images are")
-        return self.source.read() if isinstance(self.source, VideoFrame) else as_pixels(self.source)
+        return self.source.read() if isinstance(self.source, _Frame) else as_pixels(self.source)
 
     @property
     def size(self) -> tuple[int, int]:
         """Width and height of the upright image."""
-        from pedcore.images.files import image_size
-
         if self._size is None:
             self._size = image_size(self.path) if self.path else (self.image.shape[1], self.image.shape[0])
         return self._size
@@ -117,10 +117,13 @@ class Dataset(Sequence[Sample]):
     samples : sequence of Sample
     class_ids : mapping
         The numbers that stand for people, by label format. They pick the rows of results in the same format.
+    aspect : float or None
+        The width over height that the protocol of these labels gives every box before matching, if it does.
     """
 
     samples: Sequence[Sample]
     class_ids: Mapping[str, Sequence[int]] = dataclasses.field(default_factory=dict)
+    aspect: float | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "samples", tuple(self.samples))
@@ -179,8 +182,6 @@ class Dataset(Sequence[Sample]):
             A CSV with the columns image, x, y, width and height, or any other file that `read_results` takes.
             Naming an image that the data set lacks is an error, so call this before taking a subset.
         """
-        from pedcore.results.readers import read_results
-
         regions = read_results(path, self, default_score=1.0)
         return dataclasses.replace(self, samples=[s.with_ignore(regions.boxes_of(i)) for i, s in enumerate(self)])
 
@@ -200,7 +201,10 @@ class Dataset(Sequence[Sample]):
         return dataclasses.replace(self, samples=[self.samples[i] for i in np.arange(len(self))[key]])
 
     def __add__(self, other: Dataset) -> Dataset:
-        return Dataset([*self, *other])
+        if not (self and other):
+            return self or other
+        class_ids = self.class_ids if self.class_ids == other.class_ids else {}
+        return Dataset([*self, *other], class_ids, self.aspect if self.aspect == other.aspect else None)
 
     def __repr__(self) -> str:
         return f"Dataset(images={len(self)}, people={self.people})"

@@ -40,6 +40,8 @@ class Report:
     data : Dataset
     results : Results
         The detections of each image.
+    aspect : float or None
+        The width over height that boxes were given for the miss rate, or None if they were left as they are.
     images, people : int
         How many count. Every image does, with or without people or detections.
     thresholds, fppi, miss_rate : (N,) ndarray
@@ -49,7 +51,7 @@ class Report:
     def __init__(
         self, name: str, data: Dataset, results: Results, *, setting: Setting, aspect: float | None, iou: float
     ) -> None:
-        self.name, self.data, self.results = name, data, results
+        self.name, self.data, self.results, self.aspect = name, data, results, aspect
         self._people, self._ignore = counted_people(data, setting)
         self.images, self.people = len(data), len(self._people.xywh)
         self._found, self._scores = BoxesByImage(results.starts, results.xywh), results.scores
@@ -169,6 +171,7 @@ class Report:
             "images": self.images,
             "people": self.people,
             "detections": len(self._scores),
+            "aspect": self.aspect,
             "log_average_miss_rate": self.log_average_miss_rate,
             "miss_rate_at_1_fppi": self.miss_rate_at(1.0),
             "average_precision": self.average_precision,
@@ -177,7 +180,7 @@ class Report:
 
     def __repr__(self) -> str:
         figure = f"log_average_miss_rate={self.log_average_miss_rate:.4f}"
-        return f"Report({self.name!r}, images={self.images}, people={self.people}, {figure})"
+        return f"Report({self.name!r}, images={self.images}, people={self.people}, aspect={self.aspect}, {figure})"
 
 
 def counted_people(data: Dataset, setting: Setting) -> tuple[BoxesByImage, BoxesByImage]:

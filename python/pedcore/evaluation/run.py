@@ -13,7 +13,7 @@ from pedcore.datasets.dataset import Dataset
 from pedcore.detections import Detections
 from pedcore.evaluation.matching import check_rules
 from pedcore.evaluation.report import Report, counted_people
-from pedcore.evaluation.setting import SETTINGS, Setting
+from pedcore.evaluation.setting import REASONABLE, SETTINGS, Setting
 from pedcore.results.collection import Results
 from pedcore.results.readers import read_results
 
@@ -33,6 +33,16 @@ def as_dataset(data: Dataset | str | os.PathLike[str]) -> Dataset:
     if not isinstance(data, Iterable):
         raise TypeError(f"data must be a Dataset or the path of one, not a {type(data).__name__}")
     return data if isinstance(data, Dataset) else Dataset(data)
+
+
+def protocol_aspect(data: Dataset, model_aspect: float | None = None, setting: Setting | None = None) -> float | None:
+    """Return the shape that boxes get for the miss rate, or None where they stay as they are.
+
+    The data set's protocol decides whether they get one, or else Caltech's "reasonable" setting. A window model was
+    trained for the one shape that it has, so that takes the place of the protocol's.
+    """
+    aspect = data.aspect or (PEDESTRIAN_ASPECT if setting == REASONABLE else None)
+    return aspect and (model_aspect or aspect)
 
 
 def _detect_all(data: Dataset, detector: Detector) -> Iterator[Detections]:
@@ -73,7 +83,7 @@ def evaluate(
         The people who count.
     aspect : float or None
         The width over height that people and detections are given for the miss rate; None leaves them as they are.
-        By default a Detector's model says, and for anything else it is 0.41.
+        By default that is done only where the protocol does it: see `protocol_aspect`.
     iou : float
         The least overlap of a match, for the miss rate. The two APs have their own.
     progress : bool
@@ -90,10 +100,10 @@ def evaluate(
         if setting not in SETTINGS:
             raise ValueError(f"setting must be 'all', 'reasonable' or a Setting, not {setting!r}")
         setting = SETTINGS[setting]
-    if aspect == "auto":
-        aspect = detector.model.aspect if isinstance(detector, Detector) else PEDESTRIAN_ASPECT
-    check_rules(aspect, iou)
     data = as_dataset(data)
+    if aspect == "auto":
+        aspect = protocol_aspect(data, detector.model.aspect if isinstance(detector, Detector) else None, setting)
+    check_rules(aspect, iou)
 
     if isinstance(detector, str | os.PathLike):
         name, results = name or Path(detector).stem, read_results(detector, data)

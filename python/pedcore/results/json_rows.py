@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pedcore.datasets.parsing.entries import id_table, key_column, number_column
-from pedcore.datasets.parsing.rows import BoxRows, Places
-from pedcore.datasets.parsing.text import line_error, numbered_lines, parse_json
+from pedcore.parsing.entries import id_table, key_column, number_column
+from pedcore.parsing.rows import BoxRows, Places
+from pedcore.parsing.text import line_error, numbered_lines, parse_json
 
 
 def _frames(entries: list[Any], places: Places) -> NDArray[np.int64] | None:

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pedcore.datasets.parsing.names import caseless_name
-from pedcore.datasets.parsing.rows import BoxRows, Places
+from pedcore.parsing.names import caseless_name
+from pedcore.parsing.rows import BoxRows, Places
 from pedcore.results.names import frame_numbers, image_ids
 
 if TYPE_CHECKING:

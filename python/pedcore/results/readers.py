@@ -11,12 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pedcore._listing import list_files
-from pedcore.datasets.parsing.box_csv import box_columns, read_box_csv
-from pedcore.datasets.parsing.classes import Classes, choose_classes
-from pedcore.datasets.parsing.mot_rows import looks_like_mot, read_mot_rows
-from pedcore.datasets.parsing.rows import BoxRows
-from pedcore.datasets.parsing.text import read_text
-from pedcore.datasets.parsing.yolo_rows import is_label_file, read_yolo_rows
+from pedcore.parsing.box_csv import box_columns, read_box_csv
+from pedcore.parsing.classes import Classes, choose_classes
+from pedcore.parsing.mot_rows import looks_like_mot, read_mot_rows
+from pedcore.parsing.rows import BoxRows
+from pedcore.parsing.text import read_text
+from pedcore.parsing.yolo_rows import is_label_file, read_yolo_rows
 from pedcore.results.collection import Results
 from pedcore.results.json_rows import read_coco_rows, read_jsonl_rows
 from pedcore.results.locate import locate, name_finder

@@ -7,7 +7,7 @@ import json
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TextIO
 
-from pedcore.datasets.parsing.spreadsheet import text_cell
+from pedcore.parsing.spreadsheet import text_cell
 from pedcore.results.names import default_image_id
 
 if TYPE_CHECKING:

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from pedcore._atomic import write_atomically
-from pedcore.datasets.parsing.spreadsheet import text_cell
 from pedcore.evaluation import plot_curves
+from pedcore.parsing.spreadsheet import text_cell
 from pedcore.study import page, store
 from pedcore.study.cells import AS_GIVEN, Cell, Study
 from pedcore.study.plan import Plan

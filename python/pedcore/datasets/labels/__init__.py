@@ -13,7 +13,7 @@ from pedcore.datasets.labels import coco, mot, pascal_text, table, voc, yolo
 from pedcore.datasets.labels.annotation import Annotations, assemble
 from pedcore.datasets.labels.coco import save_coco
 from pedcore.datasets.labels.folder import Request
-from pedcore.datasets.parsing.classes import Classes
+from pedcore.parsing.classes import Classes
 
 __all__ = ["FORMATS", "load_dataset", "save_coco"]
 

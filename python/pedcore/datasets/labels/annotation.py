@@ -4,21 +4,21 @@ from __future__ import annotations
 
 import dataclasses
 import os
-import warnings
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 import numpy as np
 
+from pedcore._progress import warn
 from pedcore.datasets.dataset import Dataset, Sample
 from pedcore.datasets.labels.folder import Request
 from pedcore.datasets.labels.frames import VideoFrame
 from pedcore.datasets.labels.orientation import fit_to_image
-from pedcore.datasets.parsing.classes import choose_classes
-from pedcore.datasets.parsing.names import normal_name
-from pedcore.datasets.parsing.rows import BoxRows
-from pedcore.datasets.parsing.text import numbered_lines, read_text
+from pedcore.parsing.classes import choose_classes
+from pedcore.parsing.names import normal_name
+from pedcore.parsing.rows import BoxRows
+from pedcore.parsing.text import numbered_lines, read_text
 
 #: The class of boxes in a file that has no classes.
 PERSON = "person"
@@ -75,6 +75,8 @@ class Annotations:
 
     images: list[Annotation]
     class_names: dict[str, str] = dataclasses.field(default_factory=dict)
+    #: See `Dataset`.
+    aspect: float | None = None
 
 
 def with_background(
@@ -95,7 +97,7 @@ def with_background(
         unlabelled = request.images.unlabelled(by_image)
         if len(unlabelled) > max(len(by_image), _FEW_IMAGES):
             remark = f"{len(unlabelled)} images, such as {unlabelled[0].name}, have no label file"
-            warnings.warn(f"{request.path}: {remark}, so they count as free of people", stacklevel=4)
+            warn(f"{request.path}: {remark}, so they count as free of people")
         by_image = {image: Annotation(image) for image in (*unlabelled, *more)} | by_image
     return Annotations([by_image[image] for image in request.images.images if image in by_image] + imageless)
 
@@ -166,6 +168,6 @@ def assemble(found: Annotations, request: Request, format: str) -> Dataset:
             )
         )
     for remark, names in remarks.items():
-        warnings.warn(f"{request.path}: for {len(names)} image(s), such as {names[0]}, {remark}", stacklevel=3)
+        warn(f"{request.path}: for {len(names)} image(s), such as {names[0]}, {remark}")
     ids = sorted(int(kind) for kind in people if kind.isdecimal())
-    return Dataset(samples, {format: ids} if ids else {})
+    return Dataset(samples, {format: ids} if ids else {}, found.aspect)

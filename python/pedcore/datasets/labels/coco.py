@@ -5,19 +5,20 @@ from __future__ import annotations
 import json
 import os
 import re
-import warnings
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from pedcore._atomic import write_atomically
+from pedcore._progress import warn
+from pedcore.boxes import PEDESTRIAN_ASPECT
 from pedcore.datasets.dataset import Dataset
 from pedcore.datasets.labels.annotation import Annotation, Annotations, labels_of, stated_size
 from pedcore.datasets.labels.folder import Request, peek
-from pedcore.datasets.parsing.entries import id_table, key_column, number_column
-from pedcore.datasets.parsing.rows import BoxRows, Places
-from pedcore.datasets.parsing.text import parse_json, read_text
+from pedcore.parsing.entries import id_table, key_column, number_column
+from pedcore.parsing.rows import BoxRows, Places
+from pedcore.parsing.text import parse_json, read_text
 from pedcore.results.names import image_ids
 
 _SIGN = re.compile(r'\s*\{.*"(images|annotations|categories|licenses)"\s*:\s*\[', re.S)
@@ -64,8 +65,9 @@ def read(request: Request, files: list[Path]) -> Annotations:
         if min(label.xywh[2:]) > 0:
             images[str(key)].labels.append(label)
         else:  # COCO's own training set has such boxes, so they cannot be an error
-            warnings.warn(str(places.error(row, "left out, since its box has no area")), stacklevel=3)
-    return Annotations(list(images.values()), class_names)
+            warn(str(places.error(row, "left out, since its box has no area")))
+    caltech_style = any("vis_bbox" in entry or {"height", "vis_ratio"} <= entry.keys() for entry in entries[:1])
+    return Annotations(list(images.values()), class_names, PEDESTRIAN_ASPECT if caltech_style else None)
 
 
 def save_coco(data: Dataset, path: str | os.PathLike[str]) -> None:

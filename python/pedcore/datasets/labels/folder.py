@@ -10,9 +10,9 @@ from collections.abc import Callable, Mapping
 from pathlib import Path, PurePosixPath
 
 from pedcore._listing import absolute, list_files
-from pedcore.datasets.parsing.classes import Classes
-from pedcore.datasets.parsing.names import NameIndex, bare_name, caseless_name
 from pedcore.images.files import IMAGE_SUFFIXES
+from pedcore.parsing.classes import Classes
+from pedcore.parsing.names import NameIndex, bare_name, caseless_name
 from pedcore.video.sources import VIDEO_SUFFIXES
 
 _SUFFIXES = IMAGE_SUFFIXES | VIDEO_SUFFIXES | {".txt", ".xml", ".json", ".csv", ".tsv", ".yaml", ".yml", ".names"}

@@ -8,13 +8,14 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from pedcore.boxes import PEDESTRIAN_ASPECT
 from pedcore.datasets.labels.annotation import Annotation, Annotations, labels_of
 from pedcore.datasets.labels.folder import Request, peek
 from pedcore.datasets.labels.frames import Video, VideoFrame
-from pedcore.datasets.parsing.classes import class_tokens
-from pedcore.datasets.parsing.mot_rows import looks_like_mot, read_mot_rows
-from pedcore.datasets.parsing.rows import BoxRows
-from pedcore.datasets.parsing.text import read_text
+from pedcore.parsing.classes import class_tokens
+from pedcore.parsing.mot_rows import looks_like_mot, read_mot_rows
+from pedcore.parsing.rows import BoxRows
+from pedcore.parsing.text import read_text
 from pedcore.video.sources import VIDEO_SUFFIXES
 
 _CLASSES = (
@@ -104,4 +105,4 @@ def read(request: Request, files: list[Path]) -> Annotations:
         if number not in frames:
             raise rows.places.error(row, f"frame {number + 1} is not among the sequence's {len(frames)} frames")
         frames[number].labels.append(label._replace(kind=None) if label.kind in distractors else label)
-    return Annotations(list(frames.values()), _CLASS_NAMES)
+    return Annotations(list(frames.values()), _CLASS_NAMES, PEDESTRIAN_ASPECT)

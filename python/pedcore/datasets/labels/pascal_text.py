@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
+from pedcore.boxes import PEDESTRIAN_ASPECT
 from pedcore.datasets.labels.annotation import Annotation, Annotations, Label, paired, stated_size, with_background
 from pedcore.datasets.labels.folder import Request, peek
-from pedcore.datasets.parsing.text import line_error, numbered_lines
+from pedcore.parsing.text import line_error, numbered_lines
 
 _SIGN = re.compile(r"PASCAL Annotation Version|^\s*Image filename\s*:|^\s*Bounding box for object", re.I | re.M)
 _PAIR = r"\(\s*(-?\d+(?:\.\d*)?)\s*,\s*(-?\d+(?:\.\d*)?)\s*\)"
@@ -70,4 +71,6 @@ def read(request: Request, files: list[Path]) -> Annotations:
         for image in request.images.images
         if image.parent.name == "neg" and image.parent.parent in splits and image.parent.parent.name != "Test"
     ]
-    return with_background(request, [(file, _read_file(request, file)) for file in files], negatives)
+    found = with_background(request, [(file, _read_file(request, file)) for file in files], negatives)
+    found.aspect = PEDESTRIAN_ASPECT
+    return found

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from pedcore.datasets.labels.annotation import Annotation, Annotations, labels_of, stated_size
 from pedcore.datasets.labels.folder import Request, peek
-from pedcore.datasets.parsing.box_csv import box_columns, read_box_csv
-from pedcore.datasets.parsing.names import normal_name
-from pedcore.datasets.parsing.text import read_text
 from pedcore.images.files import IMAGE_SUFFIXES
+from pedcore.parsing.box_csv import box_columns, read_box_csv
+from pedcore.parsing.names import normal_name
+from pedcore.parsing.text import read_text
 
 
 def find(request: Request) -> list[Path]:

@@ -9,7 +9,7 @@ from xml.parsers import expat
 
 from pedcore.datasets.labels.annotation import Annotation, Annotations, Label, paired, stated_size, with_background
 from pedcore.datasets.labels.folder import Request, peek
-from pedcore.datasets.parsing.text import line_error
+from pedcore.parsing.text import line_error
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 

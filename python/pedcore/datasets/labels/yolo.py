@@ -8,9 +8,9 @@ from typing import Any
 
 from pedcore.datasets.labels.annotation import Annotation, Annotations, in_split, labels_of, with_background
 from pedcore.datasets.labels.folder import Folder, Request, peek
-from pedcore.datasets.parsing.text import line_error, numbered_lines, read_text
-from pedcore.datasets.parsing.yolo_rows import NAME_LISTS, is_label_file, read_yolo_rows
 from pedcore.images.files import image_size
+from pedcore.parsing.text import line_error, numbered_lines, read_text
+from pedcore.parsing.yolo_rows import NAME_LISTS, is_label_file, read_yolo_rows
 
 _ROW = re.compile(r"\s*\d+(\.\d*(e\+\d+)?)?([ \t]+-?(\d(\.\d*)?e-\d+|[01]([.,]\d*)?(e\+?\d+)?|\.\d+)){4}", re.I)
 

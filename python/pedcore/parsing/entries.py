@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pedcore.datasets.parsing.rows import Places
+from pedcore.parsing.rows import Places
 
 
 def column(entries: Sequence[Any], key: str, places: Places) -> list[Any]:

@@ -8,6 +8,8 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from pedcore.images.files import IMAGE_SUFFIXES
+
 
 def normal_name(name: str) -> str:
     """Return a path with forward slashes and composed accents (macOS stores them decomposed)."""
@@ -21,8 +23,6 @@ def caseless_name(name: str) -> str:
 
 def bare_name(name: str) -> str:
     """Return `caseless_name` without an image suffix, which changes when a data set is converted."""
-    from pedcore.images.files import IMAGE_SUFFIXES
-
     stem, suffix = posixpath.splitext(caseless_name(name))
     return stem if suffix in IMAGE_SUFFIXES else stem + suffix
 

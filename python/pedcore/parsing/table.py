@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from pedcore.datasets.parsing.rows import Places
-from pedcore.datasets.parsing.text import line_error
+from pedcore.parsing.rows import Places
+from pedcore.parsing.text import line_error
 
 _DELIMITERS = ",;\t|"
 _HEADER_SEARCH_LINES = 100

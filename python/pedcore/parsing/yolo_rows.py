@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from pedcore.datasets.parsing.rows import BoxRows, Places
-from pedcore.datasets.parsing.text import line_error, numbered_lines, read_text
+from pedcore.parsing.rows import BoxRows, Places
+from pedcore.parsing.text import line_error, numbered_lines, read_text
 
 #: Boxes may leave the image a little, but a larger value can only be in pixels.
 _MAX_SHARE = 2.0

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from pedcore.datasets.parsing.rows import BoxRows, Places
-from pedcore.datasets.parsing.spreadsheet import cell_text
-from pedcore.datasets.parsing.table import Table
+from pedcore.parsing.rows import BoxRows, Places
+from pedcore.parsing.spreadsheet import cell_text
+from pedcore.parsing.table import Table
 
 # For each column, its headings, best first.
 _TEXTS = {

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from pedcore.datasets.parsing.rows import BoxRows, Places
-from pedcore.datasets.parsing.text import line_error, numbered_lines
+from pedcore.parsing.rows import BoxRows, Places
+from pedcore.parsing.text import line_error, numbered_lines
 
 _FORM = "frame,id,left,top,width,height,conf"
 
