@@ -74,7 +74,7 @@ def test_fast_filter(versus, street, kind):
     laid_out = pedcore.Detector(min_height=96).prepare(image)
 
     def keeping(filter):  # A new image each time, as one keeps its grey and halved copies.
-        return lambda: filter.keep(Scan(_core.Image(image), laid_out.pyramid, laid_out.layout, 1))
+        return lambda: filter.keep(Scan(_core.Image(image), laid_out.grid, 1))
 
     versus(keeping(kind()), keeping(kind(exact=True)), "exact form")
 

@@ -11,6 +11,8 @@ import atheris
 import numpy as np
 from harness import EDGES, PERSON, SCRATCH, check_found, fuzz, pedcore, refusals
 
+from pedcore.models.windows import WindowModel
+
 PATH = SCRATCH / "model.npz"
 VALUES = [*EDGES, None, True, "", "hog-svm", [], {}, [8, 8], [[1]], {"bins": 2}, {"cell": [4, 4]}]
 DTYPES = ["u1", "i1", "u2", "i4", "u4", "i8", "f2", "f4", "f8", ">f4", "?", "c8", "U2"]
@@ -84,7 +86,7 @@ def target(data):
 
 def seeds():
     metadata, _ = contents("opencv-hog")
-    pedcore.Model(metadata["kind"], {"weights": np.zeros(3780, np.float32), "bias": np.float32(0)}).save(PATH)
+    WindowModel(kind=metadata["kind"], arrays={"weights": np.zeros(3780, np.float32), "bias": np.float32(0)}).save(PATH)
     yield PATH.read_bytes()
     metadata["layout"] |= {"window": [16, 16], "box": [0, 0, 16, 16]}
     yield archive(metadata, {"weights": np.zeros(36, np.float32), "bias": np.float32(0)})

@@ -45,6 +45,7 @@ def python_imports():
     graph = {}
     for module, path in paths.items():
         names = set(imported_names(ast.parse(path.read_bytes()), module)) - {"__version__", "instruction_set"}
+        names = {"detector" if name in ("Detector", "detect", "windows") else name for name in names}
         graph[module] = {name if name in paths or "." not in name else name.rpartition(".")[0] for name in names}
     return graph
 

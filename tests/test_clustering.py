@@ -1,5 +1,6 @@
 """Each method against a plain NumPy statement of it, and cases that can be reasoned out."""
 
+import dataclasses
 import pickle
 
 import cv2
@@ -11,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import pedcore
 from pedcore import Detections
-from pedcore.clustering import NMS, Clustering, MeanShift, Overlap, resolve_clustering
+from pedcore.clustering import NMS, Clustering, MeanShift, Overlap
 
 METHODS = [NMS(), Overlap(min_size=1), MeanShift()]
 
@@ -174,12 +175,18 @@ def test_bad_options_are_named(method, name, value):
 
 
 def test_names():
-    assert [resolve_clustering(name) for name in ("nms", "overlap", "meanshift")] == [NMS(), Overlap(), MeanShift()]
-    assert resolve_clustering("nms", voting=False) == NMS(voting=False)
+    assert [pedcore.Detector("hog-svm", clustering=name).clustering for name in ("nms", "overlap", "meanshift")] == [
+        NMS(),
+        Overlap(),
+        MeanShift(),
+    ]
+    assert pedcore.Detector(dataclasses.replace(pedcore.load_model("hog-svm"), voting=False)).clustering == NMS(
+        voting=False
+    )
     with pytest.raises(ValueError, match="'meanshift'"):
-        resolve_clustering("mean-shift")
+        pedcore.Detector(clustering="mean-shift")
     with pytest.raises(TypeError, match="clustering"):
-        resolve_clustering(NMS)
+        pedcore.Detector(clustering=NMS)
 
 
 @pytest.mark.parametrize("name", ["nms", "overlap", "meanshift"])

@@ -8,16 +8,16 @@ default model's log-average miss rate.
 """
 
 import json
-from dataclasses import replace
 from functools import partial
 
 import click
 import numpy as np
 
 import pedcore
+from pedcore._sliding import Layout, WindowSearch
+from pedcore.boxes import overlaps, standardise
 from pedcore.filters import Entropy, Magnitude, Saliency
 from pedcore.filters.cues import TABLES
-from pedcore.grid import Layout, build_pyramid
 
 MOST_LOST = 0.007
 MOST_MISSED = 0.002  # The model was trained on these photos, and loses several times as much on others.
@@ -27,15 +27,8 @@ LAYOUT = Layout()
 
 def matching_windows(scan, people):
     """Return, for each person, the numbers of the windows whose box has an IoU of at least 0.5 with theirs."""
-    x, y, width, height = scan.object_boxes(np.arange(scan.pyramid.windows)).T
-    matches = []
-    for left, top, labelled_width, tall in people:
-        wide = tall * LAYOUT.box[2] / LAYOUT.box[3]
-        left += (labelled_width - wide) / 2
-        shared = (np.minimum(x + width, left + wide) - np.maximum(x, left)).clip(0)
-        shared *= (np.minimum(y + height, top + tall) - np.maximum(y, top)).clip(0)
-        matches.append(np.flatnonzero(3 * shared >= width * height + wide * tall))
-    return matches
+    boxes = scan.grid.boxes(np.arange(len(scan.grid)))
+    return list(map(np.flatnonzero, overlaps(standardise(people, LAYOUT.box[2] / LAYOUT.box[3]), boxes) >= 0.5))
 
 
 class Trial:
@@ -60,24 +53,24 @@ class Trial:
 @click.option("--ignore", required=True, help="A CSV of the people that the labels leave out.")
 def main(dataset, ignore):
     data = pedcore.load_dataset(dataset).with_ignore(ignore)
-    detector = pedcore.Detector(min_height=LAYOUT.box[3], threshold=0.001)
+    detector = pedcore.Detector("cascade", min_height=LAYOUT.box[3], threshold=0.001)
     kinds = [Entropy, Magnitude, *(partial(Saliency, rule=rule) for rule in Saliency.STUDY_THRESHOLDS)]
     trials = [Trial(kind(0, exact=exact)) for exact in (False, True) for kind in kinds]
     trials.insert(2, Trial(Saliency(0, rule="upright")))
     found = []
     for sample in data:
         model_scan = detector.prepare(sample.image)
-        hits, raw_scores, _ = detector.model.score(model_scan, None, detector.floor)
-        scan = replace(model_scan, pyramid=build_pyramid(LAYOUT, sample.size, LAYOUT.box[3], None), layout=LAYOUT)
+        hits = detector.model.find(model_scan, None, detector.floor)
+        scan = model_scan._replace(grid=WindowSearch(LAYOUT.box[3], None, LAYOUT).grid(sample.size))
         matches = matching_windows(scan, sample.boxes)
         for trial in trials:
-            trial.add(scan, matches, model_scan, hits)
-        found.append((model_scan, hits, raw_scores))
+            trial.add(scan, matches, model_scan, hits.sites)
+        found.append((model_scan.grid, hits))
 
     def miss_rate(trial, threshold):
         people = [
-            detector.conclude(scan, hits[scores >= threshold], raw_scores[scores >= threshold])
-            for (scan, hits, raw_scores), scores in zip(found, trial.of_hits, strict=True)
+            detector.conclude(grid, hits.where(scores >= threshold))
+            for (grid, hits), scores in zip(found, trial.of_hits, strict=True)
         ]
         return pedcore.evaluate(data, people, progress=False).log_average_miss_rate
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
+from pedcore.boxes import PEDESTRIAN_ASPECT, BoxesByImage, match_images
 from pedcore.images import ImageLike, as_pixels, bit_depth
 
 if TYPE_CHECKING:
@@ -52,8 +53,6 @@ def _marks(found: Detections, truth: NDArray[np.float64] | None) -> list[tuple[N
     """List the boxes with their colours and labels. A missed person has no label."""
     colours, missed = [GREEN] * len(found), np.empty((0, 4))
     if truth is not None:
-        from pedcore.boxes import PEDESTRIAN_ASPECT, BoxesByImage, match_images
-
         boxes, people, nothing = (BoxesByImage.join([xywh]) for xywh in (found.xywh, truth, truth[:0]))
         [claimed] = match_images(boxes, found.scores, people, nothing, [0.5], aspect=PEDESTRIAN_ASPECT)
         colours = [BLUE if person >= 0 else RED for person in claimed]

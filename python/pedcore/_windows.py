@@ -28,7 +28,7 @@ class Windows:
         self._scan = scan
         self._numbers = numbers
         self._colour = colour
-        self.total = scan.pyramid.windows
+        self.total = len(scan.grid)
 
     def __len__(self) -> int:
         return len(self._numbers)
@@ -42,12 +42,12 @@ class Windows:
     @cached_property
     def xywh(self) -> NDArray[np.float64]:
         """(N, 4) whole, unclipped windows, in pixels of the image."""
-        return self._scan.window_boxes(self._numbers)
+        return self._scan.grid.windows(self._numbers)
 
     @cached_property
     def object_xywh(self) -> NDArray[np.float64]:
         """(N, 4) unclipped boxes of the person that each window would hold."""
-        return self._scan.object_boxes(self._numbers)
+        return self._scan.grid.boxes(self._numbers)
 
     def batches(self, size: int = 1024) -> Iterator[Windows]:
         """Yield the windows in parts of `size`, so that their pixels or descriptors need little memory."""
@@ -57,14 +57,14 @@ class Windows:
     def crops(self, batch_size: int = 1024) -> Iterator[NDArray[np.uint8]]:
         """Yield the pixels in batches of shape (n, height, width, 3), or (n, height, width) for a grey image."""
         for batch in self.batches(batch_size):
-            crops = self._scan.image.crops(self._scan.pyramid, batch._numbers, self._colour)
+            crops = self._scan.image.crops(self._scan.grid.pyramid, batch._numbers, self._colour)
             yield crops if self._colour else crops[..., 0]
 
     def hog(self, batch_size: int = 1024) -> Iterator[NDArray[np.float32]]:
         """Yield the HOG descriptors in batches of shape (n, 3780), for a 64x128 window."""
         scan = self._scan
-        features = _core.Hog(scan.layout.window)
+        features = _core.Hog(scan.grid.pyramid.window)
         for batch in self.batches(batch_size):
             numbers, order = np.unique(batch._numbers, return_inverse=True)
-            rows = features.describe(scan.image, scan.pyramid, numbers, scan.threads)
+            rows = features.describe(scan.image, scan.grid.pyramid, numbers, scan.threads)
             yield rows if np.array_equal(numbers, batch._numbers) else rows[order]

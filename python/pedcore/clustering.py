@@ -14,7 +14,7 @@ from pedcore import _core
 from pedcore._checks import number, whole_number
 from pedcore.detections import Detections
 
-__all__ = ["NMS", "Clustering", "ClusteringLike", "MeanShift", "Overlap", "resolve_clustering"]
+__all__ = ["NAMES", "NMS", "Clustering", "ClusteringLike", "MeanShift", "Overlap"]
 
 _Columns: TypeAlias = "tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.int64]]"
 
@@ -164,22 +164,5 @@ class MeanShift(_CoreClustering):
 
 ClusteringLike: TypeAlias = "str | Clustering | None"
 
-_NAMED: dict[str, Clustering] = {"nms": NMS(), "overlap": Overlap(), "meanshift": MeanShift()}
-_NMS_WITHOUT_VOTING, _DENSE_OVERLAP = NMS(voting=False), Overlap(floor=0.4)
-
-
-def resolve_clustering(clustering: ClusteringLike, *, voting: bool = True, dense: bool = False) -> Clustering | None:
-    """Turn a detector's `clustering` option into an object.
-
-    A name is fitted to the model: whether it wants `voting`, and whether it fires in `dense` clouds of windows, whose
-    faint edges would chain neighbours together.
-    """
-    if clustering is None or isinstance(clustering, Clustering):
-        return clustering
-    if isinstance(clustering, str) and clustering in _NAMED:
-        if clustering == "overlap" and dense:
-            return _DENSE_OVERLAP
-        return _NMS_WITHOUT_VOTING if clustering == "nms" and not voting else _NAMED[clustering]
-    raise (ValueError if isinstance(clustering, str) else TypeError)(
-        f"clustering is {clustering!r}; pass {', '.join(map(repr, _NAMED))}, an object of pedcore.clustering or None"
-    )
+#: Each model has its own settings for these.
+NAMES = ("nms", "overlap", "meanshift")

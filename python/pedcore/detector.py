@@ -1,29 +1,31 @@
-"""The front door: image, then filter, features, scores and clusters."""
+"""The front door: grid, mask, hits, clusters, heights and region, threshold."""
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable, Iterator
 from copy import deepcopy
+from functools import partial
 from time import perf_counter
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ParamSpec, Protocol
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from pedcore import _core
-from pedcore._checks import SetOnce, number, thread_count
+from pedcore._checks import MAX_PIXELS, SetOnce, number, thread_count
+from pedcore._sliding import Layout, WindowSearch
 from pedcore._windows import Windows
-from pedcore.clustering import ClusteringLike, resolve_clustering
+from pedcore.clustering import NAMES, Clustering, ClusteringLike
 from pedcore.detections import Detections, Stats
-from pedcore.grid import Layout, Scan, build_pyramid
-from pedcore.images import ImageLike, as_pixels
-from pedcore.models import ModelLike, load_model
+from pedcore.grid import Grid, Hits, Scan, Search
+from pedcore.images import ImageLike, as_picture, as_pixels
+from pedcore.models import Model, ModelLike, load_model
 
 if TYPE_CHECKING:
     from pedcore.filters import Filter, FilterLike
     from pedcore.streaming import Frame
 
-MIN_HEIGHT = 64
+Options = ParamSpec("Options")
 
 
 class Detector(SetOnce):
@@ -32,20 +34,21 @@ class Detector(SetOnce):
     Parameters
     ----------
     model : str, path or Model
-        "default", "opencv-hog", "hog-svm", "pls-qda", "orf-pls", "orf-svm", a model file or a model.
+        "default", "cascade", "opencv-hog", "hog-svm", "pls-qda", "orf-pls", "orf-svm", a model file or a model.
     filter : str, Filter or a list of them, optional
         "entropy", "magnitude", "random", "saliency", "motion" (streams only) or an object of `pedcore.filters`.
-        A window is scored only if all of them keep it.
+        A site may report only if all of them keep it.
     threshold : float
         The lowest score reported, from 0 to 1. At 0.5 a box is as likely right as wrong.
-    min_height, max_height : float
-        The heights of people to search for, in pixels. The image is enlarged where the model needs it.
+    min_height, max_height : float, optional
+        The heights of people to search for, in pixels. The image is enlarged where the model needs it. By default
+        the least is 64 for a window model, and follows the picture's size for the network.
     scale : float, optional
-        The factor between pyramid levels. The model's own by default; exactly 1 scans one level.
+        The factor between a window model's levels. Its own by default; exactly 1 scans one level.
     stride : int, optional
-        The step between windows, in pixels of a level. The model's own by default.
+        The step between its windows, in pixels of a level. Its own by default.
     clustering : str, Clustering or None
-        "nms", "overlap", "meanshift", an object of `pedcore.clustering`, or None for raw windows.
+        "nms", "overlap", "meanshift", an object of `pedcore.clustering`, or None for raw hits.
     roi : array_like, optional
         Where a person's centre may be: a box (x, y, width, height), a polygon of (x, y) points or a boolean mask.
     threads : int, optional
@@ -58,7 +61,7 @@ class Detector(SetOnce):
         *,
         filter: FilterLike = None,
         threshold: float = 0.5,
-        min_height: float = MIN_HEIGHT,
+        min_height: float | None = None,
         max_height: float | None = None,
         scale: float | None = None,
         stride: int | None = None,
@@ -66,31 +69,25 @@ class Detector(SetOnce):
         roi: ArrayLike | None = None,
         threads: int | None = None,
     ) -> None:
-        self.model = load_model(model)
+        model, filter, roi = load_model(model), list(filter) if isinstance(filter, list) else filter, deepcopy(roi)
+        self._options: dict[str, Any] = {name: value for name, value in locals().items() if name != "self"}
+        self.model = model
         self.filter = _filter_of(filter, roi)
         self.threshold = number("threshold", threshold, 0, 1)
-        self.layout = self.model.layout_with(scale, stride)
-        self.layout.check_heights(min_height, max_height)
-        self.min_height, self.max_height = min_height, max_height
-        self.clustering = resolve_clustering(clustering, voting=self.model.voting, dense=self.model.kind == "cascade")
+        self.search = model.search(min_height, max_height, scale, stride)
+        self.min_height, self.max_height = self.search.min_height, self.search.max_height
+        self.clustering = _clustering_of(clustering, model, self.search)
         self._threads = None if threads is None else thread_count(threads)
-        self._options: dict[str, Any] = {
-            "model": self.model,
-            "filter": list(filter) if isinstance(filter, list) else filter,
-            "threshold": threshold,
-            "min_height": min_height,
-            "max_height": max_height,
-            "scale": scale,
-            "stride": stride,
-            "clustering": clustering,
-            "roi": None if roi is None else deepcopy(roi),
-            "threads": threads,
-        }
 
     @property
     def threads(self) -> int:
         """The number of threads that a call may use, in this process."""
         return self._threads or thread_count(None)
+
+    @property
+    def stateful(self) -> bool:
+        """Whether, in a stream, a frame's result depends on the frames before it."""
+        return self.filter is not None and self.filter.stateful
 
     def replace(self, **options: Any) -> Detector:
         """Return a detector like this one, with other `options`."""
@@ -101,7 +98,7 @@ class Detector(SetOnce):
 
     def __call__(self, image: ImageLike) -> Detections:
         """Find the people in an array, a PIL image or a file. The order of the colour channels does not matter."""
-        return self._detect(image, self.filter)
+        return self._detect(image, self.model, self.filter)
 
     def stream(self, source: Any, every: int = 1) -> Iterator[tuple[Frame, Detections]]:
         """Yield each frame of `source` with its people, in order.
@@ -119,97 +116,99 @@ class Detector(SetOnce):
 
     def for_stream(self) -> Callable[[ImageLike], Detections]:
         """Return a function to call on the frames of one stream, in order. It holds the motion filter's memory."""
-        if self.filter is None:
+        if self.filter is None or not self.stateful:
             return self
-        remembering = self.filter.for_stream()
-        return lambda image: self._detect(image, remembering)
+        filter, model = self.filter.for_stream(self.model)
+        return partial(self._detect, model=model, filter=filter)
 
     def candidates(self, image: ImageLike) -> Windows:
-        """Return the windows that this detector would score."""
-        return _kept_windows(image, self.layout, self.filter, self.min_height, self.max_height, self.threads)
+        """Return the windows of the sites that may report."""
+        return _kept_windows(image, self.search, self.filter, self.threads)
+
+    def check(self) -> None:
+        """Refuse options that pass a limit even on a picture twice as tall as the smallest person."""
+        side = round(2 * min(self.min_height or 1, MAX_PIXELS))
+        self.search.grid((side, side))
+
+    def least_size(self, size: tuple[int, int]) -> tuple[int, int]:
+        """Return how far a decoder may shrink a picture of `size`, a width and a height, for this detector."""
+        return self.search.grid(size).least_size
 
     def prepare(self, image: ImageLike) -> Scan:
-        """Take the first step of a call: lay the windows on `image`. For code that reuses the steps."""
-        return _prepare(as_pixels(image), self.layout, self.min_height, self.max_height, self.threads)
+        """Take the first step of a call: lay the grid on `image`. For code that reuses the steps."""
+        picture, threads = as_picture(image), self.threads
+        grid = self.search.grid(picture.size)  # First, as it may refuse.
+        return Scan(picture.planes(grid.least_size, threads), grid, threads)
 
     @property
     def floor(self) -> float:
-        """The lowest raw score of a window that the clustering takes in."""
+        """The lowest raw score of a hit that the clustering takes in."""
         lowest = self.threshold if self.clustering is None else self.clustering.floor
         return max(self.model.floor, self.model.raw_score(lowest) - 1e-4)
 
-    def conclude(self, scan: Scan, numbers: NDArray[np.int64], raw_scores: NDArray[np.float64]) -> Detections:
-        """Take the last step of a call: turn the windows that reach `floor` into people."""
-        found = Detections(scan.object_boxes(numbers), self.model.probability(raw_scores))
-        if self.clustering is not None and len(found):
+    def conclude(self, grid: Grid, hits: Hits) -> Detections:
+        """Take the last step of a call: turn the hits that reach `floor` into people."""
+        found = Detections(hits.xywh, self.model.probability(hits.scores))
+        if not len(found):
+            return found
+        if self.clustering is not None:
             found = self.clustering(found)
-            if self._options["clustering"] == "nms" and self.model.support:
-                found = Detections(
-                    found.xywh, self.model.with_support(found.scores, found.votes, self.layout), found.votes
-                )
-        corners = found.xyxy.clip(0, scan.image.size * 2)
-        corners[:, 2:] -= corners[:, :2]
-        shown = (found.scores >= self.threshold) & corners[:, 2:].all(axis=1)
-        found.xywh, found.scores, found.votes = corners[shown], found.scores[shown], found.votes[shown]
+        boxes = np.minimum(np.maximum(found.xyxy, 0), grid.size * 2)
+        boxes[:, 2:] -= boxes[:, :2]
+        shown = (found.scores >= self.threshold) & boxes[:, 2:].all(axis=1) & self.search.admits(boxes)
+        if self.filter is not None:
+            shown &= self.filter.admits(grid, boxes)
+        found.xywh, found.scores, found.votes = boxes[shown], found.scores[shown], found.votes[shown]
         return found
 
-    def _detect(self, image: ImageLike, filter: Filter | None) -> Detections:
+    def _detect(self, image: ImageLike, model: Model, filter: Filter | None) -> Detections:
         start = perf_counter()
         scan = self.prepare(image)
         prepared = perf_counter()
         mask = None if filter is None else filter.keep(scan)
         filtered = perf_counter()
-        numbers, raw_scores, scoring_share = self.model.score(scan, mask, self.floor)
+        hits = model.find(scan, mask, self.floor)
         scored = perf_counter()
-        found = self.conclude(scan, numbers, raw_scores)
+        found = self.conclude(scan.grid, hits)
         seconds = {
             "image": prepared - start,
             "filter": filtered - prepared,
-            "features": (scored - filtered) * (1 - scoring_share),
-            "scoring": (scored - filtered) * scoring_share,
+            "features": (scored - filtered) * (1 - hits.scoring_share),
+            "scoring": (scored - filtered) * hits.scoring_share,
             "clustering": perf_counter() - scored,
         }
-        total = scan.pyramid.windows
+        total = len(scan.grid)
         found.stats = Stats(total, total if mask is None else int(np.count_nonzero(mask)), seconds)
         if filter is not None:
-            filter.observe(scan, numbers, found)
+            filter.observe(scan, hits.sites, found)
         return found
 
 
-def detect(
-    image: ImageLike,
-    *,
-    model: ModelLike = "default",
-    filter: FilterLike = None,
-    threshold: float = 0.5,
-    min_height: float = MIN_HEIGHT,
-    max_height: float | None = None,
-    scale: float | None = None,
-    stride: int | None = None,
-    clustering: ClusteringLike = "nms",
-    roi: ArrayLike | None = None,
-    threads: int | None = None,
-) -> Detections:
-    """Find the people in an image. This is ``Detector(model, **options)(image)``; see `Detector` for the options.
+class _Detect(Protocol[Options]):
+    def __call__(self, image: ImageLike, *model: Options.args, **options: Options.kwargs) -> Detections: ...
 
-    Parameters
-    ----------
-    image : array, PIL image or path
-        Arrays are uint8, uint16 or floats from 0 to 1, of shape (H, W) or (H, W, C) with 1, 3 or 4 channels.
-        RGB and BGR give the same result, and a fourth channel is ignored.
-    """
-    return Detector(
-        model,
-        filter=filter,
-        threshold=threshold,
-        min_height=min_height,
-        max_height=max_height,
-        scale=scale,
-        stride=stride,
-        clustering=clustering,
-        roi=roi,
-        threads=threads,
-    )(image)
+
+def _with_options_of(make: Callable[Options, Detector]) -> _Detect[Options]:
+    """Return `detect`, with the detector's options in its signature for type checkers and for `help`."""
+
+    def detect(image: ImageLike, *model: Options.args, **options: Options.kwargs) -> Detections:
+        """Find the people in an image. This is ``Detector(**options)(image)``; see `Detector` for the options.
+
+        Parameters
+        ----------
+        image : array, PIL image or path
+            Arrays are uint8, uint16 or floats from 0 to 1, of shape (H, W) or (H, W, C) with 1, 3 or 4 channels.
+            RGB and BGR give the same result, and a fourth channel is ignored.
+        """
+        return make(*model, **options)(image)
+
+    own = inspect.signature(detect)
+    parameters = [own.parameters["image"], *inspect.signature(make).parameters.values()]
+    vars(detect)["__signature__"], detect.__qualname__ = own.replace(parameters=parameters), "detect"
+    return detect
+
+
+detect = _with_options_of(Detector)
 
 
 def windows(
@@ -228,9 +227,8 @@ def windows(
     The defaults are the filtering study's: no window leaves the image, and the first level is the image itself, since
     a person in the window is 96 pixels tall. The options are those of `Detector`.
     """
-    layout = Layout(scale=scale, stride=stride)
-    layout.check_heights(min_height, max_height)
-    return _kept_windows(image, layout, _filter_of(filter, roi), min_height, max_height, thread_count(threads))
+    search = WindowSearch(min_height, max_height, Layout(scale=scale, stride=stride))
+    return _kept_windows(image, search, _filter_of(filter, roi), thread_count(threads))
 
 
 def _filter_of(filter: FilterLike, roi: ArrayLike | None) -> Filter | None:
@@ -241,15 +239,19 @@ def _filter_of(filter: FilterLike, roi: ArrayLike | None) -> Filter | None:
     return resolve_filter(filter, roi)
 
 
-def _prepare(pixels: NDArray[np.uint8], layout: Layout, least: float, most: float | None, threads: int) -> Scan:
-    pyramid = build_pyramid(layout, (pixels.shape[1], pixels.shape[0]), least, most)  # First, as it may refuse.
-    return Scan(_core.Image(pixels), pyramid, layout, threads)
+def _clustering_of(clustering: ClusteringLike, model: Model, search: Search) -> Clustering | None:
+    if clustering is None or isinstance(clustering, Clustering):
+        return clustering
+    if isinstance(clustering, str) and clustering in NAMES:
+        return model.clustering(clustering, search)
+    raise (ValueError if isinstance(clustering, str) else TypeError)(
+        f"clustering is {clustering!r}; pass {', '.join(map(repr, NAMES))}, an object of pedcore.clustering or None"
+    )
 
 
-def _kept_windows(
-    image: ImageLike, layout: Layout, filter: Filter | None, least: float, most: float | None, threads: int
-) -> Windows:
+def _kept_windows(image: ImageLike, search: Search, filter: Filter | None, threads: int) -> Windows:
     pixels = as_pixels(image)
-    scan = _prepare(pixels, layout, least, most, threads)
-    numbers = np.arange(scan.pyramid.windows) if filter is None else np.flatnonzero(filter.keep(scan))
+    grid = search.grid((pixels.shape[1], pixels.shape[0]))
+    scan = Scan(as_picture(pixels).planes(grid.least_size, threads), grid, threads)
+    numbers = np.arange(len(grid)) if filter is None else np.flatnonzero(filter.keep(scan))
     return Windows(scan, numbers, colour=pixels.ndim == 3 and pixels.shape[2] > 1)

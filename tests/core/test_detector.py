@@ -154,7 +154,7 @@ def test_a_truncated_photo_is_an_error(photo_path, tmp_path):
         ("threshold", 50),
         ("threshold", "0.5"),
         ("min_height", 1),
-        ("min_height", None),
+        ("min_height", "tall"),
         ("max_height", 10),
         pytest.param("max_height", 10**400, id="huge"),
         ("threads", 0),
@@ -290,21 +290,35 @@ def test_drawing_marks_the_person_whom_no_box_claimed():
     assert drawn[100, [10, 20]].tolist() == [[255, 30, 30], [0, 90, 255]]
 
 
-def test_overlap_by_name_keeps_the_default_models_neighbours_apart(data_dir):
+def test_overlap_by_name_keeps_the_cascades_neighbours_apart(data_dir):
     data = pedcore.load_dataset(data_dir / "inria/Train")[::12]
     named, plain = (
-        pedcore.evaluate(data, Detector(min_height=96, clustering=clustering), progress=False).miss_rate_at(10)
+        pedcore.evaluate(data, Detector("cascade", min_height=96, clustering=clustering), progress=False).miss_rate_at(
+            10
+        )
         for clustering in ("overlap", pedcore.clustering.Overlap())
     )
     assert named < plain - 0.05
 
 
-def test_votes_move_the_default_models_scores_alike_at_any_stride(photo):
-    plain = detect(photo, clustering=pedcore.clustering.NMS(), threshold=0)
-    supported = detect(photo, threshold=0)
-    model, order = pedcore.load_model(), np.argsort(supported.xywh[:, 0])
+def test_votes_move_the_cascades_scores_alike_at_any_stride(photo):
+    detector = Detector("cascade", threshold=0)
+    plain, supported = detector.replace(clustering=pedcore.clustering.NMS())(photo), detector(photo)
+    model, order = detector.model, np.argsort(supported.xywh[:, 0])
     raw = np.array([model.raw_score(score) for score in plain.scores]) + model.support * np.log(plain.votes / 10)
     assert model.support > 0
     np.testing.assert_allclose(supported.scores[order], model.probability(raw)[np.argsort(plain.xywh[:, 0])])
-    sparse = model.with_support(np.array([0.6]), np.array([5]), model.layout_with(None, 8))
-    assert sparse == pytest.approx(model.with_support(np.array([0.6]), np.array([20]), model.layout))
+    sparse = detector.replace(stride=8).clustering(Detections([[0, 0, 4, 9]], [0.6], [5]))
+    assert sparse.scores == pytest.approx(detector.clustering(Detections([[0, 0, 4, 9]], [0.6], [20])).scores)
+
+
+@pytest.mark.parametrize("name", pedcore.clustering.NAMES)
+@pytest.mark.parametrize("model", ["default", "cascade", "opencv-hog"])
+def test_a_clusterings_name_and_its_object_mean_the_same(photo, model, name):
+    detector = Detector(model, clustering=name, threshold=0.1)
+    assert_same(detector.replace(clustering=detector.clustering)(photo), detector(photo))
+
+
+def test_only_a_filter_that_declares_state_has_it():
+    assert not Detector(filter=["saliency", "entropy"], roi=(0, 0, 50, 50)).stateful
+    assert Detector(filter=["saliency", "motion"]).stateful

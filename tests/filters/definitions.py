@@ -4,12 +4,13 @@ import cv2
 import numpy as np
 
 from pedcore import _core
-from pedcore.grid import Layout, Scan, build_pyramid
+from pedcore._sliding import Layout, WindowSearch
+from pedcore.grid import Scan
 
 
 def scan_of(pixels, layout=Layout(), min_height=None, threads=1):  # noqa: B008
     image = _core.Image(pixels)
-    return Scan(image, build_pyramid(layout, image.size, min_height or layout.box[3], None), layout, threads)
+    return Scan(image, WindowSearch(min_height or layout.box[3], None, layout).grid(image.size), threads)
 
 
 def grey_of(pixels):
@@ -18,12 +19,12 @@ def grey_of(pixels):
 
 def window_scores(pixels, scan, make_map, score):
     """Return score(the part of make_map(grey level) under the window) for each window."""
-    width, height = scan.layout.window
+    width, height = scan.grid.pyramid.window
     maps = [
         make_map(cv2.resize(grey_of(pixels), level.size, interpolation=cv2.INTER_LINEAR_EXACT))
-        for level in scan.pyramid.levels
+        for level in scan.grid.pyramid.levels
     ]
-    places = scan.pyramid.locate(np.arange(scan.pyramid.windows))
+    places = scan.grid.pyramid.locate(np.arange(len(scan.grid)))
     return np.array([score(maps[i][max(y, 0) : y + height, max(x, 0) : x + width]) for i, x, y in places])
 
 

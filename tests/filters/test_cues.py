@@ -9,8 +9,8 @@ import pedcore
 from filters import definitions as defined
 from filters.definitions import scan_of
 from pedcore import _core
+from pedcore._sliding import Layout
 from pedcore.filters import Entropy, Magnitude, Saliency
-from pedcore.grid import Layout
 
 KINDS = [
     Entropy,
@@ -81,7 +81,7 @@ def layouts(draw):
 def test_keep_is_the_scores_at_the_threshold_for_any_geometry(photo, kind, layout, width, height, exact, share):
     scan = scan_of(photo[200 : 200 + height, 230 : 230 + width], layout)
     scores = kind(exact=exact).scores(scan)
-    assert scores.shape == (scan.pyramid.windows,)
+    assert scores.shape == (len(scan.grid),)
     assert ((scores >= 0) & (scores < 1e8)).all()
     threshold = float(np.quantile(scores, share, method="lower")) if len(scores) else 0
     np.testing.assert_array_equal(kind(threshold, exact=exact).keep(scan), scores >= threshold)
@@ -141,7 +141,7 @@ def test_the_upright_rule_wants_a_tall_thing_over_a_lying_or_a_small_one():
     picture = np.random.default_rng(0).integers(118, 123, (480, 640), np.uint8)
     picture[200:296, 110:130] = picture[238:258, 272:368] = picture[238:258, 510:530] = 30
     scan = scan_of(picture)
-    boxes = scan.object_boxes(np.arange(scan.pyramid.levels[0].windows))
+    boxes = scan.grid.boxes(np.arange(scan.grid.pyramid.levels[0].windows))
 
     def best_near(rule):
         scores = Saliency(rule=rule).scores(scan)[: len(boxes)]

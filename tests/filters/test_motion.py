@@ -80,7 +80,7 @@ def test_a_person_who_was_hidden_for_a_while_is_found_again(lawn, person):
 
 
 def test_someone_who_paused_leaves_no_ghost(lawn, person):
-    watching = Motion(refresh=10**6).for_stream()
+    watching = Motion(refresh=10**6).for_stream(pedcore.load_model("cascade"))[0]
     kept = [watching.keep(scan_of(shot(lawn, i, 0 * person if 3 <= i < 12 else None))).sum() for i in range(15)]
     assert [count > 1 for count in kept[1:]] == [0, 0, 1, 1, 1, 1, 0, 0, 0, 0, 0, 1, 0, 0]
 

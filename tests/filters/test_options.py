@@ -11,8 +11,8 @@ import pedcore
 from filters import definitions as defined
 from filters.definitions import scan_of
 from pedcore import _core
+from pedcore._sliding import Layout
 from pedcore.filters import Custom, Magnitude, Random, Saliency, resolve_filter
-from pedcore.grid import Layout
 
 
 def brightness(level):

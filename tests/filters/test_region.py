@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 import pedcore
 from filters.definitions import scan_of
+from pedcore._sliding import Layout
 from pedcore.filters import Region
-from pedcore.grid import Layout
 
 
 @pytest.fixture(scope="module")
@@ -17,7 +17,7 @@ def scan():
 
 @pytest.fixture(scope="module")
 def centres(scan):
-    boxes = scan.object_boxes(np.arange(scan.pyramid.windows))
+    boxes = scan.grid.boxes(np.arange(len(scan.grid)))
     return boxes[:, :2] + boxes[:, 2:] / 2
 
 

@@ -9,8 +9,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 import pedcore
 from filters.definitions import scan_of
 from pedcore import _core
+from pedcore._sliding import Layout
 from pedcore.filters import Random, sample_size
-from pedcore.grid import Layout
 
 
 @pytest.fixture(scope="module")
@@ -34,12 +34,12 @@ def test_sample_size_is_the_least_that_gives_the_confidence(windows, good, confi
 @pytest.mark.parametrize("discard", [0, 0.25, 0.3, 0.5, 0.86, 1])
 def test_exact_keeps_the_share_rounded_up(scan, discard):
     kept = Random(discard=discard, exact=True).keep(scan).sum()
-    assert kept == math.ceil(round((1 - discard) * scan.pyramid.windows, 6))
+    assert kept == math.ceil(round((1 - discard) * len(scan.grid), 6))
 
 
 def test_exact_settles_ties_between_draws_as_its_scores_do(photo):
     scan = scan_of(photo, Layout(stride=4))
-    draws = np.sort(_core.random_filter(scan.pyramid.windows, 0, 1))
+    draws = np.sort(_core.random_filter(len(scan.grid), 0, 1))
     ties = np.flatnonzero(np.diff(draws) == 0)[:5]
     assert len(ties) == 5
     for rank in ties:
@@ -50,7 +50,7 @@ def test_exact_settles_ties_between_draws_as_its_scores_do(photo):
 
 def test_confidence_keeps_the_bound_and_finds_a_person_that_often(scan):
     masks = np.array([Random(confidence=0.8, seed=seed).keep(scan) for seed in range(300)])
-    assert set(masks.sum(axis=1)) == {sample_size(scan.pyramid.windows, 50, 0.8)}
+    assert set(masks.sum(axis=1)) == {sample_size(len(scan.grid), 50, 0.8)}
     assert masks[:, 1000:1050].any(axis=1).mean() == pytest.approx(0.8, abs=0.06)
 
 
@@ -74,7 +74,7 @@ def test_the_seed_alone_picks_the_windows(instruction_set, photo, scan, exact):
 
 def blocks_of(scan, values, side):
     """Return every square of neighbouring windows, one to a row."""
-    levels = [level for level in scan.pyramid.levels if min(level.grid) >= side]
+    levels = [level for level in scan.grid.pyramid.levels if min(level.grid) >= side]
     planes = [values[level.first :][: level.windows].reshape(level.grid[::-1]) for level in levels]
     return np.concatenate([sliding_window_view(plane, (side, side)).reshape(-1, side**2) for plane in planes])
 
@@ -105,7 +105,7 @@ def test_the_highest_draw_stays_under_one(scan, monkeypatch):
 @pytest.mark.parametrize("layout", [Layout(), Layout((32, 64), (6.16, 8, 19.68, 48), (8, 8), stride=4)])
 def test_regression_moves_windows_onto_people(data_dir, layout):
     def on_target(scan, mask, people):
-        boxes = scan.object_boxes(np.flatnonzero(mask))[:, None]
+        boxes = scan.grid.boxes(np.flatnonzero(mask))[:, None]
         distance = np.abs(boxes[..., :2] + boxes[..., 2:] / 2 - people[:, :2] - people[:, 2:] / 2).max(axis=2)
         return ((distance < people[:, 3] / 12) & (np.abs(np.log(boxes[..., 3] / people[:, 3])) < 0.1)).sum()
 

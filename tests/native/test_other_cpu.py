@@ -18,11 +18,11 @@ import pedcore
 def test_an_emulated_cpu_finds_the_same_people(photo, tmp_path, name):
     pixels = photo[120:340, 280:540]
     detector = pedcore.Detector(name, scale=1.1)
-    scan, layout = detector.prepare(pixels), detector.layout
+    scan, layout = detector.prepare(pixels), detector.search.layout
     inputs = {
         "pixels": pixels,
         "sizes": np.array([scan.image.size, layout.window, (layout.stride,) * 2, layout.padding], np.int32),
-        "levels": np.array([level.size for level in scan.pyramid.levels], np.int32),
+        "levels": np.array([level.size for level in scan.grid.pyramid.levels], np.int32),
         "floor": np.float32(detector.floor),
     }
     for file, values in (inputs | detector.model.arrays).items():
@@ -36,6 +36,6 @@ def test_an_emulated_cpu_finds_the_same_people(photo, tmp_path, name):
     assert output[0] != pedcore.instruction_set()
     np.testing.assert_array_equal(windows[:, 0], numbers)
     np.testing.assert_allclose(windows[:, 1], scores, atol=1e-4)
-    expected = pedcore.clustering.NMS(voting=False)(pedcore.Detections(scan.window_boxes(numbers), scores))
+    expected = pedcore.clustering.NMS(voting=False)(pedcore.Detections(scan.grid.windows(numbers), scores))
     assert len(expected) >= 2
     np.testing.assert_allclose(people, expected.xywh[:, :2], atol=1)

@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import pedcore
 from pedcore import opencv
 from pedcore.models import SHIPPED
+from pedcore.models.windows import WindowModel
 from pedcore.opencv._settings import Settings
 
 PARAMETERS = (24, 32), (12, 16), (6, 8), (6, 4), 7, 2, 3.25, 0, 0.2, True, 11, True
@@ -183,4 +184,4 @@ def test_a_linear_model_exports_to_opencv(tmp_path, photo, name):
 
 def test_other_kinds_do_not_export():
     with pytest.raises(ValueError, match="hog-svm"):
-        pedcore.Model("pls-qda", {}).to_opencv()
+        WindowModel(kind="pls-qda", arrays={}).to_opencv()

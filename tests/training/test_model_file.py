@@ -20,7 +20,10 @@ SHIPPED = Path(file.__file__).parent / "shipped"
 def rewritten(path, metadata=(), **arrays):
     with np.load(SHIPPED / "hog-svm.npz") as original:
         members = dict(original)
-    members["metadata"] = json.dumps(json.loads(members["metadata"].item()) | dict(metadata))
+    stored = json.loads(members["metadata"].item())
+    for name, value in dict(metadata).items():
+        (stored["settings"] if name in stored["settings"] else stored)[name] = value
+    members["metadata"] = json.dumps(stored)
     np.savez(path, **{name: values for name, values in (members | arrays).items() if values is not None})
     return path
 
@@ -55,8 +58,8 @@ def test_a_failed_save_keeps_the_earlier_file(tmp_path, monkeypatch):
 
 
 def test_a_later_version_is_named_as_such(tmp_path):
-    with pytest.raises(ValueError, match=r"next\.npz: it was saved by a later version of pedcore, in format 2"):
-        pedcore.load_model(rewritten(tmp_path / "next.npz", {"format_version": 2, "layout": "new"}))
+    with pytest.raises(ValueError, match=r"next\.npz: it was saved by a later version of pedcore, in format 3"):
+        pedcore.load_model(rewritten(tmp_path / "next.npz", {"format_version": 3, "layout": "new"}))
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 import pedcore
 from pedcore import Dataset
+from pedcore._sliding import Layout
 from pedcore.datasets.dataset import Sample
-from pedcore.grid import Layout
 from pedcore.training.background import is_background, spread_out
 from pedcore.training.calibration import _judge, fit_logistic
 from pedcore.training.geometry import fit_layout

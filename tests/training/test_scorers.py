@@ -12,8 +12,9 @@ from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 import pedcore
-from pedcore import Detector, Model, _core
-from pedcore.grid import Layout
+from pedcore import Detector, _core
+from pedcore._sliding import Layout
+from pedcore.models.windows import WindowModel
 from pedcore.training.pls_qda import quadratic_arrays
 from pedcore.training.svm import linear_model
 from pedcore.training.trees import Forest, block_rows, gini_threshold
@@ -21,7 +22,7 @@ from pedcore.training.trees import Forest, block_rows, gini_threshold
 
 def scan_and_describe(model, image, **options):
     scan = Detector(model, min_height=model.layout.box[3], **options).prepare(image)
-    return scan, _core.Hog(model.layout.window).describe(scan.image, scan.pyramid, None, 1)
+    return scan, _core.Hog(model.layout.window).describe(scan.image, scan.grid.pyramid, None, 1)
 
 
 @pytest.fixture(scope="module")
@@ -45,7 +46,7 @@ def pls_and_qda(samples, request):
 
 def test_quadratic_scores_are_scikit_learns(street, samples, pls_and_qda, instruction_set):
     pls, qda = pls_and_qda
-    model = Model("pls-qda", quadratic_arrays(samples[0].mean(axis=0), pls.x_rotations_, qda))
+    model = WindowModel(kind="pls-qda", arrays=quadratic_arrays(samples[0].mean(axis=0), pls.x_rotations_, qda))
     scan, rows = scan_and_describe(model, street[3:, 5:], scale=1.4)
     expected = qda.decision_function(pls.transform(rows.astype(np.float64)))
     np.testing.assert_allclose(model.score(scan, None, -np.inf)[1], expected, rtol=1e-4, atol=1e-4)
@@ -86,7 +87,7 @@ def random_forest(seed, rows, window, runs, trees=5, depth=4):
     for _ in range(trees):
         labels = random.integers(2, size=len(rows), dtype=np.int8)
         forest.add_tree(block_rows(rows, window), labels, np.ones(len(rows)), random)
-    return Model("orf-svm", forest.arrays(), Layout(window, (0, 0, *window), (8, 8)))
+    return WindowModel(kind="orf-svm", arrays=forest.arrays(), layout=Layout(window, (0, 0, *window), (8, 8)))
 
 
 @settings(max_examples=8)
@@ -98,7 +99,7 @@ def random_forest(seed, rows, window, runs, trees=5, depth=4):
     share=st.sampled_from([0.02, 0.6, 1]),
 )
 def test_any_forest_scores_by_its_definition(street, instruction_set, seed, window, runs, stride, share):
-    blank = Model("orf-svm", {}, Layout(window, (0, 0, *window), (8, 8)))
+    blank = WindowModel(kind="orf-svm", arrays={}, layout=Layout(window, (0, 0, *window), (8, 8)))
     scan, rows = scan_and_describe(blank, street[: 120 + seed // 2, : 100 + seed], stride=stride, scale=1.6)
     model = random_forest(seed, rows, window, runs, trees=3)
     mask = np.random.default_rng(seed).random(len(rows)) < share
@@ -151,7 +152,7 @@ def test_equal_sums_have_no_threshold():
 def test_a_tree_may_be_one_leaf(street):
     forest = Forest(None, 6, 5, 10)
     forest.add_tree(np.zeros((8, 15, 252), np.uint8), np.ones(8, np.int8), np.ones(8), np.random.default_rng(0))
-    model = Model("orf-pls", forest.arrays())
+    model = WindowModel(kind="orf-pls", arrays=forest.arrays())
     np.testing.assert_allclose(model.score(Detector(model).prepare(street), None, 0)[1], 0.9)
 
 
@@ -195,7 +196,7 @@ def test_the_core_refuses_a_tree_that_is_too_deep():
         "leaves": np.zeros(1),
     }
     with pytest.raises(ValueError, match="no deeper than 32"):
-        _ = Model("orf-svm", arrays).scorer
+        _ = WindowModel(kind="orf-svm", arrays=arrays).scorer
 
 
 @pytest.mark.parametrize("kind", ["hog-svm", "pls-qda", "orf-svm"])

@@ -5,6 +5,8 @@ from __future__ import annotations
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from functools import reduce
+from operator import and_
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -14,21 +16,34 @@ from pedcore._checks import SetOnce, number
 
 if TYPE_CHECKING:
     from pedcore.detections import Detections
-    from pedcore.grid import Scan
+    from pedcore.grid import Grid, Scan
+    from pedcore.models import Model
 
 Scored = TypeVar("Scored", bound="ScoredFilter")
 
 
 class Filter(ABC):
-    """Decides which windows are worth scoring. The built-in filters can be pickled, and never change."""
+    """Decides which sites are worth scoring. The built-in filters can be pickled, and never change.
+
+    Attributes
+    ----------
+    stateful : bool
+        Whether, in a stream, it remembers earlier frames. Only then is `for_stream` called.
+    """
+
+    stateful: bool = False
 
     @abstractmethod
     def keep(self, scan: Scan) -> NDArray[np.bool_]:
         """Return one flag for each window of the scan, by its number."""
 
-    def for_stream(self) -> Filter:
-        """Return the filter to use on the frames of one stream, which may remember them."""
-        return self
+    def admits(self, grid: Grid, xywh: NDArray[np.float64]) -> NDArray[np.bool_] | bool:
+        """Mark the people who may be reported, where that does not follow from their sites."""
+        return True
+
+    def for_stream(self, model: Model) -> tuple[Filter | None, Model]:
+        """Return the filter and the model to use on the frames of one stream. Either may hold its memory."""
+        return self, model
 
     def observe(self, scan: Scan, hits: NDArray[np.int64], found: Detections) -> None:  # noqa: B027
         """Learn which of the kept windows reached the detector's floor, and the people that they gave."""
@@ -95,6 +110,7 @@ class All(Filter):
         self.filters = tuple(filters)
         if not self.filters or not all(isinstance(filter, Filter) for filter in self.filters):
             raise TypeError(f"filters is {self.filters!r}; pass one or more objects of pedcore.filters")
+        self.stateful = any(filter.stateful for filter in self.filters)
 
     def keep(self, scan: Scan) -> NDArray[np.bool_]:
         mask = self.filters[0].keep(scan)
@@ -102,8 +118,15 @@ class All(Filter):
             mask = mask & filter.keep(scan)
         return mask
 
-    def for_stream(self) -> Filter:
-        return All(filter.for_stream() for filter in self.filters)
+    def admits(self, grid: Grid, xywh: NDArray[np.float64]) -> NDArray[np.bool_] | bool:
+        return reduce(and_, (filter.admits(grid, xywh) for filter in self.filters))
+
+    def for_stream(self, model: Model) -> tuple[Filter | None, Model]:
+        parts = []
+        for filter in self.filters:
+            part, model = filter.for_stream(model) if filter.stateful else (filter, model)
+            parts += [part] if part else []
+        return All(parts) if parts else None, model
 
     def observe(self, scan: Scan, hits: NDArray[np.int64], found: Detections) -> None:
         for filter in self.filters:

@@ -54,8 +54,8 @@ class MapFilter(ScoredFilter):
 
     def _judge(self, scan: Scan, threshold: float | None) -> NDArray[Any]:
         judge: _core.MapJudge = getattr(_core, f"{self._cue}_filter")
-        box, resolution = ((0, 0, *scan.layout.window), 0) if self.exact else (scan.layout.box, self._RESOLUTION)
-        return judge(scan.image, scan.pyramid, box, resolution, threshold, scan.threads)
+        box, resolution = ((0, 0, *scan.grid.pyramid.window), 0) if self.exact else (scan.grid.box, self._RESOLUTION)
+        return judge(scan.image, scan.grid.pyramid, box, resolution, threshold, scan.threads)
 
     def _threshold_for(self, discard: float) -> float:
         quantiles = _tables()[self.table_name]["quantiles"]

@@ -37,8 +37,8 @@ class LevelView:
         self.shape = level.grid[::-1]
         self.x, self.y = (level.origin[i] + level.stride[i] * np.arange(level.grid[i]) for i in (0, 1))
         self.size = level.size
-        self.window = scan.layout.window
-        self.scale = scan.image.size[1] / level.size[1]
+        self.window = scan.grid.pyramid.window
+        self.scale = scan.grid.size[1] / level.size[1]
 
     @cached_property
     def image(self) -> NDArray[np.uint8]:
@@ -105,8 +105,8 @@ class Custom(ScoredFilter):
         return self._name
 
     def scores(self, scan: Scan) -> NDArray[np.float32]:
-        scores = np.empty(scan.pyramid.windows, np.float32)
-        for level in scan.pyramid.levels:
+        scores = np.empty(len(scan.grid), np.float32)
+        for level in scan.grid.pyramid.levels:
             if level.windows:
                 scores[level.first : level.first + level.windows] = self._score_level(LevelView(scan, level)).ravel()
         if self.discard is None:

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pedcore import _core
-from pedcore.grid import Layout, Scan
+from pedcore._sliding import Layout
+from pedcore.grid import Scan
 
 WEIGHTS = Path(__file__).with_name("location.npz")
 LAYOUT = Layout(padding=(32, 32))  # Of the windows that the model reads, whatever the detector's are.
@@ -25,19 +26,19 @@ def _scorers() -> list[_core.Scorer]:
 def move_towards_people(scan: Scan, mask: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """Return the mask with each window moved, within its level, by the offset that the model predicts for it."""
     moved = np.zeros_like(mask)
-    for level in scan.pyramid.levels:
+    for level in scan.grid.pyramid.levels:
         kept = np.flatnonzero(mask[level.first : level.first + level.windows])
         if not len(kept):
             continue
-        first = np.add(level.origin, _centre(scan.layout))
+        first = np.add(level.origin, _centre(scan.grid.box))
         places = np.column_stack(np.divmod(kept, level.grid[0])[::-1])
         people = _predicted_centres(scan, level.size, first + places * level.stride)
         moved[level.first + _nearest_windows(level, first, people)] = True
     return moved
 
 
-def _centre(layout: Layout) -> NDArray[np.float64]:
-    x, y, width, height = layout.box
+def _centre(box: tuple[float, float, float, float]) -> NDArray[np.float64]:
+    x, y, width, height = box
     return np.array([x + width / 2, y + height / 2])
 
 
@@ -48,17 +49,17 @@ def _nearest_windows(level: _core.Level, first: NDArray[np.float64], centres: ND
 
 def _predicted_centres(scan: Scan, size: tuple[int, int], centres: NDArray[np.float64]) -> NDArray[np.float64]:
     """Return the centre of the person near each of `centres`, both in pixels of a level of `size`."""
-    zoom = LAYOUT.box[3] / scan.layout.box[3]
+    zoom = LAYOUT.box[3] / scan.grid.box[3]
     width, height = (max(round(side * zoom), 1) for side in size)
     pyramid = _core.Pyramid(LAYOUT.window, [(width, height)], (LAYOUT.stride, LAYOUT.stride), LAYOUT.padding)
     if not pyramid.windows:
         return centres
     (level,) = pyramid.levels
-    numbers = _nearest_windows(level, np.add(level.origin, _centre(LAYOUT)), centres * zoom)
+    numbers = _nearest_windows(level, np.add(level.origin, _centre(LAYOUT.box)), centres * zoom)
     wanted = np.zeros(pyramid.windows, bool)
     wanted[numbers] = True
     offsets = np.zeros((pyramid.windows, 2))
     for axis, scorer in enumerate(_scorers()):
         scored, values, _ = _core.scan(scan.image, pyramid, scorer, wanted, -np.inf, scan.threads)
         offsets[scored, axis] = values
-    return (pyramid.locate(numbers)[:, 1:] + _centre(LAYOUT) + offsets[numbers]) / zoom
+    return (pyramid.locate(numbers)[:, 1:] + _centre(LAYOUT.box) + offsets[numbers]) / zoom

@@ -14,6 +14,7 @@ from pedcore.filters.base import Filter
 if TYPE_CHECKING:
     from pedcore.detections import Detections
     from pedcore.grid import Scan
+    from pedcore.models import Model
 
 
 class Motion(SetOnce, Filter):
@@ -29,6 +30,8 @@ class Motion(SetOnce, Filter):
         Every window is scanned at least once in this many frames.
     """
 
+    stateful = True
+
     def __init__(self, threshold: float = 0.35, *, refresh: int = 100) -> None:
         self.threshold = number("threshold", threshold, 0, 1)
         self.refresh = whole_number("refresh", refresh, 1, 1_000_000)
@@ -39,8 +42,9 @@ class Motion(SetOnce, Filter):
             "pass the video or its frames to Detector.stream, or use another filter"
         )
 
-    def for_stream(self) -> Filter:
-        return _Watching(self)
+    def for_stream(self, model: Model) -> tuple[Filter | None, Model]:
+        remembering = model.for_fixed_camera()
+        return (None, remembering) if remembering else (_Watching(self), model)
 
     def __repr__(self) -> str:
         return f"Motion(threshold={self.threshold}, refresh={self.refresh})"
@@ -53,7 +57,7 @@ class _Watching(Filter):
         self._memory = _core.Motion(settings.threshold, settings.refresh)
 
     def keep(self, scan: Scan) -> NDArray[np.bool_]:
-        return self._memory.keep(scan.image, scan.pyramid, scan.layout.box)
+        return self._memory.keep(scan.image, scan.grid.pyramid, scan.grid.box)
 
     def observe(self, scan: Scan, hits: NDArray[np.int64], found: Detections) -> None:
         self._memory.follow(found.xywh)

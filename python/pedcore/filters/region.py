@@ -46,12 +46,12 @@ class Region(Filter):
             self._corners = _corners(values)
 
     def keep(self, scan: Scan) -> NDArray[np.bool_]:
-        width, height = scan.image.size
+        width, height = scan.grid.size
         if self._mask is None:
-            return _core.polygon_filter(scan.image, scan.pyramid, scan.layout.box, self._corners)
+            return _core.polygon_filter(scan.image, scan.grid.pyramid, scan.grid.box, self._corners)
         if self._mask.shape != (height, width):
             raise ValueError(f"roi is a mask of shape {self._mask.shape}; pass one of the image's, {(height, width)}")
-        return _core.pixels_filter(scan.image, scan.pyramid, scan.layout.box, self._mask.view(np.uint8))
+        return _core.pixels_filter(scan.image, scan.grid.pyramid, scan.grid.box, self._mask.view(np.uint8))
 
     def __repr__(self) -> str:
         return f"Region({self._corners if self._mask is None else f'<mask of shape {self._mask.shape}>'})"

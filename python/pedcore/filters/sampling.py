@@ -44,7 +44,7 @@ def sample_size(windows: int, good_windows: int, confidence: float) -> int:
 
 def _dithered_scores(scan: Scan, seed: int) -> NDArray[np.float32]:
     """Give the windows of every 4x4 block one score in each sixteenth of [0, 1), shifted at random on each level."""
-    levels, windows, side = scan.pyramid.levels, scan.pyramid.windows, len(_DITHER)
+    levels, windows, side = scan.grid.pyramid.levels, len(scan.grid), len(_DITHER)
     draws = _core.random_filter(windows + len(levels), seed, scan.threads)
     scores: NDArray[np.float32] = draws[:windows]
     if not windows:
@@ -118,7 +118,7 @@ class Random(ScoredFilter):
         return move_towards_people(scan, mask) if self.regression else mask
 
     def _draw(self, scan: Scan) -> NDArray[np.float32]:
-        return _core.random_filter(scan.pyramid.windows, self.seed, scan.threads)
+        return _core.random_filter(len(scan.grid), self.seed, scan.threads)
 
     def _score_of_rank(self, ranks: Any, windows: int) -> Any:
         """Return just under the share of windows that rank no higher; or for `confidence`, 1 inside the sample."""

@@ -1,82 +1,62 @@
-"""What every model is: immutable arrays, a window layout and a calibration."""
+"""What every model is. A detector knows it by these calls alone."""
 
 from __future__ import annotations
 
 import dataclasses
 import math
 import os
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pedcore import _core
 from pedcore._checks import number
-from pedcore.grid import Layout, Scan
-from pedcore.models.windows import build_scorer
+from pedcore.clustering import Clustering
+from pedcore.grid import Hits, Scan, Search
+from pedcore.models.file import Stored, write_stored
 
-if TYPE_CHECKING:
-    from pedcore.opencv import HOGDescriptor
+Arrays: TypeAlias = "Mapping[str, NDArray[Any]]"
 
 # Past this many log odds, a float64 probability would be exactly 1.
 _SUREST = 36.0
-# About the windows of a doubtful detection, so that 0.5 means much the same with and without support.
-_USUAL_VOTES = 10
 
 
-@dataclasses.dataclass(frozen=True, eq=False, repr=False)
-class Model:
-    """A trained detector. Get one from `pedcore.load_model` or `pedcore.train`.
+@dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Model(ABC):
+    """A trained detector, which never changes. Get one from `pedcore.load_model` or `pedcore.train`.
 
     Attributes
     ----------
     kind : str
-        Which scorer reads `arrays`.
-    arrays : mapping of str to ndarray
-        The learned values, read-only.
-    layout : Layout
-        The window, the object's box in it, and the default padding, stride and scale.
-    features : mapping
-        Settings of the features that differ from the usual ones.
+        What reads its file.
     calibration : (slope, offset)
         The log odds that a detection is right are ``slope * raw score + offset``.
     floor : float
-        Windows with a lower raw score are never reported.
-    voting : bool
-        Whether "nms" moves each box to the weighted mean of the windows that agree with it.
+        Hits with a lower raw score are never reported.
     info : mapping
         The model's name, and how it was made. Plain JSON values.
     """
 
     kind: str
-    arrays: Mapping[str, NDArray[Any]]
-    layout: Layout = dataclasses.field(default_factory=Layout)
-    features: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     calibration: tuple[float, float] = (1.0, 0.0)
     floor: float = -1.0
-    voting: bool = True
     info: Mapping[str, Any] = dataclasses.field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        arrays = {name: np.array(values) for name, values in self.arrays.items()}
-        for values in arrays.values():
-            values.flags.writeable = False
         slope, offset = self.calibration
-        checked = {
-            "arrays": arrays,
-            "calibration": (number("calibration slope", slope, 1e-12), number("calibration offset", offset)),
-            "floor": number("floor", self.floor),
-        }
-        for name, value in checked.items():
-            object.__setattr__(self, name, value)
+        self._settle(
+            calibration=(number("calibration slope", slope, 1e-12), number("calibration offset", offset)),
+            floor=number("floor", self.floor),
+        )
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), tuple(getattr(self, field.name) for field in dataclasses.fields(self))
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave out what was built in the core."""
+        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
 
     def __repr__(self) -> str:
-        return f"<Model {self.name!r}: {self.layout.window[0]}x{self.layout.window[1]} window>"
+        return f"<Model {self.name!r}: {self.kind}>"
 
     @property
     def name(self) -> str:
@@ -84,45 +64,31 @@ class Model:
         return str(self.info.get("name", self.kind))
 
     @property
-    def aspect(self) -> float:
-        """The width of its boxes over their height."""
-        return self.layout.box[2] / self.layout.box[3]
+    def aspect(self) -> float | None:
+        """The width of its boxes over their height, if they all have one shape."""
+        return None
 
-    @cached_property
-    def support(self) -> float:
-        """What "nms" adds to a raw score each time that a box's votes grow by a factor of e; the array of that name.
+    @abstractmethod
+    def search(
+        self, min_height: float | None, max_height: float | None, scale: float | None, stride: int | None
+    ) -> Search:
+        """Check a detector's options, and put the model's own in place of those that are None."""
 
-        People fire in many neighbouring windows, and clutter in few.
-        """
-        return number("support", self.arrays["support"].item(), 0, 1000) if "support" in self.arrays else 0.0
+    @abstractmethod
+    def find(self, scan: Scan, mask: NDArray[np.bool_] | None, floor: float) -> Hits:
+        """Return the sites in `mask`, or among all, that reach the raw score `floor`. A mask changes no hit."""
 
-    @cached_property
-    def scorer(self) -> _core.Scorer:
-        """The model inside the core, which checks the arrays."""
-        return build_scorer(self)
+    @abstractmethod
+    def clustering(self, name: str, search: Search) -> Clustering:
+        """Return the method of one of `pedcore.clustering.NAMES`, complete, as suits this model."""
 
-    def layout_with(self, scale: float | None, stride: int | None) -> Layout:
-        """Return the layout with a detector's options in place of the model's own."""
-        changes: dict[str, Any] = {
-            name: value for name, value in (("scale", scale), ("stride", stride)) if value is not None
-        }
-        return dataclasses.replace(self.layout, **changes) if changes else self.layout
-
-    def score(
-        self, scan: Scan, mask: NDArray[np.bool_] | None, floor: float
-    ) -> tuple[NDArray[np.int64], NDArray[np.float64], float]:
-        """Score the windows in `mask`, or all of them.
-
-        Returns the numbers of those that reach `floor`, in order; their raw scores; and the share of the time that
-        went to scoring, as opposed to features.
-        """
-        return _core.scan(scan.image, scan.pyramid, self.scorer, mask, floor, scan.threads)
+    def for_fixed_camera(self) -> Model | None:
+        """Return this model with the memory of one stream, if it can reuse its work on what has not changed."""
+        return None
 
     def probability(self, raw_scores: ArrayLike) -> NDArray[np.float64]:
         """Map raw scores into (0, 1), keeping their order."""
-        slope, offset = self.calibration
-        log_odds = (slope * np.asarray(raw_scores, dtype=np.float64) + offset).clip(-700, _SUREST)
-        return 1 / (1 + np.exp(-log_odds))  # type: ignore[no-any-return]
+        return probability(raw_scores, self.calibration)
 
     def raw_score(self, probability: float) -> float:
         """Undo `probability`."""
@@ -131,29 +97,33 @@ class Model:
         slope, offset = self.calibration
         return (math.log(probability / (1 - probability)) - offset) / slope
 
-    def with_support(
-        self, scores: NDArray[np.float64], votes: NDArray[np.int64], layout: Layout
-    ) -> NDArray[np.float64]:
-        """Return the scores of clusters, given their best windows' scores and their counts of windows."""
-        density = _density(layout) / _density(self.layout)
-        slope, offset = self.calibration
-        raw = (np.log(scores / (1 - scores)) - offset) / slope
-        return self.probability(raw + self.support * np.log(votes / (_USUAL_VOTES * density)))
+    @abstractmethod
+    def contents(self) -> tuple[dict[str, Any], Arrays]:
+        """Return the kind's own settings, as plain JSON values, and its arrays. Raises unless they would load again."""
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to an ``.npz`` file. A failure leaves any earlier file as it was."""
-        from pedcore.models.file import write_model
+        header = {field.name: getattr(self, field.name) for field in dataclasses.fields(Model)}
+        write_stored(Stored(header, *self.contents()), path)
 
-        write_model(self, path)
-
-    def to_opencv(self) -> HOGDescriptor:
+    def to_opencv(self) -> Any:
         """Return a "hog-svm" as a `pedcore.opencv.HOGDescriptor`, whose `save` writes a file that OpenCV loads."""
-        from pedcore.models.opencv import to_descriptor
+        raise ValueError(f"the model's kind is {self.kind!r}, and OpenCV runs only linear models; pass a 'hog-svm'")
 
-        return to_descriptor(self)
+    def _settle(self, **checked: Any) -> None:
+        vars(self).update(checked)
 
 
-def _density(layout: Layout) -> float:
-    """Return a number in proportion to the windows on one object, which fires over about 1.5 times in size."""
-    levels = 1 if layout.scale == 1 else max(math.log(1.5, layout.scale), 1)
-    return levels / layout.stride**2
+def probability(raw_scores: ArrayLike, calibration: tuple[float, float]) -> NDArray[np.float64]:
+    """Map raw scores into (0, 1) by a slope and an offset."""
+    slope, offset = calibration
+    log_odds = np.minimum(np.maximum(slope * np.asarray(raw_scores, dtype=np.float64) + offset, -700), _SUREST)
+    return 1 / (1 + np.exp(-log_odds))  # type: ignore[no-any-return]
+
+
+def read_only(arrays: Arrays) -> dict[str, NDArray[Any]]:
+    """Return copies that cannot be changed."""
+    copies = {name: np.array(values) for name, values in arrays.items()}
+    for values in copies.values():
+        values.flags.writeable = False
+    return copies

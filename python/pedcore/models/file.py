@@ -2,51 +2,49 @@
 
 from __future__ import annotations
 
-import dataclasses
 import io
 import json
 import os
 import zipfile
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pedcore.grid import Layout
-from pedcore.models.base import Model
+from pedcore._atomic import write_atomically
 
-FORMAT_VERSION = 1
+T = TypeVar("T")
+
+FORMAT_VERSION = 2
 MAX_BYTES = 256 * 2**20  # of all arrays together, unpacked
-_FIELDS: dict[str, Any] = {
-    "kind": str,
-    "layout": dict,
-    "features": dict,
-    "calibration": list,
-    "floor": int | float,
-    "voting": bool,
-    "info": dict,
-}
+_HEADER: dict[str, Any] = {"kind": str, "calibration": list, "floor": int | float, "info": dict}
+
+
+class Stored(NamedTuple):
+    """What a file holds: the fields of every `Model`, and the settings and arrays that belong to its kind."""
+
+    header: dict[str, Any]
+    settings: dict[str, Any]
+    arrays: Mapping[str, NDArray[Any]]
 
 
 class _Refused(Exception):
     """A file that may be sound, but that this version does not read."""
 
 
-def write_model(model: Model, path: str | os.PathLike[str]) -> None:
-    """Save `model` at exactly `path`, or leave what is there as it was."""
-    from pedcore._atomic import write_atomically
-
-    _ = model.scorer  # What could not be loaded again must not replace a sound file.
-    metadata = {name: getattr(model, name) for name in _FIELDS} | {"layout": dataclasses.asdict(model.layout)}
-    members: dict[str, Any] = {"metadata": json.dumps(metadata | {"format_version": FORMAT_VERSION}), **model.arrays}
+def write_stored(stored: Stored, path: str | os.PathLike[str]) -> None:
+    """Save at exactly `path`, or leave what is there as it was."""
+    metadata = {"format_version": FORMAT_VERSION, **stored.header, "settings": stored.settings}
+    members: dict[str, Any] = {"metadata": json.dumps(metadata), **stored.arrays}
     content = io.BytesIO()
-    np.savez_compressed(content, **members)
+    np.savez(content, **members)  # Weights hardly compress, and unpacking them would double the time to load.
     write_atomically(path, content.getvalue())
 
 
-def read_model(path: str | os.PathLike[str]) -> Model:
-    """Load and check a model.
+def read_stored(path: str | os.PathLike[str], build: Callable[[Stored], T]) -> T:
+    """Load a file of any format up to this one, and return what `build` makes of it.
 
     Raises
     ------
@@ -55,7 +53,7 @@ def read_model(path: str | os.PathLike[str]) -> Model:
     """
     with Path(path).open("rb") as file:
         try:
-            return _read(file)
+            return build(_read(file))
         except _Refused as error:
             raise ValueError(f"{path}: {error}") from None
         except Exception as error:  # Damage surfaces from zipfile, zlib, NumPy and the core as almost any type.
@@ -63,7 +61,7 @@ def read_model(path: str | os.PathLike[str]) -> Model:
             raise ValueError(f"{path} is damaged, or is not a pedcore model: {reason}") from error
 
 
-def _read(file: IO[bytes]) -> Model:
+def _read(file: IO[bytes]) -> Stored:
     with zipfile.ZipFile(file) as archive:
         members = {member.filename.removesuffix(".npy"): member for member in archive.infolist()}
         if sum(member.file_size for member in members.values()) > MAX_BYTES:
@@ -74,20 +72,28 @@ def _read(file: IO[bytes]) -> Model:
             raise ValueError(f"its format version is {version!r}")
         if version > FORMAT_VERSION:
             raise _Refused(
-                f"it was saved by a later version of pedcore, in format {version}, and this one reads format "
-                f"{FORMAT_VERSION}; upgrade with: pip install --upgrade pedcore"
+                f"it was saved by a later version of pedcore, in format {version}, and this one reads up to format "
+                f"{FORMAT_VERSION}; upgrade pedcore"
             )
         arrays = {name: _read_array(archive, member) for name, member in members.items()}
-    for name, expected in _FIELDS.items():
-        if not isinstance(metadata[name], expected):
-            raise ValueError(f"its {name} is of type {type(metadata[name]).__name__}")
     for name, values in arrays.items():
         if values.dtype.kind not in "iuf":
             raise ValueError(f"its array {name!r} holds {values.dtype}")
-    fields: dict[str, Any] = {name: metadata[name] for name in _FIELDS} | {"layout": Layout(**metadata["layout"])}
-    model = Model(arrays=arrays, **fields)
-    _ = model.scorer, model.support  # The core checks every size and index.
-    return model
+    if version == 1:
+        _migrate_from_1(metadata, arrays)
+    for name, expected in (_HEADER | {"settings": dict}).items():
+        if not isinstance(metadata[name], expected):
+            raise ValueError(f"its {name} is of type {type(metadata[name]).__name__}")
+    return Stored({name: metadata[name] for name in _HEADER}, metadata["settings"], arrays)
+
+
+def _migrate_from_1(metadata: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> None:
+    """Format 1 knew only window models, and left a cascade's floor for "overlap" to the detector."""
+    settings = metadata["settings"] = {name: metadata[name] for name in ("layout", "features", "voting")}
+    if "support" in arrays:
+        settings["support"] = arrays.pop("support").item()
+    if metadata["kind"] == "cascade":
+        settings["overlap_floor"] = 0.4
 
 
 def _read_array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> NDArray[Any]:

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pedcore.grid import Layout
-from pedcore.models.base import Model
+from pedcore._sliding import Layout
+from pedcore.models.windows import WindowModel
 from pedcore.opencv._descriptor import HOGDescriptor, parse_descriptor
-from pedcore.opencv._settings import DAIMLER, DEFAULT, Settings, as_detector, from_features
+from pedcore.opencv._settings import DAIMLER, DEFAULT, Settings, as_detector
 
 _PEOPLE = {3780: DEFAULT, 1980: DAIMLER}  # By their number of weights.
 _SUFFIXES = (".xml", ".yml", ".yaml", ".json", ".gz", ".npy", ".txt", ".csv")
@@ -26,7 +26,7 @@ def is_detector_file(path: str | os.PathLike[str]) -> bool:
     return not start.startswith(b"PK") and (Path(path).suffix.lower() in _SUFFIXES or start in (b"%YAML", b"<?xml"))
 
 
-def read_detector(path: str | os.PathLike[str]) -> Model:
+def read_detector(path: str | os.PathLike[str]) -> WindowModel:
     """Load a file of OpenCV's, or bare weights as ``.npy`` or as text."""
     from pedcore.opencv import _files
 
@@ -42,7 +42,7 @@ def read_detector(path: str | os.PathLike[str]) -> Model:
         raise ValueError(f"{os.fspath(path)}: {error}") from None
 
 
-def to_model(source: Any, name: str = "hog-svm") -> Model:
+def to_model(source: Any, name: str = "hog-svm") -> WindowModel:
     """Make a model of a HOGDescriptor (ours or OpenCV's), or of bare weights for either of OpenCV's people windows.
 
     Nothing is known of how often it is right, so a score of 0.5 stands for OpenCV's default `hitThreshold` of 0.
@@ -57,28 +57,14 @@ def to_model(source: Any, name: str = "hog-svm") -> Model:
     if settings.winSize in (DEFAULT.winSize, DAIMLER.winSize):  # These leave a margin around the person.
         left, top, across, down = (side * width / DEFAULT.winSize[0] for side in Layout.box)
         box, padding = (left, top, across, down), (16, 16)
-    return Model(
-        "hog-svm",
-        {"weights": detector[:length], "bias": np.asarray(detector[length:].sum())},
-        Layout(settings.winSize, box, padding, stride=min(settings.blockStride), scale=1.05),
-        settings.features(),
+    return WindowModel(
+        kind="hog-svm",
+        arrays={"weights": detector[:length], "bias": np.asarray(detector[length:].sum())},
+        layout=Layout(settings.winSize, box, padding, stride=min(settings.blockStride), scale=1.05),
+        features=settings.features(),
         floor=-0.5,
         info={"name": name},
     )
-
-
-def to_descriptor(model: Model) -> HOGDescriptor:
-    """Return a HOGDescriptor that gives windows the raw scores of a linear model."""
-    if model.kind != "hog-svm":
-        raise ValueError(f"the model's kind is {model.kind!r}, and OpenCV runs only linear models; pass a 'hog-svm'")
-    hog = HOGDescriptor(*from_features(model.layout.window, model.features))
-    hog.setSVMDetector(detector_of(model))
-    return hog
-
-
-def detector_of(model: Model) -> NDArray[np.float32]:
-    """Return the weights of a linear model, and then its bias."""
-    return np.append(model.arrays["weights"], model.arrays["bias"]).astype(np.float32)
 
 
 def _people_descriptor(detector: NDArray[Any]) -> HOGDescriptor:

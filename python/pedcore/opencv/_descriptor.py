@@ -164,10 +164,7 @@ class HOGDescriptor:
     @staticmethod
     def getDefaultPeopleDetector() -> NDArray[np.float32]:
         """Return OpenCV's 3,780 weights and bias for people in a 64x128 window."""
-        from pedcore.models import load_model
-        from pedcore.models.opencv import detector_of
-
-        return detector_of(load_model("opencv-hog"))
+        return np.load(Path(__file__).parent / "default-people.npy")  # type: ignore[no-any-return]
 
     @staticmethod
     def getDaimlerPeopleDetector() -> NDArray[np.float32]:

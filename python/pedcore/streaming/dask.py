@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 from pedcore._progress import warn
 from pedcore.streaming.front import jobs_for, pairs
 from pedcore.streaming.jobs import Ended, Event, Job, Seen, batches
-from pedcore.streaming.scan import check_scale, remembers, scan
+from pedcore.streaming.scan import scan
 
 if TYPE_CHECKING:
     from pedcore.detections import Detections
@@ -56,8 +56,8 @@ def scan_on_cluster(detector: Detector, jobs: list[Job], every: int, client: Any
     """Yield the events of `scan`. Dask gives the tasks of a worker that dies to another."""
     if any(job.source.kind == "live" for job in jobs):
         raise ValueError("a cluster takes photos and video files, not a camera or stream")
-    check_scale(detector)
-    parts = batches(map(_with_absolute_path, jobs), every, remembers=remembers(detector), size=_PHOTOS_PER_TASK)
+    detector.check()
+    parts = batches(map(_with_absolute_path, jobs), every, remembers=detector.stateful, size=_PHOTOS_PER_TASK)
     with _connected(client) as cluster:
         from distributed import KilledWorker
 

@@ -10,9 +10,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from pedcore._checks import MAX_PIXELS
 from pedcore._errors import USER_ERRORS, describe
-from pedcore.grid import build_pyramid
 from pedcore.images.files import read_image
 from pedcore.streaming.jobs import EPOCH, Ended, Event, Job, Seen, batches
 from pedcore.video.frame import Frame
@@ -51,7 +49,7 @@ class _Sharing:
 
     def __init__(self, detector: Detector) -> None:
         self._threads = detector.threads
-        self.possible = self._threads > 1 and not remembers(detector)
+        self.possible = self._threads > 1 and not detector.stateful
         self._detector = detector
         self._most_pixels: float = _FIRST_EARLY_PIXELS
 
@@ -77,8 +75,8 @@ class _Sharing:
 
 def scan(detector: Detector, jobs: Iterable[Job], every: int) -> Generator[Event]:
     """For each job that is not done, in order, yield its results and then its end. A bad file ends only its own job."""
-    check_scale(detector)
-    for batch in batches(jobs, every, remembers=remembers(detector)):
+    detector.check()
+    for batch in batches(jobs, every, remembers=detector.stateful):
         if batch[0].source.kind == "photo":
             yield from _scan_photos(detector, batch)
         else:
@@ -98,17 +96,6 @@ def scan_images(detector: Detector, items: Iterable[Any], every: int) -> Generat
             yield _event(_search(run, _load(Job(source, place))), source)
         else:
             yield Seen(Frame(place, None, str(place), item), run(item), None)
-
-
-def check_scale(detector: Detector) -> None:
-    """Refuse once, and not for each file, a scale too fine even for a picture twice as tall as the smallest person."""
-    side = round(2 * min(detector.min_height, MAX_PIXELS))
-    build_pyramid(detector.layout, (side, side), detector.min_height, detector.max_height)
-
-
-def remembers(detector: Detector) -> bool:
-    """Tell whether a frame's result depends on the frames before it."""
-    return detector.filter is not None and detector.filter.for_stream() is not detector.filter
 
 
 def _scan_photos(detector: Detector, jobs: list[Job]) -> Generator[Event]:
@@ -132,7 +119,7 @@ def _scan_video(detector: Detector, job: Job, every: int) -> Generator[Event]:
 
     span, sharing = EPOCH * every, _Sharing(detector)
     with ExitStack() as stack:
-        first = job.start // span * span if remembers(detector) else job.start
+        first = job.start // span * span if detector.stateful else job.start
         steps = decoded = stack.enter_context(closing(_decode(job.source, every, first)))
         if job.source.kind == "video":  # to read ahead of a camera would be to fall behind it
             ahead = map_ahead(lambda _: next(decoded, _Step()), itertools.count(), 1, _Step.nbytes)

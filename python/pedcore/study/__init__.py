@@ -80,5 +80,5 @@ def run(
         with Store(folder / TIMES) as store:
             measure_times(cells, plan.timed, store, progress)
     study = Study(folder, cells)
-    write_output(study, plan, surveys[plan.first.layout])
+    write_output(study, plan, surveys[plan.first.search])
     return study

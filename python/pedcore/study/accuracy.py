@@ -12,7 +12,7 @@ from pedcore.datasets.dataset import Dataset
 from pedcore.detections import Detections
 from pedcore.detector import Detector
 from pedcore.evaluation import evaluate
-from pedcore.grid import Layout, Scan
+from pedcore.grid import Hits, Scan, Search
 from pedcore.study.cells import Cell
 from pedcore.study.masks import Masks
 from pedcore.study.store import Store, digest, identify
@@ -25,18 +25,17 @@ def measure_accuracy(cells: list[Cell], data: Dataset, store: Store, progress: b
     for sample in _progress.progress(data, "scores", show=progress):
         image = sample.image
         pixels = digest(image)
-        masks: dict[Layout, Masks] = {}
+        masks: dict[Search, Masks] = {}
         for baseline, identity in identities.items():
             detector = baseline.detector
             scan = detector.prepare(image)
-            hits = store.recall(("scores", identity, pixels), partial(_score, detector, scan)).reshape(2, -1)
-            numbers, scores = hits[0].astype(np.int64), hits[1]
+            rows = store.recall(("hits", identity, pixels), partial(_score, detector, scan)).reshape(-1, 6)
+            hits = Hits(rows[:, 0].astype(np.int64), rows[:, 1:5], rows[:, 5])
             for cell in (cell for cell in cells if (cell.baseline or cell) is baseline):
-                mask = np.ones(scan.pyramid.windows, bool)
+                mask = np.ones(len(scan.grid), bool)
                 if cell.detector.filter is not None:
-                    mask = masks.setdefault(scan.layout, Masks(scan)).of(cell.detector.filter)
-                kept = mask[numbers]
-                found[cell].append(detector.conclude(scan, numbers[kept], scores[kept]))
+                    mask = masks.setdefault(detector.search, Masks(scan)).of(cell.detector.filter)
+                found[cell].append(detector.conclude(scan.grid, hits.where(mask[hits.sites])))
                 cell.windows += len(mask)
                 cell.kept += int(np.count_nonzero(mask))
         store.save()
@@ -46,5 +45,5 @@ def measure_accuracy(cells: list[Cell], data: Dataset, store: Store, progress: b
 
 
 def _score(detector: Detector, scan: Scan) -> NDArray[np.float64]:
-    numbers, scores, _ = detector.model.score(scan, None, detector.floor)
-    return np.array([numbers, scores], np.float64)
+    hits = detector.model.find(scan, None, detector.floor)
+    return np.column_stack([hits.sites, hits.xywh, hits.scores])

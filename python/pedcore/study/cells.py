@@ -9,7 +9,7 @@ from pathlib import Path
 from pedcore.detector import Detector
 from pedcore.evaluation import Report
 from pedcore.filters import Filter
-from pedcore.grid import Layout
+from pedcore.grid import Search
 from pedcore.study import published
 from pedcore.study.plan import Plan
 from pedcore.study.survey import Survey
@@ -58,7 +58,7 @@ class Cell:
     @property
     def scale(self) -> float:
         """The pyramid's factor."""
-        return self.detector.layout.scale
+        return self.detector.search.scale or 1.0
 
     @property
     def table(self) -> int:
@@ -103,14 +103,14 @@ class Study:
         return [cell for cell in self.cells if cell.table == number]
 
 
-def lay_out_cells(plan: Plan, surveys: dict[Layout, Survey]) -> list[Cell]:
+def lay_out_cells(plan: Plan, surveys: dict[Search, Survey]) -> list[Cell]:
     """List the cells, not yet measured. Each comes after its baseline."""
-    filters = {layout: _set_filters(plan, survey) for layout, survey in surveys.items()}
+    filters = {search: _set_filters(plan, survey) for search, survey in surveys.items()}
     cells = []
     for model, detector in plan.detectors.items():
         unfiltered = [Cell(model, "", "", detector.replace(scale=scale)) for scale in plan.scales]
         cells += unfiltered
-        for name, setting, filter in filters[detector.layout]:
+        for name, setting, filter in filters[detector.search]:
             cells.append(Cell(model, name, setting, detector.replace(filter=filter), unfiltered[0]))
     if (len(plan.data), plan.data.people) == (published.IMAGES, published.PEOPLE):
         for cell in cells:

@@ -56,10 +56,10 @@ def _discarded_shares(detector: Detector, image: NDArray[np.uint8], step: int) -
     scan = detector.prepare(image)
     ys, xs = (np.arange(0, side, step) for side in image.shape[:2])
     shares = np.zeros((len(ys), len(xs)))
-    discarded = ~detector.filter.keep(scan) if detector.filter else np.zeros(scan.pyramid.windows, bool)
-    for level in (level for level in scan.pyramid.levels if level.windows):
+    discarded = ~detector.filter.keep(scan) if detector.filter else np.zeros(len(scan.grid), bool)
+    for level in (level for level in scan.grid.pyramid.levels if level.windows):
         numbers = level.first + np.arange(level.windows).reshape(level.grid[::-1])
-        down, across = scan.object_boxes(numbers[:, 0].copy()), scan.object_boxes(numbers[0])
+        down, across = scan.grid.boxes(numbers[:, 0].copy()), scan.grid.boxes(numbers[0])
         rows = np.abs(ys[:, None] - (down[:, 1] + down[:, 3] / 2)).argmin(axis=1)
         columns = np.abs(xs[:, None] - (across[:, 0] + across[:, 2] / 2)).argmin(axis=1)
         shares += discarded[numbers[np.ix_(rows, columns)]] * (level.windows / len(discarded))

@@ -80,7 +80,7 @@ def write_output(study: Study, plan: Plan, survey: Survey) -> None:
 def _window_counts(plan: Plan) -> list[tuple[float, int, int]]:
     blank = np.zeros((480, 640), np.uint8)
     scales = sorted({*(step / 100 for step in range(101, 121)), *plan.scales} - {1})
-    pyramids = [plan.first.replace(scale=scale).prepare(blank).pyramid for scale in scales]
+    pyramids = [plan.first.replace(scale=scale).prepare(blank).grid.pyramid for scale in scales]
     return [(scale, len(pyramid.levels), pyramid.windows) for scale, pyramid in zip(scales, pyramids, strict=True)]
 
 

@@ -28,7 +28,6 @@ from pedcore.filters import (
     ScoredFilter,
     resolve_filter,
 )
-from pedcore.streaming.scan import check_scale
 
 T = TypeVar("T")
 
@@ -92,7 +91,7 @@ def make_plan(
 
     detectors = [Detector(model, scale=scales[0], threshold=EVALUATION_THRESHOLD, **options) for model in models]
     for detector in detectors:
-        check_scale(detector.replace(scale=min(set(scales) - {1}, default=1)))
+        detector.replace(scale=min(set(scales) - {1}, default=1)).check()
     names = [_model_name(model, detector) for model, detector in zip(models, detectors, strict=True)]
     resolved = [found for given in _listed(filters) if (found := resolve_filter(_in_form(given, exact)))]
     if any(isinstance(part, Motion) for filter in resolved for part in parts_of(filter)):

@@ -15,7 +15,6 @@ from numpy.typing import ArrayLike, NDArray
 from pedcore import __version__
 from pedcore.detector import Detector
 from pedcore.filters import Entropy, Magnitude, Random, Saliency
-from pedcore.models import Model
 from pedcore.study.plan import parts_of
 
 # Apart, so that times from a busy machine can be deleted alone.
@@ -36,10 +35,14 @@ def digest(*parts: Any) -> str:
 def identify(detector: Detector) -> str | None:
     """Return a digest of a detector, or None if it runs a user's code, which may have changed since the last run."""
     model, filters = detector.model, parts_of(detector.filter) if detector.filter else []
-    if type(model) is not Model or any(type(part) not in (Entropy, Magnitude, Random, Saliency) for part in filters):
+    if any(type(part) not in (Entropy, Magnitude, Random, Saliency) for part in filters):
         return None
-    arrays = [item for name in sorted(model.arrays) for item in (name, model.arrays[name])]
-    settings = model.kind, sorted(model.features.items()), detector.floor, detector.layout, float(detector.min_height)
+    try:
+        own, learned = model.contents()
+    except TypeError:  # A user's classifier cannot be stored.
+        return None
+    arrays = [item for name in sorted(learned) for item in (name, learned[name])]
+    settings = model.kind, sorted(own.items()), detector.floor, detector.search
     return digest(__version__, settings, [vars(part) for part in filters], filters, *arrays)
 
 

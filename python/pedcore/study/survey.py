@@ -11,7 +11,7 @@ from pedcore import _progress
 from pedcore.boxes import standardise
 from pedcore.evaluation.ideal import IdealRecall, matching_boxes
 from pedcore.filters import Filter, Saliency
-from pedcore.grid import Layout, Scan
+from pedcore.grid import Scan, Search
 from pedcore.study.masks import Masks
 from pedcore.study.plan import Dial, Plan
 
@@ -29,9 +29,9 @@ class Survey:
         self._sums = {id(filter): np.zeros(2, np.int64) for filter in filters}
         self._windows = self._people = 0
 
-    def add(self, scan: Scan, people: NDArray[np.float64], aspect: float) -> None:
+    def add(self, scan: Scan, people: NDArray[np.float64], aspect: float | None) -> None:
         """Count one image."""
-        boxes = standardise(scan.object_boxes(np.arange(scan.pyramid.windows)), aspect)
+        boxes = standardise(scan.grid.boxes(np.arange(len(scan.grid))), aspect)
         good = [np.flatnonzero(matching_boxes(person, boxes, 0.5)) for person in standardise(people, aspect)]
         masks = Masks(scan)
         for filter in self._filters:
@@ -58,15 +58,15 @@ class Survey:
         return IdealRecall(found / self._people, 1 - kept / self._windows if self._windows else 0, self._windows, kept)
 
 
-def survey_windows(plan: Plan, progress: bool) -> dict[Layout, Survey]:
-    """Survey each layout of windows that the plan's models have."""
-    detectors = {detector.layout: detector for detector in plan.detectors.values()}
+def survey_windows(plan: Plan, progress: bool) -> dict[Search, Survey]:
+    """Survey each search that the plan's models have."""
+    detectors = {detector.search: detector for detector in plan.detectors.values()}
     surveys = {
-        layout: Survey(plan.singles + plan.pairs, Saliency.STUDY_THRESHOLDS if layout == plan.first.layout else ())
-        for layout in detectors
+        search: Survey(plan.singles + plan.pairs, Saliency.STUDY_THRESHOLDS if search == plan.first.search else ())
+        for search in detectors
     }
     for sample in _progress.progress(plan.data, "filters", show=progress):
         image = sample.image
-        for layout, detector in detectors.items():
-            surveys[layout].add(detector.prepare(image), sample.boxes, detector.model.aspect)
+        for search, detector in detectors.items():
+            surveys[search].add(detector.prepare(image), sample.boxes, detector.model.aspect)
     return surveys

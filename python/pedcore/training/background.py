@@ -5,14 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from pedcore.boxes import standardise
-
-
-def overlaps(boxes: NDArray[np.float64], other: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """Return the IoU of each of `boxes` with one `other`, and the share of each that it covers."""
-    sides = np.minimum(boxes[:, :2] + boxes[:, 2:], other[:2] + other[2:]) - np.maximum(boxes[:, :2], other[:2])
-    shared, areas = sides[:, 0].clip(0) * sides[:, 1].clip(0), boxes[:, 2] * boxes[:, 3]
-    return shared / (areas + other[2] * other[3] - shared), shared / areas
+from pedcore.boxes import areas, overlaps, shared_areas, standardise
 
 
 def is_background(
@@ -23,15 +16,11 @@ def is_background(
     ignore_overlap: float,
 ) -> NDArray[np.bool_]:
     """Mark the boxes, all of one shape, that are clear of the people and mostly outside each ignore region."""
-    clear = np.ones(len(boxes), bool)
     if not len(boxes):
-        return clear
-    for person in standardise(people, boxes[0, 2] / boxes[0, 3]):
-        clear &= overlaps(boxes, person)[0] < person_overlap
-    for region in ignore:
-        iou, covered = overlaps(boxes, region)
-        clear &= (iou < ignore_overlap) & (covered < 0.5)
-    return clear
+        return np.ones(0, bool)
+    on_person = overlaps(boxes, standardise(people, boxes[0, 2] / boxes[0, 3])) >= person_overlap
+    ignored = (overlaps(boxes, ignore) >= ignore_overlap) | (shared_areas(boxes, ignore) / areas(boxes)[:, None] >= 0.5)
+    return np.asarray(~(on_person.any(axis=1) | ignored.any(axis=1)))
 
 
 def spread_out(boxes: NDArray[np.float64]) -> NDArray[np.intp]:

@@ -10,12 +10,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pedcore import _core, _progress
+from pedcore._sliding import MIN_HEIGHT
 from pedcore.detections import Detections
-from pedcore.detector import MIN_HEIGHT, Detector
+from pedcore.detector import Detector
 from pedcore.evaluation import match_boxes
 from pedcore.grid import Scan
-from pedcore.models import Model
-from pedcore.training.geometry import bounded_pyramid
+from pedcore.models.windows import SlidingModel
+from pedcore.training.geometry import bounded_grid
 from pedcore.training.photos import Photo
 
 _MOST_WINDOWS = 5000  # of one photo
@@ -24,14 +25,14 @@ _DETECTIONS_PER_PERSON = 3
 
 
 def calibrate(
-    model: Model,
+    model: SlidingModel,
     photos: Sequence[Photo],
     *,
     min_height: float = MIN_HEIGHT,
     ignore_credit: float = 0.0,
     threads: int = 1,
     progress: bool = False,
-) -> tuple[Model, list[Detections]]:
+) -> tuple[SlidingModel, list[Detections]]:
     """Fit a model's calibration on photos that it did not learn from; `as_photos` makes those of a data set.
 
     `Plan` explains `ignore_credit`. Returns the calibrated model, and its detections on each photo at the threshold 0.
@@ -39,19 +40,19 @@ def calibrate(
 
     def scan_of(photo: Photo) -> Scan:
         image = _core.Image(photo.pixels)
-        return Scan(image, bounded_pyramid(model.layout, image.size, min_height), model.layout, threads)
+        return Scan(image, bounded_grid(model.layout, image.size, min_height), threads)
 
     hits = []
     for photo in _progress.progress(photos, "calibration", show=progress):
-        numbers, raw, _ = model.score(scan_of(photo), None, model.floor)
-        best = np.sort(np.argsort(-raw, kind="stable")[:_MOST_WINDOWS])
-        hits.append((numbers[best], raw[best]))
+        scan = scan_of(photo)
+        found = model.find(scan, None, model.floor)
+        hits.append((scan.grid, found.where(np.sort(np.argsort(-found.scores, kind="stable")[:_MOST_WINDOWS]))))
 
-    def detect(current: Model) -> list[Detections]:
+    def detect(current: SlidingModel) -> list[Detections]:
         detector = Detector(current, threshold=0, threads=threads)
-        return [detector.conclude(scan_of(photo), *windows) for photo, windows in zip(photos, hits, strict=True)]
+        return [detector.conclude(grid, found) for grid, found in hits]
 
-    every_raw = np.concatenate([raw for _, raw in hits])
+    every_raw = np.concatenate([found.scores for _, found in hits])
     if not len(every_raw):
         _progress.warn("the model finds nothing in the held-out images, so its scores are not calibrated")
         return model, detect(model)
@@ -67,7 +68,7 @@ def calibrate(
 
 
 def _judge(
-    model: Model, photos: Sequence[Photo], detections: Sequence[Detections], ignore_credit: float
+    model: SlidingModel, photos: Sequence[Photo], detections: Sequence[Detections], ignore_credit: float
 ) -> tuple[NDArray[np.float64], NDArray[np.bool_], NDArray[np.float64]]:
     """Return the raw score of each detection that counts, whether it is right, and its weight."""
     parts = []

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import dataclasses
-import os
 from time import perf_counter
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +12,7 @@ from sklearn.base import BaseEstimator, clone, is_classifier
 
 from pedcore import _core
 from pedcore.grid import Scan
-from pedcore.models import Model
+from pedcore.models.windows import SlidingModel
 from pedcore.training.kind import Kind, Plan, Rows, labelled
 from pedcore.training.svm import linear_model
 
@@ -31,28 +30,28 @@ def raw_scores(classifier: Any, rows: Rows) -> NDArray[np.float64]:
     return np.log((chance + _LEAST_PROBABILITY) / (1 - chance + _LEAST_PROBABILITY))
 
 
-@dataclasses.dataclass(frozen=True, eq=False, repr=False)
-class EstimatorModel(Model):
+@dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class EstimatorModel(SlidingModel):
     """A model whose fitted `classifier` is called in batches on the windows that the filter keeps."""
 
-    classifier: Any = None
+    classifier: Any
 
     def score(
         self, scan: Scan, mask: NDArray[np.bool_] | None, floor: float
     ) -> tuple[NDArray[np.int64], NDArray[np.float64], float]:
-        numbers = np.arange(scan.pyramid.windows, dtype=np.int64) if mask is None else np.flatnonzero(mask)
+        numbers = np.arange(len(scan.grid), dtype=np.int64) if mask is None else np.flatnonzero(mask)
         features, scores = _core.Hog(self.layout.window), np.empty(len(numbers))
         start, scoring = perf_counter(), 0.0
         for first in range(0, len(numbers), _BATCH):
             batch = slice(first, first + _BATCH)
-            rows = features.describe(scan.image, scan.pyramid, numbers[batch], scan.threads)
+            rows = features.describe(scan.image, scan.grid.pyramid, numbers[batch], scan.threads)
             described = perf_counter()
             scores[batch] = raw_scores(self.classifier, rows)
             scoring += perf_counter() - described
         hits = scores >= floor
         return numbers[hits], scores[hits], scoring and scoring / (perf_counter() - start)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def contents(self) -> NoReturn:
         """Refuse, since a model file holds only arrays."""
         raise TypeError(
             f"cannot save this model: a model file holds only arrays, and this {type(self.classifier).__name__} is not "
@@ -66,7 +65,7 @@ class EstimatorKind(Kind):
     plan = Plan(most_positives=5000, first_negatives=4000, new_negatives=3000, most_negatives=8000)
     estimator: ClassVar[Any]
 
-    def fit(self, round: int, positives: Rows, negatives: Rows) -> Model:
+    def fit(self, round: int, positives: Rows, negatives: Rows) -> SlidingModel:
         classifier, random = clone(self.estimator), self.job.random("estimator", round)
         unseeded = [
             name
@@ -82,10 +81,10 @@ class EstimatorKind(Kind):
         floor = -0.5 * float(np.median(np.abs(scores))) - 1e-6
         if linear := _linear_form(classifier, rows[probes], scores):
             return linear_model(self.job.layout, *linear, floor=floor)
-        return EstimatorModel("estimator", {}, self.job.layout, floor=floor, classifier=classifier)
+        return EstimatorModel(kind="estimator", layout=self.job.layout, floor=floor, classifier=classifier)
 
-    def search(self, model: Model, scan: Scan) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
-        mask, total = None, scan.pyramid.windows
+    def search(self, model: SlidingModel, scan: Scan) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+        mask, total = None, len(scan.grid)
         photos = min(len(self.job.photos), self.job.plan.most_photos)
         if isinstance(model, EstimatorModel) and total > (most := _MINED_VALUES // self.features.length // photos):
             mask = self.job.random("windows", total).permutation(total) < most

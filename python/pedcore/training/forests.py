@@ -12,7 +12,7 @@ from sklearn import config_context
 
 from pedcore import _core
 from pedcore.grid import Scan
-from pedcore.models import Model
+from pedcore.models.windows import SlidingModel, WindowModel
 from pedcore.training.kind import Job, Kind, Plan, Rows, labelled
 from pedcore.training.pls_qda import fit_pls
 from pedcore.training.svm import fit_svm
@@ -37,7 +37,7 @@ class ObliqueForest(Kind):
     def __init__(self, job: Job) -> None:
         super().__init__(job)
         self.forest = Forest(self.direction, self.runs_per_node, self.depth, self.samples_per_node)
-        self._screen: Model | None = None
+        self._screen: SlidingModel | None = None
 
     @classmethod
     def study_plan(cls) -> Plan:
@@ -57,7 +57,7 @@ class ObliqueForest(Kind):
         # Trees of later rounds have seen harder negatives, so they get most of the budget, unless as in the study.
         return max(int(self.study_trees * done if self.job.plan.study else self.trees * done**2), round + 1)
 
-    def fit(self, round: int, positives: Rows, negatives: Rows) -> Model:
+    def fit(self, round: int, positives: Rows, negatives: Rows) -> SlidingModel:
         samples, labels = labelled(positives, negatives)
         # Both classes weigh the same, so that the trees of all rounds share one scale.
         weights = np.ones(len(labels)) if self.job.plan.study else len(labels) / 2 / np.bincount(labels)[labels]
@@ -65,11 +65,11 @@ class ObliqueForest(Kind):
             for tree in self.job.track(range(len(self.forest.roots), self.trees_after(round)), "trees", "tree"):
                 self.forest.add_tree(samples, labels, weights, self.job.random("tree", tree))
         arrays = self.forest.arrays()
-        model = Model(self.name, arrays, self.job.layout, floor=0.15)
+        model = WindowModel(kind=self.name, arrays=arrays, layout=self.job.layout, floor=0.15)
         self._screen = dataclasses.replace(model, arrays={**arrays, "roots": arrays["roots"][:_SCREENING_TREES]})
         return model
 
-    def search(self, model: Model, scan: Scan) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+    def search(self, model: SlidingModel, scan: Scan) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
         """Give the whole forest only the windows that its first trees like best."""
         assert self._screen is not None
         _, rough, _ = self._screen.score(scan, None, -np.inf)

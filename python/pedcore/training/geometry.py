@@ -8,8 +8,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from pedcore import _core
-from pedcore.grid import MAX_ENLARGEMENT, Layout, build_pyramid
+from pedcore._sliding import Layout, WindowSearch
+from pedcore.grid import MAX_ENLARGEMENT, Grid
 
 CELL = 8
 # Data sets draw standing people from about 0.30 to 0.55 as wide as tall, and all of them suit one window.
@@ -39,7 +39,7 @@ def fit_layout(person: Layout, boxes: NDArray[np.float64]) -> Layout:
     return dataclasses.replace(person, window=window, box=box)
 
 
-def bounded_pyramid(layout: Layout, size: tuple[int, int], least_height: float) -> _core.Pyramid:
+def bounded_grid(layout: Layout, size: tuple[int, int], least_height: float) -> Grid:
     """Lay out a scan from `least_height`, or from more if the first level would otherwise be very large."""
     bound = layout.box[3] * max(1 / MAX_ENLARGEMENT, math.sqrt(math.prod(size) / _MOST_LEVEL_PIXELS))
-    return build_pyramid(layout, size, max(least_height, bound), None)
+    return WindowSearch(max(least_height, bound), None, layout).grid(size)

@@ -13,8 +13,9 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from pedcore import _core, _progress
-from pedcore.grid import Layout, Scan
-from pedcore.models import Model
+from pedcore._sliding import Layout
+from pedcore.grid import Scan
+from pedcore.models.windows import SlidingModel
 from pedcore.training.photos import Photo
 
 #: One descriptor to a row.
@@ -150,14 +151,14 @@ class Kind(ABC):
         return self.features.describe(image, pyramid, numbers, self.job.threads).astype(self.dtype, copy=False)
 
     @abstractmethod
-    def fit(self, round: int, positives: Rows, negatives: Rows) -> Model:
+    def fit(self, round: int, positives: Rows, negatives: Rows) -> SlidingModel:
         """Return the model of a round, counted from 0. The newest negatives come first."""
 
-    def search(self, model: Model, scan: Scan) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+    def search(self, model: SlidingModel, scan: Scan) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
         """Return the numbers and raw scores of the windows that may be hard negatives."""
         return model.score(scan, None, self.job.plan.mining_floor)[:2]
 
-    def finish(self, model: Model) -> Model:
+    def finish(self, model: SlidingModel) -> SlidingModel:
         """Take any step between the last round and calibration."""
         return model
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 from collections.abc import Callable
 from typing import TypeAlias
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 from pedcore import _core
 from pedcore.grid import Scan
 from pedcore.training.background import is_background, spread_out
-from pedcore.training.geometry import bounded_pyramid
+from pedcore.training.geometry import bounded_grid
 from pedcore.training.kind import Job, Rows
 from pedcore.training.photos import Photo
 from pedcore.training.positives import Describe
@@ -56,8 +57,8 @@ def random_negatives(job: Job, describe: Describe) -> Rows:
     quota = math.ceil(1.2 * total / max(len(_choose_photos(job, 0)), 1))
 
     def draw(scan: Scan) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
-        count = min(4 * quota, scan.pyramid.windows)
-        return random.choice(scan.pyramid.windows, count, replace=False), random.random(count)
+        count = min(4 * quota, len(scan.grid))
+        return random.choice(len(scan.grid), count, replace=False), random.random(count)
 
     rows = gather(job, describe, draw, 0, total, quota)
     if rows is None:
@@ -81,16 +82,16 @@ def gather(job: Job, describe: Describe, search: Search, round: int, total: int,
     for index in job.track(_choose_photos(job, round), f"negatives, round {round + 1}"):
         photo = job.photos[index]
         scan, people, ignore = vary_scan(job, photo, job.random("negatives", round, index))
-        if not scan.pyramid.windows:
+        if not len(scan.grid):
             continue
         numbers, keys = search(scan)
         best = np.argsort(-keys, kind="stable")[:_MOST_HITS]
-        boxes = scan.object_boxes(numbers[best])
+        boxes = scan.grid.boxes(numbers[best])
         clear = is_background(boxes, people, ignore, plan.person_overlap, plan.ignore_overlap)
         best = best[clear][spread_out(boxes[clear])[:per_photo]]
         if len(best) and (count := reservoir.admits(keys[best])):
             best = best[:count][np.argsort(numbers[best[:count]])]
-            reservoir.add(keys[best], describe(scan.image, scan.pyramid, numbers[best]))
+            reservoir.add(keys[best], describe(scan.image, scan.grid.pyramid, numbers[best]))
     return reservoir.rows()
 
 
@@ -112,13 +113,14 @@ def vary_scan(
     plan, layout = job.plan, job.layout
     image, people, ignore = _core.Image(photo.pixels), photo.sample.boxes, photo.sample.ignore
     least = min(job.least_height, layout.box[3]) * layout.scale ** random.random()
-    pyramid = bounded_pyramid(layout, image.size, least)
-    if pyramid.windows and random.random() < plan.varied_photos:
-        size = pyramid.levels[0].size
+    grid = bounded_grid(layout, image.size, least)
+    if len(grid) and random.random() < plan.varied_photos:
+        size = grid.pyramid.levels[0].size
         factors = np.tile(np.divide(size, image.size), 2)
         people, ignore = people * factors, ignore * factors
         image = _core.Image(vary(image.resized(size).array(), random, plan.grey))
-    return Scan(image, pyramid, layout, job.threads), people, ignore
+        grid = dataclasses.replace(grid, size=size, least_size=size)
+    return Scan(image, grid, job.threads), people, ignore
 
 
 def _choose_photos(job: Job, round: int) -> list[int]:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
 
-from pedcore.models import Model
+from pedcore.models.windows import SlidingModel, WindowModel
 from pedcore.training.kind import Kind, Plan, Rows, labelled
 
 
@@ -46,11 +46,12 @@ class PlsQda(Kind):
     components = 10
     study_components = 20
 
-    def fit(self, round: int, positives: Rows, negatives: Rows) -> Model:
+    def fit(self, round: int, positives: Rows, negatives: Rows) -> SlidingModel:
         rows, labels = labelled(positives, negatives, np.float64)
         centre = rows.mean(axis=0)
         wanted = self.study_components if self.job.plan.study else self.components
         # A class needs more samples than components to have a covariance.
         pls = fit_pls(rows, labels, max(1, min(wanted, len(positives) // 2, len(negatives) // 2)))
         qda = QuadraticDiscriminantAnalysis(reg_param=1e-3, tol=0.0).fit(pls.x_scores_, labels)
-        return Model("pls-qda", quadratic_arrays(centre, pls.x_rotations_, qda), self.job.layout, floor=-10.0)
+        arrays = quadratic_arrays(centre, pls.x_rotations_, qda)
+        return WindowModel(kind="pls-qda", arrays=arrays, layout=self.job.layout, floor=-10.0)

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pedcore import _core
-from pedcore.grid import MAX_ENLARGEMENT, Layout
+from pedcore._sliding import Layout
+from pedcore.grid import MAX_ENLARGEMENT
 from pedcore.training.kind import Job, Rows
 from pedcore.training.photos import Photo
 from pedcore.training.variation import vary

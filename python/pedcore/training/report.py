@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
+from pedcore._sliding import MIN_HEIGHT
 from pedcore.datasets.dataset import Dataset
 from pedcore.detections import Detections
-from pedcore.detector import MIN_HEIGHT
 from pedcore.evaluation import evaluate, match_boxes
-from pedcore.models import Model
+from pedcore.models.windows import SlidingModel
 from pedcore.training.photos import Photo
 
 _FEW_OBJECTS = 30
 
 
-def held_out_figures(model: Model, photos: Sequence[Photo], detections: Sequence[Detections]) -> dict[str, Any]:
+def held_out_figures(model: SlidingModel, photos: Sequence[Photo], detections: Sequence[Detections]) -> dict[str, Any]:
     """Score a model's detections on the held-out photos, as plain JSON values."""
     data = Dataset([photo.sample for photo in photos])
     report = evaluate(data, detections, aspect=model.aspect, progress=False)
@@ -38,7 +38,7 @@ def held_out_figures(model: Model, photos: Sequence[Photo], detections: Sequence
     }
 
 
-def describe_training(model: Model, seconds: float) -> str:
+def describe_training(model: SlidingModel, seconds: float) -> str:
     """Put the `info` of a newly trained model into words."""
     info, held = model.info, model.info["held_out"]
     lines = [

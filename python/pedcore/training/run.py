@@ -11,10 +11,10 @@ from time import perf_counter
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from pedcore._sliding import MIN_HEIGHT
 from pedcore.datasets.dataset import Dataset, Sample
-from pedcore.detector import MIN_HEIGHT
 from pedcore.grid import MAX_ENLARGEMENT
-from pedcore.models import Model
+from pedcore.models.windows import SlidingModel
 from pedcore.training.calibration import calibrate
 from pedcore.training.geometry import fit_layout
 from pedcore.training.kind import Job, Kind, Plan
@@ -41,7 +41,7 @@ def prepare_job(
     return Job(plan, photos, as_photos(held_out, cache), least_height, seed, threads, progress)
 
 
-def bootstrap(kind: Kind) -> Model:
+def bootstrap(kind: Kind) -> SlidingModel:
     """Fit and mine in turns. The model is not yet calibrated, and its `info` counts the samples."""
     job, plan = kind.job, kind.job.plan
     positives = cut_positives(job, kind.describe)
@@ -66,7 +66,7 @@ def bootstrap(kind: Kind) -> Model:
     return dataclasses.replace(model, info={**model.info, "positives": len(positives), "negatives": counts})
 
 
-def run(kind: Kind, **info: str) -> Model:
+def run(kind: Kind, **info: str) -> SlidingModel:
     """Train, calibrate and report. `info` is added to the model's."""
     job, start = kind.job, perf_counter()
     # The order of a threaded BLAS's sums depends on the machine, and with it the model would too.

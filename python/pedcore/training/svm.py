@@ -10,15 +10,15 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import LinearSVC
 
-from pedcore.grid import Layout
-from pedcore.models import Model
+from pedcore._sliding import Layout
+from pedcore.models.windows import SlidingModel, WindowModel
 from pedcore.training.kind import Kind, Plan, Rows, labelled
 
 
-def linear_model(layout: Layout, weights: ArrayLike, bias: float, floor: float) -> Model:
+def linear_model(layout: Layout, weights: ArrayLike, bias: float, floor: float) -> SlidingModel:
     """Return the model that scores ``weights . descriptor + bias`` in the core."""
     arrays: dict[str, NDArray[Any]] = {"weights": np.asarray(weights, np.float32), "bias": np.array(bias, np.float64)}
-    return Model("hog-svm", arrays, layout, floor=floor)
+    return WindowModel(kind="hog-svm", arrays=arrays, layout=layout, floor=floor)
 
 
 def fit_svm(rows: Rows, labels: NDArray[Any], cost: float, random: np.random.Generator, **options: Any) -> LinearSVC:
@@ -35,7 +35,7 @@ class HogSvm(Kind):
     plan = Plan(rounds=4, new_negatives=4000)
     cost = 0.01
 
-    def fit(self, round: int, positives: Rows, negatives: Rows) -> Model:
+    def fit(self, round: int, positives: Rows, negatives: Rows) -> SlidingModel:
         rows, labels = labelled(positives, negatives, np.float64)
         centre = rows.mean(axis=0)
         rows -= centre  # The solver penalises the intercept, and converges slowly far from the origin.

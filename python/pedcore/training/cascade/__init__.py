@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pedcore import _core
-from pedcore.grid import Layout
-from pedcore.models import Model
+from pedcore._sliding import Layout
+from pedcore.models.windows import SlidingModel, WindowModel
 from pedcore.training.cascade.network import Learning, fit_network, no_network
 from pedcore.training.cascade.planes import with_mirror_images
 from pedcore.training.cascade.trees import Boosting, boost
@@ -53,7 +53,7 @@ class Cascade(Kind):
     def features(self) -> _core.Features:
         return _core.Channels(self.job.layout.window)
 
-    def fit(self, round: int, positives: Rows, negatives: Rows) -> Model:
+    def fit(self, round: int, positives: Rows, negatives: Rows) -> SlidingModel:
         layout, rounds_left = self.job.layout, self.job.plan.rounds - 1 - round
         cells = layout.window[0] // _CELL, layout.window[1] // _CELL
         effort = np.clip(len(positives) / _FULL_SIZE, 0.125, 1) / (2 if rounds_left else 1)
@@ -80,11 +80,11 @@ class Cascade(Kind):
             "outputs": network["outputs"] * np.float32(self.network_weight),
             "offset": network["offset"] * np.float32(self.network_weight),
             "leaf_unit": np.array(self.boosting.leaf_unit, np.float32),
-            "support": np.array(self.support * spread, np.float32),
             "size_bonus": np.array(self.size_bonus * spread, np.float32),
             "floors": np.rint(_floors(count) / self.boosting.leaf_unit).astype(np.int32),
         }
-        return Model("cascade", arrays, layout, floor=-1e6)
+        support = float(np.float32(self.support * spread))
+        return WindowModel(kind="cascade", arrays=arrays, layout=layout, floor=-1e6, support=support, overlap_floor=0.4)
 
 
 def _floors(count: int) -> NDArray[np.float64]:
