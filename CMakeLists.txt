@@ -45,6 +45,10 @@ set(core_sources
   cpp/windows/scoring/quadratic.cpp
   cpp/simd/block.cpp
   cpp/simd/dispatch.cpp
+  cpp/tracking/appearance.cpp
+  cpp/tracking/assignment.cpp
+  cpp/tracking/motion.cpp
+  cpp/tracking/tracker.cpp
 )
 # Built once for each instruction set; see cpp/simd/dispatch.hpp.
 set(kernel_sources
@@ -73,6 +77,7 @@ set(binding_sources
   cpp/bindings/opencv.cpp
   cpp/bindings/scan.cpp
   cpp/bindings/scoring.cpp
+  cpp/bindings/tracking.cpp
 )
 
 include(cmake/compiler.cmake)

@@ -11,6 +11,7 @@ void bind_cascade(pybind11::module_& module);
 void bind_evaluation(pybind11::module_& module);
 void bind_clustering(pybind11::module_& module);
 void bind_opencv(pybind11::module_& module);
+void bind_tracking(pybind11::module_& module);
 
 }  // namespace pedcore::bindings
 
@@ -26,4 +27,5 @@ PYBIND11_MODULE(_core, module) {
   bind_evaluation(module);
   bind_clustering(module);
   bind_opencv(module);
+  bind_tracking(module);
 }

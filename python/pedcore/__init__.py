@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from pedcore.evaluation import evaluate
     from pedcore.models import Model, load_model
     from pedcore.streaming import Frame
+    from pedcore.tracking import Tracker
     from pedcore.training import train
 
 __all__ = [
@@ -25,6 +26,7 @@ __all__ = [
     "Detector",
     "Frame",
     "Model",
+    "Tracker",
     "Windows",
     "__version__",
     "cluster",
@@ -51,6 +53,7 @@ _HOMES = {
     "Detector": "detector",
     "Frame": "streaming",
     "Model": "models",
+    "Tracker": "tracking",
     "Windows": "_windows",
     "detect": "detector",
     "evaluate": "evaluation",

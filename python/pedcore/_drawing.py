@@ -57,10 +57,8 @@ def _marks(found: Detections, truth: NDArray[np.float64] | None) -> list[tuple[N
         [claimed] = match_images(boxes, found.scores, people, nothing, [0.5], aspect=PEDESTRIAN_ASPECT)
         colours = [BLUE if person >= 0 else RED for person in claimed]
         missed = np.delete(truth, claimed[claimed >= 0], axis=0)
-    marks = [
-        (box, colour, f"{score:.2f}") for box, colour, score in zip(found.xywh, colours, found.scores, strict=True)
-    ]
-    return marks + [(box, RED, "") for box in missed]
+    labels = [f"{score:.2f}" for score in found.scores] if found.ids is None else [f"#{id}" for id in found.ids]
+    return list(zip(found.xywh, colours, labels, strict=True)) + [(box, RED, "") for box in missed]
 
 
 def _lettering(label: str, font: ImageFont.FreeTypeFont | ImageFont.ImageFont) -> NDArray[np.float64]:

@@ -41,6 +41,13 @@ def _as_floats(name: str, values: ArrayLike) -> NDArray[np.float64]:
         raise type(error)(f"{name} is not an array of numbers ({error}); pass one entry for each box") from None
 
 
+def _as_ids(values: ArrayLike) -> NDArray[np.int64]:
+    ids = np.asarray(values)
+    if ids.dtype.kind not in "iu" and not (ids.dtype.kind == "f" and np.all((ids == ids.round()) & (abs(ids) < 2**63))):
+        raise ValueError("ids holds something other than whole numbers; pass one for each box")
+    return ids.astype(np.int64)
+
+
 def as_boxes(name: str, xywh: ArrayLike | Detections) -> NDArray[np.float64]:
     """Return (N, 4) finite boxes with no negative size, or raise an error that names the argument."""
     boxes = xywh.xywh if isinstance(xywh, Detections) else _as_floats(name, xywh)
@@ -65,9 +72,11 @@ class Detections:
     votes : (N,) array_like of int, optional
         How many windows each box stands for. All 1 if not given.
     stats : Stats, optional
+    ids : (N,) array_like of int, optional
+        Who each box is, over time, as a `Tracker` tells. None for boxes that were not tracked.
     """
 
-    __slots__ = ("scores", "stats", "votes", "xywh")
+    ids: NDArray[np.int64] | None = None
 
     def __init__(
         self,
@@ -75,14 +84,16 @@ class Detections:
         scores: ArrayLike | None = None,
         votes: ArrayLike | None = None,
         stats: Stats | None = None,
+        ids: ArrayLike | None = None,
     ) -> None:
         if isinstance(xywh, Detections):
             raise TypeError("xywh is a Detections, whose scores would be lost; pass its xywh, scores and votes")
         boxes = as_boxes("xywh", xywh)
         values = np.ones(len(boxes)) if scores is None else _as_floats("scores", scores)
         counts = np.ones(len(boxes), np.int64) if votes is None else np.asarray(votes, dtype=np.int64)
-        for name, column in (("scores", values), ("votes", counts)):
-            if column.shape != (len(boxes),):
+        people = None if ids is None else _as_ids(ids)
+        for name, column in (("scores", values), ("votes", counts), ("ids", people)):
+            if column is not None and column.shape != (len(boxes),):
                 raise ValueError(f"{name} has shape {column.shape}; pass one value for each of the {len(boxes)} boxes")
         if not np.isfinite(values).all():
             raise ValueError("scores holds NaN or infinity; pass finite numbers")
@@ -90,6 +101,7 @@ class Detections:
         self.xywh: NDArray[np.float64] = boxes[order]
         self.scores: NDArray[np.float64] = values[order]
         self.votes: NDArray[np.int64] = counts[order]
+        self.ids = None if people is None else people[order]
         self.stats: Stats = stats or Stats()
 
     @property
@@ -102,12 +114,23 @@ class Detections:
 
     def __getitem__(self, part: int | slice | ArrayLike) -> Detections:
         rows = np.atleast_1d(np.arange(len(self))[part])  # type: ignore[index]
-        return Detections(self.xywh[rows], self.scores[rows], self.votes[rows], self.stats)
+        if rows.ndim != 1:
+            raise IndexError(f"the index has {rows.ndim} axes; pass a number, a slice, a list of numbers or a mask")
+        return self._take(rows)
+
+    def _take(self, rows: NDArray[np.intp]) -> Detections:
+        """Return `rows`, best first, without checking them again."""
+        rows = rows[(-self.scores[rows]).argsort(kind="stable")]
+        part = object.__new__(Detections)
+        part.xywh, part.scores, part.votes = self.xywh.take(rows, 0), self.scores[rows], self.votes[rows]
+        part.ids, part.stats = None if self.ids is None else self.ids[rows], self.stats
+        return part
 
     def __repr__(self) -> str:
         rows = [
             f"\n  x={x:.1f} y={y:.1f} width={width:.1f} height={height:.1f} score={score:.3f}"
-            for (x, y, width, height), score in zip(self.xywh[:10], self.scores[:10], strict=True)
+            + ("" if self.ids is None else f" id={self.ids[row]}")
+            for row, ((x, y, width, height), score) in enumerate(zip(self.xywh[:10], self.scores[:10], strict=True))
         ]
         more = f"\n  and {len(self) - 10} more" if len(self) > 10 else ""
         return f"<Detections: {len(self)}{''.join(rows)}{more}>"
@@ -125,7 +148,7 @@ class Detections:
         bgr: bool = False,
     ) -> PIL.Image.Image: ...
     def draw(self, image: ImageLike, truth: ArrayLike | Detections | None = None, *, bgr: bool = False) -> Any:
-        """Return a copy of `image` with the boxes and their scores on it.
+        """Return a copy of `image` with the boxes on it, each with its score, or with its id if it has one.
 
         Parameters
         ----------

@@ -9,5 +9,6 @@ from .image import *
 from .opencv import *
 from .scan import *
 from .scoring import *
+from .tracking import *
 
 __version__: str

@@ -1,0 +1,105 @@
+#include "tracking/tracker.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "tracking/assignment.hpp"
+
+namespace pedcore {
+namespace {
+
+// Log odds, on the scale of Motion::evidence.
+constexpr double kNewcomer = -5;     // What a match must beat: that the box is someone new,
+constexpr double kFaintClutter = 3;  // or that a faint box is nobody.
+constexpr double kUnproven = 4;      // Against a track of one box. It fades with each box more.
+constexpr double kMissing = 1.5;     // Against a track that has had no box, for each factor of e in the time.
+constexpr double kMissingUnit = 0.1;
+
+constexpr double kFaintGap = 0.5;     // Seconds without a box, after which only a clear one brings a track back.
+constexpr double kUnprovenGap = 0.2;  // And after which a track of one box is dropped.
+constexpr double kSlowFrames = 0.5;   // With frames so far apart, a second sighting is too long to wait for.
+constexpr double kNoiseLearning = 0.01;
+
+}  // namespace
+
+void Tracker::advance(double seconds) {
+  for (Track& track : tracks_) {
+    track.missing = track.matched ? 0 : track.unseen;
+    track.unseen += seconds;
+    track.matched = false;
+    track.motion.predict(seconds, noise_);
+  }
+  const auto gone = [](const Track& track) {
+    return track.unseen > kLongestGap || (track.id == 0 && track.missing > kUnprovenGap);
+  };
+  tracks_.erase(std::remove_if(tracks_.begin(), tracks_.end(), gone), tracks_.end());
+}
+
+void Tracker::match(Frame& frame, int first, int end, bool faint) {
+  if (first == end) return;
+  std::vector<std::vector<Offer>> offers(end - first);
+  for (int t = 0; t < static_cast<int>(tracks_.size()); ++t) {
+    const Track& track = tracks_[t];
+    if (track.matched || (faint && (track.id == 0 || track.missing > kFaintGap))) continue;
+    const double prior = -(faint ? kFaintClutter : kNewcomer) - kUnproven / static_cast<double>(track.sightings) -
+                         kMissing * std::log1p(track.missing / kMissingUnit);
+    for (int i = first; i < end; ++i) {
+      if (!track.motion.reaches(frame.poses[i])) continue;
+      const double gain =
+          prior + track.motion.evidence(frame.poses[i], noise_) + spread_.evidence(track.look, frame.looks[i]);
+      if (gain > 0 && std::isfinite(gain)) offers[i - first].push_back({t, gain});
+    }
+  }
+  for (const int t : assign(offers, static_cast<int>(tracks_.size()))) {
+    frame.tracks[first++] = t;
+    if (t >= 0) tracks_[t].matched = true;
+  }
+}
+
+void Tracker::absorb(const Frame& frame) {
+  const Look* neighbour = nullptr;
+  for (std::size_t i = 0; i < frame.tracks.size(); ++i) {
+    if (frame.tracks[i] < 0) continue;
+    Track& track = tracks_[frame.tracks[i]];
+    const bool steady = track.missing == 0 && track.sightings > 2;
+    if (steady) {
+      spread_.learn(track.look, frame.looks[i], true);
+      if (neighbour) spread_.learn(*neighbour, frame.looks[i], false);
+      neighbour = &track.look;
+    }
+    track.motion.correct(frame.poses[i], noise_, steady ? kNoiseLearning : 0);
+    blend(track.look, frame.looks[i], track.unseen);
+    track.unseen = 0;
+    ++track.sightings;
+  }
+  spread_.refresh();
+}
+
+std::vector<std::int64_t> Tracker::update(const std::vector<Box>& boxes, const std::vector<double>& scores,
+                                          double seconds, const std::optional<TrackedPicture>& picture) {
+  const int count = static_cast<int>(boxes.size());
+  const int clear =
+      static_cast<int>(std::count_if(scores.begin(), scores.end(), [&](double score) { return score >= threshold_; }));
+  Frame frame{{boxes.begin(), boxes.end()},
+              picture ? looks_of(boxes, clear, picture->pixels, picture->size) : std::vector<Look>(count),
+              std::vector<int>(count, -1)};
+  advance(seconds);
+  match(frame, 0, clear, false);
+  match(frame, clear, count, true);
+  absorb(frame);
+
+  const double sure = !started_ || seconds >= kSlowFrames ? threshold_ : (1 + threshold_) / 2;
+  started_ = true;
+  std::vector<std::int64_t> ids(count);
+  for (int i = 0; i < count; ++i) {
+    if (frame.tracks[i] < 0 && i >= clear) continue;
+    Track& track = frame.tracks[i] >= 0 ? tracks_[frame.tracks[i]]
+                                        : tracks_.emplace_back(Track{{frame.poses[i], noise_}, frame.looks[i]});
+    track.matched = true;
+    if (track.id == 0 && (track.sightings > 1 || scores[i] >= sure)) track.id = ++last_id_;
+    ids[i] = track.id;
+  }
+  return ids;
+}
+
+}  // namespace pedcore

@@ -1,0 +1,60 @@
+// Follows people from frame to frame. As in ByteTrack (Zhang et al., 2022), boxes that reach the threshold are matched
+// first, and fainter ones may then continue a track but not start one. A match is worth the log of its odds, from
+// motion and appearance, where ByteTrack takes the overlap.
+#pragma once
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "tracking/appearance.hpp"
+#include "tracking/motion.hpp"
+
+namespace pedcore {
+
+struct TrackedPicture {
+  PixelView pixels;
+  Size size;  // That the boxes refer to.
+};
+
+class Tracker {
+ public:
+  static constexpr int kMostBoxes = 2000;
+  // After so long without a box, an id is never given again.
+  static constexpr double kLongestGap = 5;
+
+  explicit Tracker(double threshold) : threshold_(threshold) {}
+
+  // Returns the id of each box, from 1, or 0 for a box that is not reported. `seconds` have passed since the last call.
+  // Requires: finite boxes with no negative size, best first, with a score each, and `seconds` of at least 0.
+  std::vector<std::int64_t> update(const std::vector<Box>& boxes, const std::vector<double>& scores, double seconds,
+                                   const std::optional<TrackedPicture>& picture);
+
+ private:
+  struct Track {
+    Motion motion;
+    Look look;
+    std::int64_t id = 0;  // Until it is reported.
+    std::int64_t sightings = 1;
+    double unseen = 0;   // Seconds since its last box,
+    double missing = 0;  // and from that box to the last frame without one.
+    bool matched = false;
+  };
+  struct Frame {
+    std::vector<Pose> poses;
+    std::vector<Look> looks;
+    std::vector<int> tracks;  // For each box, or -1.
+  };
+
+  void advance(double seconds);
+  void match(Frame& frame, int first, int end, bool faint);
+  void absorb(const Frame& frame);
+
+  double threshold_;
+  std::vector<Track> tracks_;
+  MotionNoise noise_;
+  LookSpread spread_;
+  std::int64_t last_id_ = 0;
+  bool started_ = false;
+};
+
+}  // namespace pedcore
