@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sized
+from contextlib import contextmanager
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -51,3 +52,20 @@ def warn(message: str) -> None:
     import logging
 
     logging.getLogger("pedcore").warning("%s", message)
+
+
+@contextmanager
+def printing_warnings() -> Iterator[None]:
+    """Show the warnings of the block as the command line does: marked as such, and clear of any progress bar."""
+    import logging
+
+    class Printer(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            note(f"Warning: {record.getMessage()}")
+
+    logger, printer = logging.getLogger("pedcore"), Printer(logging.WARNING)
+    logger.addHandler(printer)
+    try:
+        yield
+    finally:
+        logger.removeHandler(printer)

@@ -100,7 +100,7 @@ class Detector(SetOnce):
         """Find the people in an array, a PIL image or a file. The order of the colour channels does not matter."""
         return self._detect(image, self.model, self.filter)
 
-    def stream(self, source: Any, every: int = 1) -> Iterator[tuple[Frame, Detections]]:
+    def stream(self, source: Any, every: int = 1, *, track: bool = False) -> Iterator[tuple[Frame, Detections]]:
         """Yield each frame of `source` with its people, in order.
 
         Parameters
@@ -109,10 +109,12 @@ class Detector(SetOnce):
             A video, folder, glob, camera number, stream address or iterable of images.
         every : int
             Take only every so many frames.
+        track : bool
+            Follow people from frame to frame, and give them `ids`. Each video has its own.
         """
         from pedcore.streaming import stream
 
-        return stream(self, source, every=every)
+        return stream(self, source, every=every, track=track)
 
     def for_stream(self) -> Callable[[ImageLike], Detections]:
         """Return a function to call on the frames of one stream, in order. It holds the motion filter's memory."""

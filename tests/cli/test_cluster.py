@@ -58,4 +58,4 @@ def test_a_killed_worker_loses_nothing(client):
 
 def test_without_dask_the_error_gives_the_command(cli, photos, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    assert 'pip install "pedcore[cluster]"' in cli("detect in --scheduler 127.0.0.1:0", status=1).stderr
+    assert 'pip install ".[cluster]"' in cli("detect in --scheduler 127.0.0.1:0", status=1).stderr

@@ -59,7 +59,7 @@ def test_csv_equals_the_library_and_has_a_row_for_no_one(cli, photos):
     assert [row["image"] for row in table] == photos
     for name in photos[:-1]:
         assert boxes(table, name) == pytest.approx(pedcore.detect(name).xywh, abs=0.006)
-    assert "4 people in 5 photos" in result.stderr
+    assert "4 detections in 5 photos" in result.stderr
     assert cli("detect in -q").stderr == ""
 
 
@@ -230,7 +230,7 @@ def test_one_photo_loads_only_what_it_needs(photos):
     loaded = {line.split("|")[-1].strip() for line in log.splitlines()}
     assert {"numpy", "pedcore.results.records"} <= loaded
     assert loaded.isdisjoint({"cv2", "sklearn", "scipy", "matplotlib", "tqdm", "yaml", "distributed", "lightgbm"})
-    assert loaded.isdisjoint({"csv", "glob", "pedcore.results", "pedcore.video.containers", "pedcore.cli.journal"})
+    assert loaded.isdisjoint({"csv", "glob", "pedcore.results.readers", "pedcore.video.containers", "pedcore.cli.journal"})
 
 
 def test_progress_shows_a_rate_on_a_terminal(monkeypatch, capsys):

@@ -132,7 +132,17 @@ def test_yolo_files_stay_in_their_folder_and_are_not_overwritten(tmp_path):
     writer.write(Record("/x/../a.jpg", TWO, size=(200, 100)))
     assert (tmp_path / "out/x/a.txt").read_text().startswith("0 0.2000000 0.5000000 0.2000000 0.8000000 0.99")
     with pytest.raises(ValueError, match="would share"):
-        writer.write(Record("x/a.png", NOBODY, size=(200, 100)))
+        writer.write(Record("x/a.jpg", NOBODY, size=(200, 100)))
+    assert [path.read_text().count("\n") for path in (tmp_path / "out/x").iterdir()] == [2]
+
+
+@pytest.mark.parametrize("names", [[], ["a.jpg", "a.png", "b.jpg"]])
+def test_yolo_namesakes_keep_their_suffixes(tmp_path, names):
+    writer = YoloWriter(tmp_path, names=names)
+    for name, found in {"a.jpg": TWO, "b.jpg": TWO[:1], "a.png": NOBODY}.items():
+        writer.write(Record(name, found, size=(200, 100)))
+    rows = {path.name: path.read_text().count("\n") for path in tmp_path.iterdir()}
+    assert rows == {"a.jpg.txt": 2, "b.txt": 1, "a.png.txt": 0}
 
 
 def test_mot_numbers_photos_by_name_whatever_order_the_labels_have(put):

@@ -105,14 +105,14 @@ def test_slow_pictures_stay_where_ctrl_c_reaches_them(folder, monkeypatch, secon
 
 
 def test_the_next_photo_is_read_during_the_search(folder, monkeypatch):
-    second_read, read = threading.Event(), scan.read_image
+    second_read, read = threading.Event(), scan.as_picture
 
     def reading(path):
         if path.endswith("/1.bmp"):
             second_read.set()
         return read(path)
 
-    monkeypatch.setattr(scan, "read_image", reading)
+    monkeypatch.setattr(scan, "as_picture", reading)
     stream = pedcore.Detector(threads=1).stream(folder)
     next(stream)
     assert second_read.wait(10)

@@ -9,6 +9,8 @@ import click
 
 from pedcore import __version__
 from pedcore._errors import USER_ERRORS, describe
+from pedcore._progress import printing_warnings
+from pedcore.cli.signals import handling_signals
 
 _COMMANDS = ("demo", "detect", "eval", "train", "study", "info")
 _INTERRUPTED = 130  # what shells report for Ctrl-C
@@ -26,7 +28,8 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with handling_signals(), printing_warnings():
+                return super().invoke(ctx)
         except BrokenPipeError:
             raise  # `pedcore ... | head`, which click ends quietly
         except USER_ERRORS as error:

@@ -7,17 +7,17 @@ from pathlib import Path
 import click
 
 import pedcore
+from pedcore.cli.guards import FILE, check_targets
 
 _FRAME = Path(pedcore.__file__).parent / "data" / "demo.jpg"
 _PICTURE = Path("pedcore-demo.png")
 
 
 @click.command("demo")
-@click.option("-o", "--output", type=click.Path(path_type=Path), default=_PICTURE, show_default=True)
+@click.option("-o", "--output", type=FILE, default=_PICTURE, show_default=True)
 @click.option("--overwrite", is_flag=True, help="Replace an existing file that has another name than the default.")
 def command(output: Path, overwrite: bool) -> None:
     """Find the people in a built-in street scene, and save a picture."""
-    from pedcore.cli.guards import check_targets
     from pedcore.images.files import read_image, write_image
 
     may_replace = overwrite or output == _PICTURE

@@ -10,14 +10,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pedcore.cli.guards import check_targets
+from pedcore.cli.guards import FILE, check_targets
 from pedcore.cli.labelled import EXISTING, ListCommand, label_options, naming_options, read_dataset
 from pedcore.cli.options import MODEL_HELP, detector_options, option_files
 
 if TYPE_CHECKING:
     from pedcore.evaluation import Report
-
-_FILE = click.Path(dir_okay=False, path_type=Path)
 
 
 def _parse_aspect(ctx: click.Context, param: click.Parameter, text: str) -> float | str | None:
@@ -71,8 +69,8 @@ def _table(summaries: list[dict[str, Any]]) -> str:
 @click.argument("dataset", type=EXISTING)
 @click.option("--model", "models", multiple=True, metavar="NAME...", help=f"{MODEL_HELP}  [default: default]")
 @click.option("--detections", multiple=True, type=EXISTING, metavar="FILE...", help="Results files or YOLO folders.")
-@click.option("--plot", type=_FILE, help="Save the curves as .png, .svg or .pdf.")
-@click.option("--mistakes", type=_FILE, help="Save the worst false positives and misses as .png or .jpg.")
+@click.option("--plot", type=FILE, help="Save the curves as .png, .svg or .pdf.")
+@click.option("--mistakes", type=FILE, help="Save the worst false positives and misses as .png or .jpg.")
 @click.option("--overwrite", is_flag=True, help="Replace the files of --plot and --mistakes if they exist.")
 @click.option("--json", "as_json", is_flag=True, help="Print a list with one object for each detector.")
 @label_options

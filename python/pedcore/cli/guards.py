@@ -6,6 +6,25 @@ import errno
 import os
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
+
+import click
+
+
+class _FileName(click.Path):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if names_folder(value):
+            self.fail(f"{os.fspath(value)} is a folder, where a file name is needed", param, ctx)
+        return super().convert(value, param, ctx)
+
+
+FILE = _FileName(dir_okay=False, path_type=Path)
+"""The type of an option that names a file to write. It refuses a folder, also a new one such as ``results/``."""
+
+
+def names_folder(text: str | os.PathLike[str]) -> bool:
+    """Tell whether a path is a folder, or is typed as one. A `Path` forgets the slash at its end."""
+    return os.path.basename(text) in ("", ".", "..") or Path(text).is_dir()  # noqa: PTH119
 
 
 def check_targets(targets: Iterable[Path], inputs: Iterable[str], *, may_replace: bool, hint: str = "") -> None:

@@ -17,9 +17,9 @@ from typing import Any
 
 import numpy as np
 
-from pedcore.cli.sinks import append
+from pedcore.cli.text_file import append
 from pedcore.detections import Detections
-from pedcore.streaming.jobs import Job, Seen
+from pedcore.streaming.jobs import Event, Job, Seen
 from pedcore.video.frame import Frame
 
 
@@ -34,7 +34,7 @@ class _Entry:
 
 
 class Journal:
-    """An open log, locked against a second run. Unless it is loaded, its first result starts it afresh."""
+    """An open log, locked against a second run. Unless it is loaded, `begin` starts it afresh."""
 
     def __init__(self, path: Path, settings: dict[str, Any]) -> None:
         self._path, self._settings, self._begun = path, settings, False
@@ -107,20 +107,23 @@ class Journal:
                 file.seek(start)
                 while file.tell() < end:
                     index, time, size, xywh, scores = json.loads(file.readline())[2]
-                    frame = Frame(job.place if time is None else index, time, job.source.name, None)
-                    yield Seen(frame, Detections(np.reshape(xywh, (-1, 4)), np.array(scores)), tuple(size))
+                    frame = Frame(job.place if time is None else index, time, job.source.name)
+                    yield Seen(job, frame, Detections(np.reshape(xywh, (-1, 4)), np.array(scores)), tuple(size))
 
-    def add(self, job: Job, seen: Seen | None) -> None:
-        """Log a result, or with None that a video is done."""
+    def begin(self) -> None:
+        """Get ready for the first result."""
         if not self._begun:
             self._file.truncate(0)
             self._put(self._settings)
             self._begun = True
-        result = seen and [
-            *(seen.frame.index, seen.frame.time, seen.size),
-            *(seen.found.xywh.tolist(), seen.found.scores.tolist()),
-        ]
-        self._put([job.source.name, self._stamp(job), result])
+
+    def add(self, event: Event) -> None:
+        """Log a result with all its boxes, or that a video is done."""
+        result = None
+        if isinstance(event, Seen):
+            boxes = event.found if event.faint is None else event.faint
+            result = [event.frame.index, event.frame.time, event.size, boxes.xywh.tolist(), boxes.scores.tolist()]
+        self._put([event.job.source.name, self._stamp(event.job), result])
 
     def close(self, *, finished: bool) -> None:
         """Close the log, and remove it if the run has `finished` or it holds nothing."""

@@ -7,14 +7,14 @@ from typing import Any
 
 import click
 
-from pedcore.cli.guards import check_targets
+from pedcore.cli.guards import FILE, check_targets
 from pedcore.cli.labelled import EXISTING, label_options, read_dataset
 from pedcore.training import KINDS, MOST_ROUNDS, RECIPES, train
 
 
 @click.command("train")
 @click.argument("dataset", type=EXISTING)
-@click.option("-o", "--output", required=True, type=click.Path(dir_okay=False, path_type=Path), help="The model file.")
+@click.option("-o", "--output", required=True, type=FILE, help="The model file.")
 @click.option("--kind", type=click.Choice(list(KINDS)), help="Of model.  [default: cascade]")
 @click.option("--negatives", multiple=True, metavar="PATH", help="Photos or a video without people. May be repeated.")
 @click.option("--recipe", type=click.Choice(RECIPES), default="best", show_default=True, help="How samples are chosen.")

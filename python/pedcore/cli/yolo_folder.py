@@ -1,7 +1,8 @@
-"""The folder of ``--format yolo``, with a file for each picture.
+"""A folder of YOLO files, with one for each picture.
 
-Users keep their own labels in such folders, under the same names. So a hidden list there notes each file that is
-written, as ``[source, file, checksum]``, and only a file that still matches its line is ever deleted.
+Users keep their own labels in such folders, under the same names, and correct ours. So a hidden list there notes each
+file that is written, as ``[source, file, checksum]``. Only a file that still matches its line is ever deleted, or
+replaced by ``--resume``.
 """
 
 from __future__ import annotations
@@ -9,21 +10,22 @@ from __future__ import annotations
 import glob
 import json
 import zlib
-from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from pedcore._atomic import write_atomically
-from pedcore._progress import note
-from pedcore.cli.sinks import Policy, Write, append, open_file, record_of
-from pedcore.results.names import yolo_name
-from pedcore.results.records import yolo_text
+from pedcore._progress import warn
+from pedcore.cli.run import Consumer, Run
+from pedcore.cli.text_file import append, other_results
+from pedcore.results.names import check_name_fits, yolo_name
+from pedcore.results.records import Record
+from pedcore.results.writers import YoloWriter
 from pedcore.streaming.jobs import Seen
-from pedcore.video.sources import Source
 
 _LIST = ".pedcore-written"
+_DRAFT = ".pedcore-draft"  # one name, so that the next run clears away what a kill leaves
 
 
 class _Written(NamedTuple):
@@ -35,52 +37,66 @@ class _Written(NamedTuple):
         return json.dumps(self).encode() + b"\n"
 
 
-class YoloFolder:
-    """The files of `sources` in `folder`. They are named by `short_names`, which has a relative path for each."""
+class YoloFolder(Consumer):
+    """Writes each result's file to `folder`, under its source's short name. `scores` are a sixth column."""
 
-    def __init__(self, folder: Path, sources: list[Source], short_names: dict[str, str]) -> None:
-        self._folder, self._sources, self._short_names = folder, sources, short_names
-        self._uses = Counter(str(yolo_name(short)).casefold() for short in short_names.values())
+    def __init__(self, run: Run, folder: Path, *, scores: bool = True) -> None:
+        if not folder.is_dir():
+            check_name_fits(folder, "yolo")
+        self._run, self._folder, self._scores = run, folder, scores
 
-    def existing(self) -> list[Path]:
+    def path(self, name: str, frame: int | None) -> Path:
+        """Return the file for a source's name, and for a video its frame's index. Call it after `targets`."""
+        return self._writer.path(self._short_names[name], frame)
+
+    def targets(self) -> list[Path]:
         """List the files that would read as results of the sources, whoever wrote them."""
-        return [*self._named_after_sources(), *self._unchanged(self._listed())]
+        self._short_names = self._run.short_names()
+        self._writer = YoloWriter(self._folder, names=self._short_names.values(), scores=self._scores)
+        return list(dict.fromkeys([*self._named_after_sources(), *self._unchanged(self._listed())]))
 
-    @contextmanager
-    def open(self, policy: Policy) -> Iterator[Write]:
-        """Write each result's file. To "replace" is first to delete what earlier runs wrote for the same sources."""
+    def start(self) -> None:
         listed = self._listed()
-        if policy == "replace":
-            for path in self._unchanged(listed):
-                path.unlink()
+        self._ours = set(self._unchanged(listed))
+        if not self._run.verifying:  # what is still a result is written again, and no stale frame remains
+            while self._ours:
+                self._ours.pop().unlink()
             replaced = set(self._short_names.values())
             listed = [written for written in listed if written.source not in replaced]
         write_atomically(self._folder / _LIST, b"".join(map(_Written.line, listed)))
-        known, leftovers = set(listed), set(self._named_after_sources())
+        self._known, self._leftovers = set(listed), set(self._named_after_sources())
+        self._corrected: list[Path] = []
+        self._list = (self._folder / _LIST).open("ab", buffering=0)
 
-        def write(seen: Seen) -> None:
-            record = record_of(seen)
-            name, text = self._file_name(record.name, record.frame), yolo_text(record)
-            written = _Written(self._short_names[record.name], name.as_posix(), zlib.crc32(text.encode()))
-            if written not in known:
-                append(list_file, written.line())
-            with open_file(self._folder / name, policy) as file:
-                file.write(text)
-            leftovers.discard(self._folder / name)
+    def add(self, seen: Seen) -> None:
+        name = seen.frame.name
+        path = self.path(name, None if seen.frame.time is None else seen.frame.index)
+        data = self._writer.text(Record(name, seen.found, seen.size)).encode()
+        self._leftovers.discard(path)
+        held = path.read_bytes() if self._run.request.resume and path.is_file() else None
+        if held not in (None, data):
+            if path in self._ours:
+                raise other_results(path)
+            self._corrected.append(path)
+        written = _Written(self._short_names[name], path.relative_to(self._folder).as_posix(), zlib.crc32(data))
+        if written not in self._known:
+            append(self._list, written.line())
+        if held is None:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            (self._folder / _DRAFT).write_bytes(data)  # or a file cut by a kill would pass for a corrected one
+            (self._folder / _DRAFT).replace(path)
 
-        with (self._folder / _LIST).open("ab", buffering=0) as list_file:
-            yield write
-        if leftovers:
-            note(f"Warning: kept {len(leftovers)} file(s) that are no results of this run, such as {min(leftovers)}")
-
-    def _file_name(self, name: str, frame: int | None) -> Path:
-        """Of ``a.jpg`` and ``a.png``, each keeps its suffix."""
-        short = self._short_names[name]
-        return yolo_name(f"{short}.txt" if self._uses[str(yolo_name(short)).casefold()] > 1 else short, frame)
+    def close(self, finished: bool) -> None:
+        self._list.close()
+        (self._folder / _DRAFT).unlink(missing_ok=True)
+        if self._corrected:
+            warn(f"kept {len(self._corrected)} file(s) that were edited, such as {self._corrected[0]}")
+        if finished and self._leftovers:
+            warn(f"kept {len(self._leftovers)} file(s) that are no results of this run, such as {min(self._leftovers)}")
 
     def _named_after_sources(self) -> Iterator[Path]:
-        for source in self._sources:
-            first = self._folder / self._file_name(source.name, None if source.kind == "photo" else 0)
+        for source in self._run.sources:
+            first = self.path(source.name, None if source.kind == "photo" else 0)
             if source.kind != "photo":
                 stem, _, number = first.stem.rpartition("_")
                 yield from sorted(first.parent.glob(f"{glob.escape(stem)}_{'[0-9]' * len(number)}*.txt"))

@@ -12,15 +12,16 @@ from pedcore._listing import natural_key
 if TYPE_CHECKING:
     from pedcore.datasets.dataset import Dataset
 
-# The formats that each suffix may hold, the usual one first.
-_SUFFIXES = {
-    ".csv": ("csv", "counts"),
-    ".tsv": ("csv", "counts"),
-    ".jsonl": ("jsonl",),
-    ".ndjson": ("jsonl",),
-    ".json": ("coco",),
-    ".txt": ("mot", "csv", "counts", "jsonl", "coco"),
+FORMATS = {
+    "mot": (".txt",),
+    "csv": (".csv", ".tsv", ".txt"),
+    "counts": (".csv", ".tsv", ".txt"),
+    "jsonl": (".jsonl", ".ndjson", ".txt"),
+    "coco": (".json", ".txt"),
+    "yolo": (),
 }
+"""The formats of results, with the suffixes that a file of each may have. A suffix stands for the first that has it."""
+
 _OTHER_FILE_TYPES = frozenset(
     {".xlsx", ".xls", ".ods", ".xml", ".html", ".yaml", ".yml", ".pdf", ".parquet", ".feather", ".h5", ".mat"}
     | {".npy", ".npz", ".pkl", ".db", ".sqlite", ".zip", ".gz", ".bz2", ".xz", ".zst"}
@@ -29,7 +30,7 @@ _OTHER_FILE_TYPES = frozenset(
 
 def format_of(path: PurePath) -> str | None:
     """Return the format that a path's suffix stands for, if any."""
-    return next(iter(_SUFFIXES.get(path.suffix.lower(), ())), None)
+    return next((format for format, suffixes in FORMATS.items() if path.suffix.lower() in suffixes), None)
 
 
 def delimiter_of(path: PurePath | None) -> str:
@@ -39,10 +40,11 @@ def delimiter_of(path: PurePath | None) -> str:
 
 def check_name_fits(path: PurePath, format: str) -> None:
     """Refuse a name whose suffix promises other contents than `format`."""
-    suffix = path.suffix.lower()
-    if suffix in _OTHER_FILE_TYPES or format not in _SUFFIXES.get(suffix, (format,)):
-        fitting = " or ".join(known for known, formats in _SUFFIXES.items() if format in formats)
-        remedy = f"end the name in {fitting}" if fitting else "name a folder"
+    if format not in FORMATS:
+        raise ValueError(f"format must be one of {', '.join(FORMATS)}, not {format!r}")
+    suffix, fitting = path.suffix.lower(), FORMATS[format]
+    if suffix in _OTHER_FILE_TYPES or (format_of(path) and suffix not in fitting):
+        remedy = f"end the name in {' or '.join(fitting)}" if fitting else "name a folder"
         raise ValueError(f"{path} would hold the format {format}, and so be no {suffix} file; {remedy}")
 
 

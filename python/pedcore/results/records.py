@@ -72,52 +72,75 @@ def _moment_cells(record: Record, video: bool) -> list[str]:
     return ["" if moment.get(key) is None else str(moment[key]) for key in ("frame", "time")] * video
 
 
-def _table(columns: str, rows: Callable[[Record], Sequence[Sequence[Any]]], video: bool, delimiter: str) -> TextFormat:
-    """Lay out the `rows` of each record between its name and, for video, its frame and time."""
+def _ids(record: Record) -> list[int | None]:
+    return [None] * len(record.found) if record.found.ids is None else record.found.ids.tolist()
+
+
+def _table(
+    columns: str, rows: Callable[[Record], Sequence[Sequence[Any]]], video: bool, tracked: bool, delimiter: str
+) -> TextFormat:
+    """Lay out the `rows` of each record after its name, and before a video's frame and time and a person's id."""
 
     def text(record: Record) -> str:
-        start, end = text_cell(record.name) + delimiter, delimiter.join(["", *_moment_cells(record, video)]) + "\n"
-        return "".join(start + delimiter.join(map(str, row)) + end for row in rows(record))
+        start, end = text_cell(record.name) + delimiter, delimiter.join(["", *_moment_cells(record, video)])
+        lines = [start + delimiter.join(map(str, row)) + end for row in rows(record)]
+        if tracked:
+            ids = _ids(record) or [None]
+            lines = [f"{line}{delimiter}{'' if id is None else id}" for line, id in zip(lines, ids, strict=True)]
+        return "\n".join(lines) + "\n"
 
-    return TextFormat(text, f"image {columns}{' frame time' * video}\n".replace(" ", delimiter))
+    return TextFormat(text, f"image {columns}{' frame time' * video}{' id' * tracked}\n".replace(" ", delimiter))
 
 
 def _jsonl_text(record: Record) -> str:
-    boxes = [dict(zip(("x", "y", "width", "height", "score"), row, strict=True)) for row in _rows(record)]
+    boxes = [
+        dict(zip(("x", "y", "width", "height", "score"), row, strict=True)) | ({} if id is None else {"id": id})
+        for row, id in zip(_rows(record), _ids(record), strict=True)
+    ]
     return json.dumps({"image": record.name, **_moment(record), "detections": boxes}) + "\n"
 
 
 def _coco_text(record: Record, class_id: int) -> str:
+    """A person's id is ``track_id``, as in COCO's video offshoots: ``id`` is taken."""
     image_id = default_image_id(record.name, record.frame) if record.image_id is None else record.image_id
-    image = {"image_id": image_id, "file_name": record.name, **_moment(record)}
-    person = {"category_id": class_id, "category_name": "person"}
+    common = {"image_id": image_id, "file_name": record.name, **_moment(record)}
+    common |= {"category_id": class_id, "category_name": "person"}
     return ",".join(
-        "\n" + json.dumps({**image, **person, "bbox": box, "score": score}) for *box, score in _rows(record)
+        "\n" + json.dumps({**common, "bbox": box, "score": score} | ({} if id is None else {"track_id": id}))
+        for (*box, score), id in zip(_rows(record), _ids(record), strict=True)
     )
 
 
 def _mot_text(record: Record) -> str:
     frame = 1 + (record.place if record.frame is None else record.frame)
-    return "".join(f"{frame},-1,{x + 1:.2f},{y + 1:.2f},{w},{h},{s},-1,-1,-1\n" for x, y, w, h, s in _rows(record))
+    return "".join(
+        f"{frame},{-1 if id is None else id},{x + 1:.2f},{y + 1:.2f},{w},{h},{score},-1,-1,-1\n"
+        for (x, y, w, h, score), id in zip(_rows(record), _ids(record), strict=True)
+    )
 
 
-def text_format(format: str, *, video: bool = False, class_id: int = 1, delimiter: str = ",") -> TextFormat:
+def text_format(
+    format: str, *, video: bool = False, tracked: bool = False, class_id: int = 1, delimiter: str = ","
+) -> TextFormat:
     """Return one of the formats that fit a single stream.
 
     Parameters
     ----------
-    format : {"csv", "jsonl", "counts", "coco", "mot"}
+    format : str
+        Any format of results but "yolo".
     video : bool
         Whether CSV and counts get the columns ``frame`` and ``time``, which stay empty for a photo.
+    tracked : bool
+        Whether CSV gets the last column ``id``. JSON and MOT have the ids of any record that has them.
     class_id : int
         COCO's category id for people.
     delimiter : str
         What separates the cells of CSV and counts: a comma or a tab.
     """
     formats = {
-        "csv": _table("x y width height score", lambda record: _rows(record) or [[""] * 5], video, delimiter),
+        "csv": _table("x y width height score", lambda record: _rows(record) or [[""] * 5], video, tracked, delimiter),
         "jsonl": TextFormat(_jsonl_text),
-        "counts": _table("count", lambda record: [[len(record.found)]], video, delimiter),
+        "counts": _table("count", lambda record: [[len(record.found)]], video, False, delimiter),
         "coco": TextFormat(functools.partial(_coco_text, class_id=class_id), header="[", separator=",", footer="\n]\n"),
         "mot": TextFormat(_mot_text),
     }
@@ -126,13 +149,14 @@ def text_format(format: str, *, video: bool = False, class_id: int = 1, delimite
     return formats[format]
 
 
-def yolo_text(record: Record, class_id: int = 0) -> str:
-    """Return the rows ``class cx cy w h score`` of one image."""
+def yolo_text(record: Record, class_id: int = 0, *, scores: bool = True) -> str:
+    """Return the rows ``class cx cy w h score`` of one image, or without `scores` their first five columns."""
     if record.size is None:
         raise ValueError(f"the record of {record.name} needs a size to be written as YOLO")
     width, height = record.size
     return "".join(
-        f"{class_id} {(x + w / 2) / width:.7f} {(y + h / 2) / height:.7f} {w / width:.7f} {h / height:.7f} {score}\n"
+        f"{class_id} {(x + w / 2) / width:.7f} {(y + h / 2) / height:.7f} {w / width:.7f} {h / height:.7f}"
+        f"{f' {score}' * scores}\n"
         for x, y, w, h, score in _rows(record)
     )
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,19 +18,52 @@ if TYPE_CHECKING:
 
 
 class YoloWriter:
-    """Writes one file for each record into `folder`, at `yolo_name`; it is empty if no one was found."""
+    """Writes one file for each record into `folder`; it is empty if no one was found.
 
-    def __init__(self, folder: str | os.PathLike[str], class_id: int = 0) -> None:
-        self._folder, self._class_id = Path(folder), class_id
-        self._written: dict[Path, str] = {}
+    Parameters
+    ----------
+    folder : path
+    class_id : int
+    names : iterable of str
+        The names of the records to come. Of two such as ``a.jpg`` and ``a.png``, each then keeps its suffix, as in
+        ``a.jpg.txt``. Without them, the files of the first are renamed when the second comes.
+    scores : bool
+        Whether rows have the score as a sixth column. Labels to train on have five.
+    """
+
+    def __init__(
+        self, folder: str | os.PathLike[str], class_id: int = 0, *, names: Iterable[str] = (), scores: bool = True
+    ) -> None:
+        self.folder, self._class_id, self._scores = Path(folder), class_id, scores
+        self._namesakes: defaultdict[str, set[str]] = defaultdict(set)
+        self._written: dict[Path, tuple[str, int | None]] = {}
+        for name in names:
+            self._namesakes_of(name).add(name)
+
+    def path(self, name: str, frame: int | None = None) -> Path:
+        """Return the file for an image's name, or for a video's and a 0-based frame number."""
+        return self.folder / yolo_name(f"{name}.txt" if len(self._namesakes_of(name)) > 1 else name, frame)
+
+    def text(self, record: Record) -> str:
+        """Return what the file of a record holds."""
+        return yolo_text(record, self._class_id, scores=self._scores)
 
     def write(self, record: Record) -> None:
         """Write one record."""
-        path = self._folder / yolo_name(record.name, record.frame)
-        if self._written.setdefault(path, record.name) != record.name:
-            raise ValueError(f"{self._written[path]} and {record.name} would share {path}; rename one of them")
+        name, namesakes = record.name, self._namesakes_of(record.name)
+        first_clash = len(namesakes) == 1 and name not in namesakes
+        namesakes.add(name)
+        for path, earlier in list(self._written.items()) if first_clash else ():
+            if earlier[0] in namesakes:
+                self._written[path.replace(self.path(*earlier))] = self._written.pop(path)
+        path = self.path(name, record.frame)
+        if (owner := self._written.setdefault(path, (name, record.frame))[0]) != name:
+            raise ValueError(f"{owner} and {name} would share {path}; rename one of them")
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(yolo_text(record, self._class_id), encoding="utf-8", newline="\n")
+        path.write_text(self.text(record), encoding="utf-8", newline="\n")
+
+    def _namesakes_of(self, name: str) -> set[str]:
+        return self._namesakes[str(yolo_name(name)).casefold()]
 
 
 def write_results(
@@ -57,12 +91,13 @@ def write_results(
         raise ValueError(f"detections must have one item for each of {len(data)} images, not {len(found)}")
     class_id = next(iter(data.class_ids.get(format, ())), 0 if format == "yolo" else 1)
     if format == "yolo":
-        folder = YoloWriter(path, class_id)
+        folder = YoloWriter(path, class_id, names=[sample.name for sample in data])
         for sample, boxes in zip(data, found, strict=True):
             folder.write(Record(sample.name, boxes, size=sample.size))
         return
     video = any(sample.frame is not None for sample in data)
-    layout = text_format(format, video=video, class_id=class_id, delimiter=delimiter_of(path))
+    tracked = any(boxes.ids is not None for boxes in found)
+    layout = text_format(format, video=video, tracked=tracked, class_id=class_id, delimiter=delimiter_of(path))
     with atomic_path(path) as draft, draft.open("w", encoding="utf-8", newline="") as stream:
         writer = StreamWriter(stream, layout)
         for sample, boxes, place, image_id in zip(data, found, frame_numbers(data), image_ids(data), strict=True):

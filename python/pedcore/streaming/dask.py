@@ -5,21 +5,24 @@ from __future__ import annotations
 import dataclasses
 import itertools
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterator
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from pedcore._checks import flag
 from pedcore._progress import warn
 from pedcore.streaming.front import jobs_for, pairs
 from pedcore.streaming.jobs import Ended, Event, Job, Seen, batches
+from pedcore.streaming.reread import with_pictures
 from pedcore.streaming.scan import scan
+from pedcore.streaming.sifting import Sieve
+from pedcore.video.frame import Frame
 
 if TYPE_CHECKING:
     from pedcore.detections import Detections
     from pedcore.detector import Detector
-    from pedcore.video.frame import Frame
 
 __all__ = ["stream"]
 
@@ -28,7 +31,9 @@ _TASKS_PER_THREAD = 4  # under way, so that one long video does not idle the res
 _CONNECT_SECONDS = 10
 
 
-def stream(detector: Detector, source: Any, client: Any, *, every: int = 1) -> Generator[tuple[Frame, Detections]]:
+def stream(
+    detector: Detector, source: Any, client: Any, *, every: int = 1, track: bool = False
+) -> Generator[tuple[Frame, Detections]]:
     """Do as `Detector.stream` does, with the same results in the same order, on a cluster.
 
     Parameters
@@ -39,6 +44,7 @@ def stream(detector: Detector, source: Any, client: Any, *, every: int = 1) -> G
     client : distributed.Client or str
         A client, or a scheduler's address.
     every : int
+    track : bool
 
     Yields
     ------
@@ -49,7 +55,9 @@ def stream(detector: Detector, source: Any, client: Any, *, every: int = 1) -> G
     jobs = jobs_for(source, every)
     if jobs is None:
         raise TypeError(f"source must be a path or a list of paths for a cluster, not {type(source).__name__}")
-    return pairs(scan_on_cluster(detector, jobs, every, client), several=len(jobs) > 1)
+    sieve = Sieve(detector, track=flag("track", track))
+    events = sieve.sift(with_pictures(scan_on_cluster(sieve.searcher, jobs, every, client)))
+    return pairs(_without_pixels(events), several=len(jobs) > 1)
 
 
 def scan_on_cluster(detector: Detector, jobs: list[Job], every: int, client: Any) -> Generator[Event]:
@@ -57,31 +65,60 @@ def scan_on_cluster(detector: Detector, jobs: list[Job], every: int, client: Any
     if any(job.source.kind == "live" for job in jobs):
         raise ValueError("a cluster takes photos and video files, not a camera or stream")
     detector.check()
-    parts = batches(map(_with_absolute_path, jobs), every, remembers=detector.stateful, size=_PHOTOS_PER_TASK)
+    parts = batches(map(_with_absolute_path, jobs), every, stateful=detector.stateful, size=_PHOTOS_PER_TASK)
     with _connected(client) as cluster:
-        from distributed import KilledWorker
-
         if not cluster.nthreads():
             warn("the scheduler has no workers yet; waiting for one")
-        # As a task, unlike scattered data, the detector outlives the workers that hold it.
-        shared = cluster.submit(_on_one_thread, detector, pure=False)
+        tasks = _Tasks(cluster, detector, every)
         pending: deque[tuple[list[Job], Any]] = deque()
         while True:
             room = _TASKS_PER_THREAD * max(1, sum(cluster.nthreads().values())) - len(pending)
-            for batch in itertools.islice(parts, max(0, room)):
-                # Inside an object, since Dask searches plain arguments for tasks and keys.
-                pending.append((batch, cluster.submit(_Task(batch, every), shared, pure=False)))
+            pending.extend((batch, tasks.submit(batch)) for batch in itertools.islice(parts, max(0, room)))
             if not pending:
                 return
             batch, future = pending.popleft()
-            try:
-                yield from future.result()
-            except CancelledError as error:
-                raise ConnectionError("the scheduler went away, or cancelled the work") from error
-            except KilledWorker:
-                yield from (
-                    Ended(f"{job.source.name}: workers kept dying at its task") for job in batch if not job.done
-                )
+            if (events := _result(future)) is None:
+                for _, other in pending:  # so that no other task is near when a worker dies again
+                    _result(other)
+                events = tasks.one_by_one(batch)
+            yield from events
+
+
+class _Tasks:
+    def __init__(self, cluster: Any, detector: Detector, every: int) -> None:
+        self._cluster, self._detector, self._every = cluster, detector, every
+        self._shared: Any = None
+
+    def submit(self, jobs: list[Job]) -> Any:
+        if self._shared is None or self._shared.status == "error":
+            # As a task, unlike scattered data, the detector outlives the workers that hold it.
+            self._shared = self._cluster.submit(_on_one_thread, self._detector, pure=False)
+        # Inside an object, since Dask searches plain arguments for tasks and keys.
+        return self._cluster.submit(_Task(jobs, self._every), self._shared, pure=False)
+
+    def one_by_one(self, jobs: list[Job]) -> list[Event]:
+        """Find the files that kill workers, and do the rest. Dask also blames the tasks that only ran beside them."""
+        alone = {job: _result(self.submit([job._replace(done=False)])) for job in jobs}
+        sound = [job for job in jobs if alone[job] is not None]
+        if self._detector.stateful and len(sound) > 1:  # each result depends on the photos before it
+            events = _result(self.submit(sound))
+        else:
+            events = [event for job in sound if not job.done for event in alone[job] or ()]
+        lost = [job for job in jobs if not job.done and (events is None or alone[job] is None)]
+        failures = [Ended(job, f"{job.source.name}: the workers that read it kept dying") for job in lost]
+        return sorted([*(events or ()), *failures], key=lambda event: event.job.place)
+
+
+def _result(future: Any) -> list[Event] | None:
+    """Wait for a task, and return its events, or None if workers kept dying at it."""
+    from distributed import KilledWorker
+
+    try:
+        return list(future.result())
+    except CancelledError as error:
+        raise ConnectionError("the scheduler went away, or cancelled the work") from error
+    except KilledWorker:
+        return None
 
 
 @dataclasses.dataclass
@@ -98,9 +135,12 @@ def _on_one_thread(detector: Detector) -> Detector:
     return detector.replace(threads=1)
 
 
-def _without_pixels(events: Iterable[Event]) -> Iterator[Event]:
-    for event in events:
-        yield event._replace(frame=dataclasses.replace(event.frame, picture=None)) if isinstance(event, Seen) else event
+def _without_pixels(events: Generator[Event]) -> Generator[Event]:
+    with closing(events):
+        for event in events:
+            if isinstance(event, Seen):
+                event = event._replace(frame=Frame(event.frame.index, event.frame.time, event.frame.name))
+            yield event
 
 
 def _with_absolute_path(job: Job) -> Job:
@@ -112,7 +152,7 @@ def _connected(client: Any) -> Iterator[Any]:
     try:
         import distributed
     except ImportError as error:
-        raise ImportError('a cluster needs Dask. Install the extra with: pip install "pedcore[cluster]"') from error
+        raise ImportError('a cluster needs Dask. Install the extra with: pip install ".[cluster]"') from error
     connect: Any = distributed.Client
     if not isinstance(client, str):
         yield client

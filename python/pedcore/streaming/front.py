@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pedcore._checks import whole_number
+from pedcore._checks import flag, whole_number
 from pedcore._progress import warn
 from pedcore.streaming.jobs import Event, Job, Seen, plan
 from pedcore.streaming.scan import scan, scan_images
+from pedcore.streaming.sifting import Sieve
 from pedcore.video.frame import Frame
 from pedcore.video.sources import find_sources
 
@@ -23,7 +24,9 @@ if TYPE_CHECKING:
 _ERRORS_QUOTED = 10
 
 
-def stream(detector: Detector, source: Any, *, every: int = 1) -> Generator[tuple[Frame, Detections]]:
+def stream(
+    detector: Detector, source: Any, *, every: int = 1, track: bool = False
+) -> Generator[tuple[Frame, Detections]]:
     """Find the people in each picture of a source, in order.
 
     Parameters
@@ -34,6 +37,8 @@ def stream(detector: Detector, source: Any, *, every: int = 1) -> Generator[tupl
         images or of files' paths, which is not read ahead.
     every : int
         Take frames 0, `every`, ... of each video, and likewise of the photos.
+    track : bool
+        Give the people `ids`. Each video has its own, and a run of photos or images counts as one video.
 
     Yields
     ------
@@ -45,15 +50,16 @@ def stream(detector: Detector, source: Any, *, every: int = 1) -> Generator[tupl
     OSError
         After all else is done, if a file could not be read or a video broke off. Each is also logged as it is met.
     """
+    sieve = Sieve(detector, track=flag("track", track))
     if (jobs := jobs_for(source, every)) is not None:
-        return pairs(scan(detector, jobs, every), several=len(jobs) > 1)
+        return pairs(sieve.sift(scan(sieve.searcher, jobs, every)), several=len(jobs) > 1)
     one_image = isinstance(source, np.ndarray) and (source.ndim < 3 or (source.ndim == 3 and source.shape[2] <= 4))
     if one_image or isinstance(source, bytes) or not isinstance(source, Iterable):
         raise TypeError(
             f"source must be a path, address, camera number or iterable of images, not one {type(source).__name__}; "
             "for a single image, call the detector"
         )
-    return pairs(scan_images(detector, source, every))
+    return pairs(sieve.sift(scan_images(sieve.searcher, source, every)))
 
 
 def jobs_for(source: Any, every: int) -> list[Job] | None:

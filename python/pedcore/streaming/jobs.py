@@ -28,18 +28,33 @@ class Job(NamedTuple):
     done: bool = False
     """Nothing is wanted, though a filter with a memory may have to see it again."""
 
+    @property
+    def sequence(self) -> Source | None:
+        """What neighbouring jobs share if they are one sequence, as a run of photos is. Each video is its own."""
+        return None if self.source.kind == "photo" else self.source
+
 
 class Seen(NamedTuple):
-    """The people in a photo or frame, and its width and height if pedcore read it."""
+    """The people in one photo or frame."""
 
+    job: Job
     frame: Frame
     found: Detections
     size: tuple[int, int] | None
+    """The picture's width and height. It is None only for an image from an iterable."""
+    faint: Detections | None = None
+    """Every box that the search gave, before the threshold and the tracker. A `Sieve` fills it in."""
+
+    @property
+    def replayed(self) -> bool:
+        """Whether an earlier run found this, and is being resumed."""
+        return self.job.done or self.frame.index < self.job.start
 
 
 class Ended(NamedTuple):
     """The last event of each job. Its `error`, if any, names the source."""
 
+    job: Job
     error: str | None = None
 
 
@@ -58,19 +73,17 @@ def only_photos(jobs: Iterable[Job]) -> bool:
     return all(job.source.kind == "photo" for job in jobs)
 
 
-def batches(jobs: Iterable[Job], every: int, *, remembers: bool, size: int | None = None) -> Iterator[list[Job]]:
+def batches(jobs: Iterable[Job], every: int, *, stateful: bool, size: int | None = None) -> Iterator[list[Job]]:
     """Split the work still to do into independent parts: single videos, and runs of photos.
 
-    A run is one epoch if the detector `remembers` earlier frames, and otherwise up to `size` photos.
+    A run is one epoch if the detector is `stateful`, and otherwise up to `size` photos.
     """
-    size = EPOCH if remembers else size
+    size = EPOCH if stateful else size
 
     def part(job: Job) -> Source | int:
-        if job.source.kind != "photo":
-            return job.source
-        return job.place // every // size if size else 0
+        return job.sequence or (job.place // every // size if size else 0)
 
     for _, group in itertools.groupby(jobs, part):
-        batch = [job for job in group if remembers or not job.done]
+        batch = [job for job in group if stateful or not job.done]
         if not all(job.done for job in batch):
             yield batch

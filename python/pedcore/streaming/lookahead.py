@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from contextlib import closing
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -18,6 +18,8 @@ def map_ahead(work: Callable[[T], R], items: Iterable[T], threads: int, nbytes: 
 
     The size of the results to come is judged by the last one's `nbytes`.
     """
+    from concurrent.futures import Future, ThreadPoolExecutor
+
     pending: deque[Future[R]] = deque()
     room = 2
     pool = ThreadPoolExecutor(threads, "pedcore")
@@ -32,3 +34,16 @@ def map_ahead(work: Callable[[T], R], items: Iterable[T], threads: int, nbytes: 
             yield pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def read_ahead(items: Generator[T], nbytes: Callable[[T], int]) -> Generator[T]:
+    """Yield `items`, which one other thread makes."""
+    with closing(items):
+        end: Any = object()
+        with closing(
+            map_ahead(lambda _: next(items, end), iter(int, 1), 1, lambda item: 0 if item is end else nbytes(item))
+        ) as ahead:
+            for item in ahead:
+                if item is end:
+                    return
+                yield item

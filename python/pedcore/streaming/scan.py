@@ -6,17 +6,23 @@ import functools
 import itertools
 import os
 from collections.abc import Callable, Generator, Iterable
-from contextlib import ExitStack, closing
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pedcore._errors import USER_ERRORS, describe
-from pedcore.images.files import read_image
+from pedcore.images import as_picture
+from pedcore.images.picture import Picture
 from pedcore.streaming.jobs import EPOCH, Ended, Event, Job, Seen, batches
+from pedcore.streaming.lookahead import map_ahead, read_ahead
 from pedcore.video.frame import Frame
 from pedcore.video.sources import Source, file_source
 
 if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+    from pedcore import _core
     from pedcore.detections import Detections
     from pedcore.detector import Detector
 
@@ -24,20 +30,38 @@ if TYPE_CHECKING:
 
 _EARLY_SECONDS = 0.6
 _FIRST_EARLY_PIXELS = 2_500_000
+_IN_MEMORY = Source("photo", "", "")
+
+
+class _Ready(Picture):
+    """A picture whose planes for one detector are made now, on the thread that reads it."""
+
+    def __init__(self, picture: Picture, detector: Detector) -> None:
+        self.size, self._picture, self._least = picture.size, picture, detector.least_size(picture.size)
+        self._planes = picture.planes(self._least)
+
+    def pixels(self) -> NDArray[np.uint8]:
+        return self._picture.pixels()
+
+    def planes(self, least: tuple[int, int], threads: int = 1) -> _core.Image:
+        return self._planes if least == self._least else self._picture.planes(least, threads)
 
 
 class _Step(NamedTuple):
     """A picture on its way: read, or also searched, or failed."""
 
+    job: Job
     frame: Frame | None = None
+    ready: _Ready | None = None
     found: Detections | None = None
     error: Exception | None = None
 
     def pixels(self) -> int:
-        return 0 if self.frame is None else int(self.frame.image.shape[0] * self.frame.image.shape[1])
+        return 0 if self.ready is None else self.ready.size[0] * self.ready.size[1]
 
     def nbytes(self) -> int:
-        return 0 if self.frame is None else int(self.frame.image.nbytes)
+        """Return the most that the picture and its planes hold."""
+        return 6 * self.pixels()
 
 
 class _Sharing:
@@ -48,130 +72,127 @@ class _Sharing:
     """
 
     def __init__(self, detector: Detector) -> None:
-        self._threads = detector.threads
-        self.possible = self._threads > 1 and not detector.stateful
-        self._detector = detector
+        self.detector, self.threads = detector, detector.threads
+        self.possible = self.threads > 1 and not detector.stateful
         self._most_pixels: float = _FIRST_EARLY_PIXELS
 
     @functools.cached_property
     def _single(self) -> Detector:
-        return self._detector.replace(threads=1)
+        return self.detector.replace(threads=1)
 
     def early(self, step: _Step) -> _Step:
         """Search on a pool's thread, if that suits."""
         suits = self.possible and step.pixels() <= self._most_pixels
-        return self._timed(self._single, step, 1) if suits else step
+        return self.search(self._single, step, 1) if suits else step
 
-    def late(self, run: Run, step: _Step) -> _Step:
-        """Search on the calling thread, unless that is done."""
-        return self._timed(run, step, self._threads) if step.found is None else step
-
-    def _timed(self, run: Run, step: _Step, threads: int) -> _Step:
-        step = _search(run, step)
-        if step.found is not None and (seconds := threads * sum(step.found.stats.seconds.values())):
+    def search(self, run: Run, step: _Step, threads: int) -> _Step:
+        """Search with `run`, which uses so many `threads`, unless that is done."""
+        if step.frame is None or step.found is not None:
+            return step
+        try:
+            found = run(step.ready or step.frame.image)
+        except USER_ERRORS as error:
+            if step.job.source is _IN_MEMORY:  # the caller's mistake, and no bad file
+                raise
+            return _Step(step.job, error=error)
+        if self.possible and (seconds := threads * sum(found.stats.seconds.values())):
             self._most_pixels = step.pixels() * min(4.0, _EARLY_SECONDS / seconds)
-        return step
+        return _Step(step.job, step.frame, step.ready, found)
 
 
 def scan(detector: Detector, jobs: Iterable[Job], every: int) -> Generator[Event]:
     """For each job that is not done, in order, yield its results and then its end. A bad file ends only its own job."""
     detector.check()
-    for batch in batches(jobs, every, remembers=detector.stateful):
-        if batch[0].source.kind == "photo":
-            yield from _scan_photos(detector, batch)
-        else:
-            yield from _scan_video(detector, batch[0], every)
+    sharing = _Sharing(detector)
+    for batch in batches(jobs, every, stateful=detector.stateful):
+        steps = _video_steps(sharing, batch[0], every) if batch[0].sequence else _photo_steps(sharing, batch)
+        yield from _search_sequence(sharing, steps, every)
 
 
 def scan_images(detector: Detector, items: Iterable[Any], every: int) -> Generator[Event]:
     """Scan images or files' paths one by one, since an iterable may be live or reuse its buffer."""
-    run, places = detector.for_stream(), itertools.count()
-    for item in items:
-        source = file_source(Path(item)) if isinstance(item, str | os.PathLike) else None
-        if source and source.kind != "photo":
-            yield from _scan_video(detector, Job(source), every)
-        elif (place := next(places)) % every:
-            continue
-        elif source:
-            yield _event(_search(run, _load(Job(source, place))), source)
-        else:
-            yield Seen(Frame(place, None, str(place), item), run(item), None)
+    sharing, places = _Sharing(detector), itertools.count()
+
+    def steps_of(group: Iterable[tuple[Job, Any]]) -> Generator[_Step]:
+        for job, item in group:
+            if job.source is _IN_MEMORY:
+                yield _Step(job, Frame(job.place, None, str(job.place), item))
+            else:
+                yield _load(detector, job)
+
+    def job_of(item: Any) -> tuple[Job, Any]:
+        source = file_source(Path(item)) if isinstance(item, str | os.PathLike) else _IN_MEMORY
+        return Job(source, next(places) if source.kind == "photo" else 0), item
+
+    wanted = (pair for pair in map(job_of, items) if pair[0].place % every == 0)
+    for videos, group in itertools.groupby(wanted, lambda pair: bool(pair[0].sequence)):
+        for steps in (_video_steps(sharing, job, every) for job, _ in group) if videos else [steps_of(group)]:
+            yield from _search_sequence(sharing, steps, every)
 
 
-def _scan_photos(detector: Detector, jobs: list[Job]) -> Generator[Event]:
-    sharing = _Sharing(detector)
-    if len(jobs) > 1:
-        from pedcore.streaming.lookahead import map_ahead  # a single photo starts sooner without it
-
-        steps = map_ahead(lambda job: sharing.early(_load(job)), jobs, detector.threads, _Step.nbytes)
-    else:
-        steps = (_load(job) for job in jobs)
-    run = detector.for_stream()
+def _search_sequence(sharing: _Sharing, steps: Generator[_Step], every: int) -> Generator[Event]:
+    """Search one video, or a run of photos, with a memory that starts afresh in each epoch."""
+    epoch = None
     with closing(steps):
-        for job, step in zip(jobs, steps, strict=True):
-            event = _event(sharing.late(run, step), job.source)
-            if not job.done:
-                yield from (event, Ended()) if isinstance(event, Seen) else (event,)
-
-
-def _scan_video(detector: Detector, job: Job, every: int) -> Generator[Event]:
-    from pedcore.streaming.lookahead import map_ahead
-
-    span, sharing = EPOCH * every, _Sharing(detector)
-    with ExitStack() as stack:
-        first = job.start // span * span if detector.stateful else job.start
-        steps = decoded = stack.enter_context(closing(_decode(job.source, every, first)))
-        if job.source.kind == "video":  # to read ahead of a camera would be to fall behind it
-            ahead = map_ahead(lambda _: next(decoded, _Step()), itertools.count(), 1, _Step.nbytes)
-            stack.enter_context(closing(ahead))
-            steps = (step for step in itertools.takewhile(any, ahead))
-            if sharing.possible:
-                steps = stack.enter_context(closing(map_ahead(sharing.early, steps, detector.threads, _Step.nbytes)))
-        epoch, run = 0, detector.for_stream()
         for step in steps:
-            if step.frame is not None and step.frame.index // span != epoch:
-                epoch, run = step.frame.index // span, detector.for_stream()
-            event = _event(sharing.late(run, step), job.source)
-            if isinstance(event, Ended):
-                yield event
-                return
-            if event.frame.index >= job.start:
-                yield event
-    yield Ended()
+            if step.frame is not None:
+                if (now := step.frame.index // (EPOCH * every)) != epoch:
+                    epoch, run = now, sharing.detector.for_stream()
+                step = sharing.search(run, step, sharing.threads)
+            job, frame, ready, found, error = step
+            if job.done:
+                continue
+            if frame is not None and found is not None and frame.index >= job.start:
+                yield Seen(job, frame, found, None if ready is None else ready.size)
+            if frame is None or not job.sequence:
+                yield Ended(job, None if error is None else _message(job.source, error))
+                if job.sequence:
+                    return
 
 
-def _load(job: Job) -> _Step:
+def _photo_steps(sharing: _Sharing, jobs: list[Job]) -> Generator[_Step]:
+    if len(jobs) == 1:  # with nothing to work ahead on, it gets every thread
+        return (_load(sharing.detector, job) for job in jobs)
+    if sharing.threads == 1:
+        return read_ahead((_load(sharing.detector, job) for job in jobs), _Step.nbytes)
+    return map_ahead(lambda job: sharing.early(_load(sharing.detector, job)), jobs, sharing.threads, _Step.nbytes)
+
+
+def _video_steps(sharing: _Sharing, job: Job, every: int) -> Generator[_Step]:
+    steps = _decode(sharing.detector, job, every)
+    if job.source.kind == "live":  # to read ahead of a camera would be to fall behind it
+        yield from steps
+        return
+    with closing(read_ahead(steps, _Step.nbytes)) as ahead:
+        yield from map_ahead(sharing.early, ahead, sharing.threads, _Step.nbytes) if sharing.possible else ahead
+
+
+def _load(detector: Detector, job: Job) -> _Step:
     try:
-        return _Step(Frame(job.place, None, job.source.name, read_image(job.source.location)))
+        picture = as_picture(job.source.location)
+        return _Step(job, Frame(job.place, None, job.source.name, picture=picture), _Ready(picture, detector))
     except USER_ERRORS as error:
-        return _Step(error=error)
+        return _Step(job, error=error)
 
 
-def _decode(source: Source, every: int, start: int) -> Generator[_Step]:
+def _decode(detector: Detector, job: Job, every: int) -> Generator[_Step]:
+    """Yield a step for each frame of a video, and one without a frame for its end."""
     from pedcore.video.live import live_frames
     from pedcore.video.reader import recorded_frames
 
-    frames = live_frames(source, every) if source.kind == "live" else recorded_frames(source, every, start)
+    source, span = job.source, EPOCH * every
+    first = job.start // span * span if detector.stateful else job.start
+    frames = live_frames(source, every) if source.kind == "live" else recorded_frames(source, every, first)
     try:
         with closing(frames):
-            yield from map(_Step, frames)
+            for frame in frames:
+                picture = frame.picture or as_picture(frame.image)
+                yield _Step(job, Frame(frame.index, frame.time, frame.name, picture=picture), _Ready(picture, detector))
     except USER_ERRORS as error:
-        yield _Step(error=error)
+        yield _Step(job, error=error)
+    else:
+        yield _Step(job)
 
 
-def _search(run: Run, step: _Step) -> _Step:
-    if step.frame is None:
-        return step
-    try:
-        return _Step(step.frame, run(step.frame.image))
-    except USER_ERRORS as error:
-        return _Step(error=error)
-
-
-def _event(step: _Step, source: Source) -> Event:
-    if step.frame is None or step.found is None:
-        assert step.error is not None
-        message = describe(step.error)
-        return Ended(f"{source.name}: {message.removeprefix(f'{source.location}: ').removeprefix(f'{source.name}: ')}")
-    height, width = step.frame.image.shape[:2]
-    return Seen(step.frame, step.found, (width, height))
+def _message(source: Source, error: Exception) -> str:
+    return f"{source.name}: {describe(error).removeprefix(f'{source.location}: ').removeprefix(f'{source.name}: ')}"
