@@ -32,6 +32,7 @@ set(core_sources
   cpp/image/integral.cpp
   cpp/geometry/pyramid.cpp
   cpp/image/resize.cpp
+  cpp/image/yuv.cpp
   cpp/opencv/descriptor.cpp
   cpp/opencv/windows.cpp
   cpp/windows/scan/cover.cpp
@@ -61,6 +62,7 @@ set(kernel_sources
   cpp/image/image_kernels.cpp
   cpp/opencv/vote_kernels.cpp
   cpp/image/integral_kernels.cpp
+  cpp/image/yuv_kernels.cpp
   cpp/windows/scoring/cascade_kernels.cpp
   cpp/windows/scoring/forest_kernels.cpp
   cpp/windows/scoring/linear_kernels.cpp
@@ -73,6 +75,7 @@ set(binding_sources
   cpp/bindings/features.cpp
   cpp/bindings/filters.cpp
   cpp/bindings/image.cpp
+  cpp/bindings/yuv.cpp
   cpp/bindings/module.cpp
   cpp/bindings/opencv.cpp
   cpp/bindings/scan.cpp

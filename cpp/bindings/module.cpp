@@ -3,6 +3,7 @@
 namespace pedcore::bindings {
 
 void bind_image(pybind11::module_& module);
+void bind_yuv(pybind11::module_& module);
 void bind_scan(pybind11::module_& module);
 void bind_filters(pybind11::module_& module);
 void bind_features(pybind11::module_& module);
@@ -19,6 +20,7 @@ PYBIND11_MODULE(_core, module) {
   using namespace pedcore::bindings;
   module.attr("__version__") = PEDCORE_VERSION;
   bind_image(module);
+  bind_yuv(module);
   bind_scan(module);
   bind_filters(module);
   bind_features(module);

@@ -230,7 +230,7 @@ def test_one_photo_loads_only_what_it_needs(photos):
     loaded = {line.split("|")[-1].strip() for line in log.splitlines()}
     assert {"numpy", "pedcore.results.records"} <= loaded
     assert loaded.isdisjoint({"cv2", "sklearn", "scipy", "matplotlib", "tqdm", "yaml", "distributed", "lightgbm"})
-    assert loaded.isdisjoint({"csv", "glob", "pedcore.results.readers", "pedcore.video.containers", "pedcore.cli.journal"})
+    assert loaded.isdisjoint({"csv", "glob", "pedcore.results.readers", "av", "pedcore.cli.journal"})
 
 
 def test_progress_shows_a_rate_on_a_terminal(monkeypatch, capsys):

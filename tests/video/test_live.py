@@ -62,7 +62,7 @@ def test_an_address_that_serves_a_recording_is_read_whole(tmp_path):
 
 
 def test_a_silent_connection_is_given_up(monkeypatch):
-    monkeypatch.setattr(video, "_TIMEOUT_MS", 400)
+    monkeypatch.setattr(video, "_SILENCE", 0.4)
     camera, released = Camera(frames=10), threading.Event()
 
     def stall(handler):

@@ -1,7 +1,5 @@
 """Video files: frames, their times, and files that break off."""
 
-import sys
-
 import av
 import numpy as np
 import pytest
@@ -76,12 +74,5 @@ def test_frames_lost_inside_a_whole_file_raise(tmp_path, name, lost):
     data, start, end = bytearray(path.read_bytes()), packets[0][0], sum(packets[-1])
     data[start:end] = bytes(end - start)
     path.write_bytes(data)
-    with pytest.raises(OSError, match="breaks off"):
-        list(frames_of(path))
-
-
-def test_without_opencv_the_error_gives_the_command(tmp_path, monkeypatch):
-    path = write_video(tmp_path / "a.avi", [numbered(0)])
-    monkeypatch.setitem(sys.modules, "cv2", None)
-    with pytest.raises(ImportError, match=r'pip install "pedcore\[video\]"'):
+    with pytest.raises(OSError, match="cut or damaged"):
         list(frames_of(path))

@@ -10,5 +10,6 @@ from .opencv import *
 from .scan import *
 from .scoring import *
 from .tracking import *
+from .yuv import *
 
 __version__: str

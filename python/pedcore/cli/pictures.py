@@ -12,8 +12,7 @@ from pedcore.cli.run import Consumer, Run
 from pedcore.images.files import IMAGE_SUFFIXES, WRITABLE_SUFFIXES
 from pedcore.streaming.jobs import Seen, only_photos
 from pedcore.video.frame import Frame
-from pedcore.video.sources import VIDEO_SUFFIXES
-from pedcore.video.writer import CODECS
+from pedcore.video.sources import VIDEO_SUFFIXES, WRITABLE_VIDEO_SUFFIXES
 
 
 class Pictures(Consumer):
@@ -35,7 +34,7 @@ class Pictures(Consumer):
         self._run, self._option, self._target, self._paint = run, option, Path(target), paint
         suffix = self._target.suffix.lower()
         self._single = suffix in IMAGE_SUFFIXES | VIDEO_SUFFIXES and not names_folder(target)
-        self._slides = self._single and suffix in CODECS and only_photos(run.jobs)
+        self._slides = self._single and suffix in WRITABLE_VIDEO_SUFFIXES and only_photos(run.jobs)
 
     def targets(self) -> list[Path]:
         self._paths = self._one_file() if self._single else self._mirror()
@@ -64,9 +63,9 @@ class Pictures(Consumer):
         jobs, suffix, given = self._run.jobs, self._target.suffix.lower(), f"{self._option} {self._target}"
         if suffix in WRITABLE_SUFFIXES and not (only_photos(jobs) and len(jobs) == 1):
             raise ValueError(f"{given} can hold one photo only; name a folder or a video")
-        if suffix in CODECS and not (only_photos(jobs) or len(jobs) == 1):
+        if suffix in WRITABLE_VIDEO_SUFFIXES and not (only_photos(jobs) or len(jobs) == 1):
             raise ValueError(f"{given} can hold one video only; name a folder")
-        if suffix not in (writable := WRITABLE_SUFFIXES | CODECS.keys()):
+        if suffix not in (writable := WRITABLE_SUFFIXES | WRITABLE_VIDEO_SUFFIXES):
             raise ValueError(f"{self._option} cannot write {suffix}; use one of {' '.join(sorted(writable))}")
         return {job.source.name: self._target for job in jobs}
 
@@ -74,6 +73,6 @@ class Pictures(Consumer):
         paths, short_names = {}, self._run.short_names()
         for job in self._run.jobs:
             path = self._target / short_names[job.source.name]
-            known, usual = (CODECS.keys(), ".mp4") if job.sequence else (WRITABLE_SUFFIXES, ".jpg")
+            known, usual = (WRITABLE_VIDEO_SUFFIXES, ".mp4") if job.sequence else (WRITABLE_SUFFIXES, ".jpg")
             paths[job.source.name] = path if path.suffix.lower() in known else path.with_name(path.name + usual)
         return paths

@@ -1,129 +1,165 @@
-"""Frames from video files, through OpenCV."""
+"""Frames from video files, cameras and streams."""
 
 from __future__ import annotations
 
 import errno
 import itertools
-import os
+import struct
+import sys
+from collections import deque
 from collections.abc import Generator, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import closing
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
-from pedcore.video.containers import is_incomplete
+from pedcore._checks import MAX_PIXELS, thread_count
+from pedcore.video.damage import Damage, concealments
+from pedcore.video.ffmpeg import Clock, av
 from pedcore.video.frame import Frame
+from pedcore.video.picture import VideoPicture
 from pedcore.video.sources import Source
 
-_TIMEOUT_MS = 5000
-_USUAL_FPS = 25.0
-_PROBES = 200  # reads past a failed one, to tell damage from the end
-
-
-def import_cv2() -> Any:
-    """Import OpenCV, or say how to install it."""
-    try:
-        import cv2
-    except ImportError as error:
-        raise ImportError(
-            f'video needs OpenCV ({error}). Install the extra with: pip install "pedcore[video]" '
-            "(or pip install opencv-python-headless)"
-        ) from error
-    return cv2
+_SILENCE = 5.0  # seconds until a connection counts as lost
+_LONGEST_SEGMENT = 60.0
+_MOST_THREADS = 8  # each holds frames of its own
+_MOST_STRETCH = 8
 
 
 class Capture:
-    """An open video file, camera or stream.
+    """An open video file, camera or stream. Iterating yields its frames, and then raises if some were lost.
 
     Attributes
     ----------
-    fps : float
-        The stated frame rate.
+    rate : Fraction
+        The stated frames a second.
     count : int
         The stated number of frames, or 0. Some containers only estimate it.
+    packets : iterator
+        What is yet to be decoded.
     """
 
-    def __init__(self, source: Source, capture: Any) -> None:
-        self._cv2 = import_cv2()
-        self._source = source
-        self._capture = capture
-        fps = capture.get(self._cv2.CAP_PROP_FPS)
-        self.fps: float = fps if 0 < fps <= 1000 else _USUAL_FPS
-        count = capture.get(self._cv2.CAP_PROP_FRAME_COUNT)
-        self.count: int = int(count) if 0 < count < 2**31 else 0
+    def __init__(self, source: Source, threads: int | None = None) -> None:
+        self._source, self._damage, self.clock = source, Damage(), Clock()
+        with av.logging.Capture() as log:
+            self.container = open_container(source)
+        self._damage.read_log(log)
+        videos = [s for s in self.container.streams.video if not s.disposition & s.disposition.attached_pic]
+        best = self.container.streams.best("video")
+        if not videos or (video := next((s for s in videos if s is best), videos[0])).codec_context is None:
+            self.container.close()
+            raise OSError(errno.EIO, "Its video has an unknown codec" if videos else "Holds no video", source.name)
+        self._video, self._decoder = video, video.codec_context
+        self._decoder.thread_type, self._decoder.thread_count = "AUTO", min(thread_count(threads), _MOST_THREADS)
+        self._decoder.options = {"max_pixels": str(MAX_PIXELS)}
+        self.rate = next((r for r in (video.guessed_rate, video.average_rate) if r and r <= 1000), Fraction(25))
+        self.count = round((self.container.duration or 0) / av.time_base * (video.average_rate or self.rate))
+        self.packets: Iterator[av.Packet[Any]] = self._demux()
 
-    def grab(self) -> bool:
-        """Move to the next frame, and tell whether there is one."""
-        return bool(self._capture.grab())
+    def close(self) -> None:
+        self._decoder.flush_buffers()  # PyAV 17 would free the decoder's threads while they wait for the GIL to log
+        self.container.close()
 
-    def pixels(self) -> Any:
-        """Return the current frame as RGB."""
-        ok, image = self._capture.retrieve()
-        if not ok:
-            raise OSError(f"{self._source.name}: a frame cannot be decoded")
-        return self._cv2.cvtColor(image, self._cv2.COLOR_BGR2RGB, dst=image)
+    def __iter__(self) -> Generator[Frame]:
+        video, decoder, index = self._video, self._decoder, -1
+        # The container's pixel shape overrules the codec's, which may change on the way.
+        stated = video.sample_aspect_ratio if video.sample_aspect_ratio != decoder.sample_aspect_ratio else None
+        shape, turn, rotation, step = Fraction(1), (1, 0, 0, 1), None, float(1 / self.rate)
+        for index, frame in enumerate(self._decode()):
+            if index == 0 or (frame.width, frame.height) == (decoder.width, decoder.height):
+                shape = stated or decoder.sample_aspect_ratio or Fraction(1)
+                shape = shape if 1 / _MOST_STRETCH <= shape <= _MOST_STRETCH else Fraction(1)
+            if frame.rotation != rotation:  # seldom, since `side_data` leaves its frame to the garbage collector
+                rotation, matrix = frame.rotation, frame.side_data.get("DISPLAYMATRIX")
+                turn = struct.unpack_from("2i4x2i", bytes(matrix)) if matrix else turn
+            stamp = frame.dts if self.container.format.name == "avi" else frame.pts  # an AVI has no other
+            time = self.clock.time(None if stamp is None else float(stamp * video.time_base), step)
+            yield Frame(index, round(time, 6), self._source.name, picture=VideoPicture(frame, shape, turn))
+        if self._damage.cause or index < 0:
+            cause = self._damage.cause or "no frame can be decoded"
+            raise OSError(f"{self._source.name}: the video is cut or damaged ({cause}); {index + 1} frames read")
 
-    def frames(self, every: int = 1, start: int = 0) -> Generator[Frame]:
-        """Yield frames 0, `every`, ... of a recording, but for those before `start`; raise if it breaks off.
+    def recording(self, every: int = 1, start: int = 0) -> Generator[Frame]:
+        """Yield frames 0, `every`, ... but for those before `start`, and close.
 
-        Earlier frames are decoded and dropped, since seeking is not exact in every format.
+        The others are decoded and dropped, since seeking is not exact in every format.
         """
-        name, time = self._source.name, 0.0
-        for index in itertools.count():
-            if not self.grab():
-                self._check_end(index, time)
-                return
-            stated = self._capture.get(self._cv2.CAP_PROP_POS_MSEC) / 1000
-            if index == 0:
-                origin = stated
-            else:  # bare streams have no time stamps
-                time = stated - origin if stated - origin > time else time + 1 / self.fps
-            if index >= start and index % every == 0:
-                yield Frame(index, round(time, 6), name, self.pixels())
+        before = concealments.count
+        with closing(self):
+            yield from (frame for frame in self if frame.index >= start and frame.index % every == 0)
+        if concealments.count > before:  # perhaps in another video: only a lone thread flags every such frame
+            with closing(Capture(self._source, threads=1)) as alone:
+                deque(alone, maxlen=0)
 
-    def _check_end(self, read: int, time: float) -> None:
-        path = Path(self._source.location)
-        on_disk = path if self._source.kind == "video" and path.is_file() else None
-        played, stated = time + 1 / self.fps, self.count / self.fps
-        if (
-            not read
-            or is_incomplete(on_disk, frames_missing=read < self.count, played=played, stated=stated)
-            or (on_disk and any(self.grab() for _ in range(_PROBES)))
-        ):
-            of = f" of {self.count}" if self.count > read else ""
-            raise OSError(f"{self._source.name}: the video is cut or damaged, and breaks off: {read}{of} frames read")
+    def _demux(self) -> Generator[av.Packet[Any]]:
+        packets, count = self.container.demux(), 0
+        try:
+            while True:
+                with av.logging.Capture() as log:
+                    packet = next(packets, None)
+                self._damage.read_log(log)
+                if packet is None:
+                    break
+                if packet.size:
+                    self._damage.count(packet)
+                    if packet.stream is self._video:
+                        count += 1
+                        yield packet
+            self._damage.check_end(self.container, self._video, count)
+        except av.FFmpegError as error:
+            self._damage.note(f"reading failed: {error.strerror}")
+
+    def _decode(self) -> Generator[av.VideoFrame]:
+        joined_late = None  # a recording that starts between key frames has nothing to show at first
+        for packet in itertools.chain(self.packets, [None]):
+            if joined_late is None and packet is not None:
+                joined_late = not packet.is_keyframe
+            frames = []
+            with av.logging.Capture() as log:
+                try:
+                    frames = self._decoder.decode(packet)
+                except av.FFmpegError:
+                    if not joined_late:
+                        self._damage.note("a frame cannot be decoded")
+            self._damage.read_log(log)
+            for frame in frames:
+                joined_late = joined_late and not frame.key_frame
+                if frame.is_corrupt and not joined_late:
+                    self._damage.note("a frame has errors")
+                yield frame
 
 
-@contextmanager
-def open_capture(source: Source) -> Iterator[Capture]:
-    """Open a video file, camera or stream, or raise an OSError that names it."""
-    with ExitStack() as stack:
-        # Opened here first, for the system's own words on a missing or forbidden file.
-        file = stack.enter_context(Path(source.location).open("rb")) if source.kind == "video" else None
-        cv2 = import_cv2()
-        if file is not None:
-            path = str(Path(source.location).absolute())  # or FFmpeg takes "12:30.avi" for an address
-            # OpenCV takes only names that are valid Unicode.
-            capture = cv2.VideoCapture(path if is_unicode(path) else file, cv2.CAP_FFMPEG, [])
-        elif source.location.isdecimal():
-            capture = cv2.VideoCapture(min(int(source.location), 99))
-        elif "://" in source.location:
-            timeouts = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, _TIMEOUT_MS, cv2.CAP_PROP_READ_TIMEOUT_MSEC, _TIMEOUT_MS]
-            capture = cv2.VideoCapture(source.location, cv2.CAP_FFMPEG, timeouts)
+def recorded_frames(source: Source, every: int = 1, start: int = 0, threads: int | None = None) -> Generator[Frame]:
+    """Open a video file and yield its `Capture.recording`."""
+    yield from Capture(source, threads).recording(every, start)
+
+
+def open_container(source: Source) -> av.container.InputContainer:
+    """Open a video file, camera or stream, or raise an OSError that names it and quotes no password."""
+    location, kind, options, timeout = source.location, None, {}, None
+    try:
+        if source.kind == "video":
+            location = f"file:{Path(location).absolute()}"  # or FFmpeg takes "12:30.avi" for an address
+        elif "://" in location:
+            scheme, _, rest = location.partition("://")
+            location = f"{scheme.lower()}://{rest}"
+            options = {"rw_timeout": str(round(_SILENCE * 1e6))}
+            timeout = (4 * _SILENCE, _LONGEST_SEGMENT)  # a playlist is silent between its segments
+            if location.startswith("rtsp"):
+                options = {"timeout": options["rw_timeout"], "rtsp_flags": "prefer_tcp", "allowed_media_types": "video"}
+                timeout = (4 * _SILENCE, _SILENCE)
+        elif sys.platform == "win32":
+            names = [d.name for d in av.enumerate_input_devices("dshow") if "video" in d.media_types]
+            location, kind = f"video={dict(enumerate(names)).get(int(location))}", "dshow"
+        elif sys.platform == "darwin":
+            location, kind, options = f"{location}:none", "avfoundation", {"framerate": "30"}
         else:
-            capture = cv2.VideoCapture(source.location)
-        stack.callback(capture.release)
-        if not capture.isOpened():
-            why = "Not a video that can be read; it may be cut or damaged" if file else "Cannot connect"
-            raise OSError(errno.EIO, why, source.name)
-        yield Capture(source, capture)
-
-
-def recorded_frames(source: Source, every: int = 1, start: int = 0) -> Generator[Frame]:
-    """Open a video file and yield its `Capture.frames`."""
-    with open_capture(source) as capture:
-        yield from capture.frames(every, start)
-
-
-def is_unicode(path: str) -> bool:
-    """Tell whether a path holds no bytes that are foreign to the system's encoding."""
-    return os.fsencode(path).decode(errors="replace") == path
+            location, kind = f"/dev/video{int(location)}" if location.isdecimal() else location, "v4l2"
+        return av.open(location, "r", kind, container_options=options, metadata_errors="ignore", timeout=timeout)
+    except av.FFmpegError as error:
+        code, why = (error.errno or 0), error.strerror
+    if source.kind != "video":
+        code, why = errno.EIO, f"Cannot connect: {why}"
+    elif code not in (errno.ENOENT, errno.EACCES, errno.EISDIR, errno.ELOOP):
+        code, why = errno.EIO, f"Not a video that can be read; it may be cut or damaged ({why})"
+    raise OSError(code, why, source.name)  # out here, so that it does not carry PyAV's, which has the address

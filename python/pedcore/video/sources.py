@@ -19,10 +19,13 @@ VIDEO_SUFFIXES = frozenset(
 )
 """Lower-case suffixes by which a file in a folder counts as a video."""
 
+WRITABLE_VIDEO_SUFFIXES = frozenset({".mp4", ".mov", ".mkv", ".webm", ".avi"})
+
 Kind = Literal["photo", "video", "live"]
 
 _PICTURE_SEQUENCES = (".mjpg", ".mjpeg")  # videos that begin as a photo does
 _MEDIA_SUFFIXES = IMAGE_SUFFIXES | VIDEO_SUFFIXES
+_VIDEO_PREFIX = re.compile(rb"\x1a\x45\xdf\xa3|RIFF....AVI|....(ftyp|moov|wide|mdat)", re.DOTALL)  # Matroska, AVI, MP4
 _ADDRESS = re.compile(r"[a-z][a-z0-9+]+://", re.IGNORECASE)
 _MISTYPED_ADDRESS = re.compile(r"[\s\"']*[\w+.-]{2,}:(/|.*@)")  # two letters at least, unlike a drive
 _SECRET_FIELD = re.compile(r"((?:pass|pwd|token|key|auth|sig|secret|credential)[\w-]*=)[^&;]*", re.IGNORECASE)
@@ -128,13 +131,11 @@ def file_source(path: Path) -> Source:
 
 def _sniff(path: Path) -> Kind | None:
     """Tell a file's kind from its first bytes. One that cannot be read has its say when it is opened in earnest."""
-    from pedcore.video.containers import container_of
-
     with suppress(OSError):
         if path.is_char_device():
             return "live"
         if path.is_file():
             with path.open("rb") as file:
                 prefix = file.read(16)
-            return "photo" if is_image(prefix) else "video" if container_of(prefix) else None
+            return "photo" if is_image(prefix) else "video" if _VIDEO_PREFIX.match(prefix) else None
     return None

@@ -1,55 +1,134 @@
-"""Writing a video, through OpenCV."""
+"""Writing a video that plays as its source does."""
 
 from __future__ import annotations
 
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, closing, suppress
+from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
-from pedcore.video.containers import is_incomplete
-from pedcore.video.reader import import_cv2, is_unicode, open_capture
-from pedcore.video.sources import Source
+from pedcore.video.ffmpeg import Clock, av, filter_chain, reformat
+from pedcore.video.frame import Frame
+from pedcore.video.reader import Capture, open_container
+from pedcore.video.sources import WRITABLE_VIDEO_SUFFIXES, Source
 
-CODECS = {".mp4": "mp4v", ".mov": "mp4v", ".mkv": "mp4v", ".avi": "MJPG"}
-"""By suffix, a codec that every build of OpenCV with FFmpeg can write."""
+_H264 = "libx264", {"preset": "veryfast", "crf": "20", "bf": "0"}, "aac"  # B-frames would muddle uneven timing
+_CODECS = {
+    ".webm": ("libvpx-vp9", {"deadline": "realtime", "cpu-used": "8", "crf": "30", "b": "0"}, "libopus"),
+    ".avi": ("mjpeg", {"qmin": "3", "qmax": "3"}, "pcm_s16le"),
+}
+_PHOTO_RATE, _LIVE_RATE, _SAMPLE_RATE, _TICKS = 10, 30, 48_000, 90_000
+_LIMITED_RANGE, _FULL_RANGE, _BT601 = 1, 2, 6
 
 
 class VideoWriter:
-    """A video of a fixed size. Pictures of other sizes are fitted into it."""
+    """A video with the timing of its frames and the sound of `source`, but none of its metadata.
 
-    def __init__(self, path: Path, fps: float, width: int, height: int) -> None:
-        self._cv2 = cv2 = import_cv2()
-        self._path, self._fps, self._count = path, fps, 0
-        self._size = max(2, width - width % 2), max(2, height - height % 2)  # the codecs take even sizes
-        if not is_unicode(str(path.absolute())):
-            raise ValueError(f"OpenCV cannot write a video whose name is not valid Unicode: {path}")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        codec = cv2.VideoWriter.fourcc(*CODECS[path.suffix.lower()])
-        self._writer = cv2.VideoWriter(str(path.absolute()), cv2.CAP_FFMPEG, codec, fps, self._size)
-        if not self._writer.isOpened():
-            raise OSError(f"{path}: cannot write a video of {width} x {height} pixels there")
+    The first picture sets the size, and later ones are fitted into it. Photos last 0.1 s each. `every` tells how many
+    of the source's frames each stands for. `close` leaves a file that plays, even after an interrupted `write`.
+    """
 
-    def write(self, image: NDArray[np.uint8], time: float | None = None) -> None:
-        """Add an RGB or grey picture: once, or as often as brings the video up to `time` seconds."""
-        width, height = self._size
-        if (image.shape[1] // 2, image.shape[0] // 2) != (width // 2, height // 2):
-            image = np.asarray(ImageOps.pad(Image.fromarray(image), self._size))
-        to_bgr = self._cv2.COLOR_RGB2BGR if image.ndim == 3 else self._cv2.COLOR_GRAY2BGR
-        frame = self._cv2.cvtColor(image[:height, :width], to_bgr)
-        for _ in range(1 if time is None else int(time * self._fps) + 1 - self._count):
-            self._writer.write(frame)
-            self._count += 1
+    def __init__(self, path: Path, source: Source | None = None, every: int = 1) -> None:
+        self._path, self._source, self._every = path, source, every
+        self._stack = ExitStack()
+        self._video: av.VideoStream | None = None
+        self._sound: Iterator[tuple[float, int]] = iter(())
+        self._tick, self._index, self._heard = -1, 0, 0.0
+
+    def write(self, pixels: NDArray[np.uint8], frame: Frame) -> None:
+        """Add RGB or grey `pixels`, to be shown at the time of `frame`."""
+        height, width = pixels.shape[:2]
+        if width % 2 or height % 2:  # players take even sizes
+            pixels = np.pad(pixels, [(0, height % 2), (0, width % 2), (0, 0)][: pixels.ndim], "edge")
+        video = self._video or self._open(pixels.shape[1], pixels.shape[0], frame)
+        if pixels.shape[:2] != (video.height, video.width):
+            pixels = np.asarray(ImageOps.pad(Image.fromarray(pixels), (video.width, video.height)))
+        tick = self._tick + 1 if frame.time is None else round((frame.time - self._start) / self._base)
+        if tick <= self._tick:
+            return  # an AVI has a steady rate, and no place for this one
+        rgb = av.VideoFrame.from_ndarray(pixels if pixels.ndim == 3 else np.dstack([pixels] * 3), "rgb24")
+        coded = reformat(rgb, format="yuv420p", dst_colorspace="ITU601", dst_color_range=video.color_range)
+        coded.pts, coded.time_base, self._tick, self._index = tick, self._base, tick, frame.index
+        self._encode(video, coded)
+        while self._heard < (tick + self._duration) * self._base:
+            self._heard, _ = next(self._sound, (np.inf, 0))
 
     def close(self) -> None:
-        """Finish the file, and read its length back: OpenCV says nothing when the disk fills."""
-        self._writer.release()
-        try:
-            with open_capture(Source("video", str(self._path), str(self._path))) as capture:
-                whole = capture.count >= self._count
-            whole = whole and not is_incomplete(self._path, frames_missing=False, played=0, stated=0)
-        except OSError:
-            whole = False
-        if self._count and not whole:
-            raise OSError(f"{self._path}: the video was not written whole; is the disk full?")
+        """Finish the file. Sound that outlasts the source's picture is kept, if its last frame was reached."""
+        video, self._video = self._video, None
+        with self._stack:
+            if video is not None:
+                self._encode(video, None)
+                for _, pictures in self._sound:
+                    if pictures > self._index + self._every:
+                        break
+                for stream in self._output.streams.audio:
+                    self._output.mux(stream.encode(None))
+
+    def _open(self, width: int, height: int, first: Frame) -> av.VideoStream:
+        source, suffix, self._start = self._source, self._path.suffix.lower(), first.time or 0.0
+        rate, origin = Fraction(_PHOTO_RATE) if first.time is None else Fraction(_LIVE_RATE, self._every), 0.0
+        # A camera gets no second connection, which it might refuse.
+        if source and (
+            source.kind == "video" or source.location.partition("?")[0].endswith((*WRITABLE_VIDEO_SUFFIXES,))
+        ):
+            with closing(Capture(source, threads=1)) as capture:
+                next(iter(capture))
+                rate, origin = (capture.rate / self._every).limit_denominator(10_000), capture.clock.origin or 0.0
+            heard = self._stack.enter_context(open_container(source))
+        else:
+            heard = None
+        self._base = 1 / rate if suffix == ".avi" or first.time is None else Fraction(1, _TICKS)
+        self._duration = round(1 / rate / self._base)
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        flags = {"movflags": "faststart", "fflags": "bitexact"}
+        self._output = self._stack.enter_context(av.open(str(self._path.absolute()), "w", container_options=flags))
+        codec, options, sound_codec = _CODECS.get(suffix, _H264)
+        video = self._output.add_stream(codec, rate, options, width=width, height=height, time_base=self._base)
+        assert isinstance(video, av.VideoStream)
+        video.codec_context.time_base, video.codec_context.thread_type = self._base, "AUTO"
+        video.colorspace, video.color_range = _BT601, _FULL_RANGE if codec == "mjpeg" else _LIMITED_RANGE
+        if heard and (track := heard.streams.best("audio")) and track.codec_context and track.channels:
+            sound = self._output.add_stream(
+                sound_codec, _SAMPLE_RATE, layout="stereo" if track.channels > 1 else "mono"
+            )
+            self._sound = self._stack.enter_context(closing(self._recode(heard, track, sound, origin + self._start)))
+        self._video = video
+        return video
+
+    def _encode(self, video: av.VideoStream, frame: av.VideoFrame | None) -> None:
+        for packet in video.encode(frame):
+            packet.duration = self._duration
+            self._output.mux(packet)
+
+    def _recode(
+        self, heard: av.container.InputContainer, track: av.AudioStream, sound: av.AudioStream, origin: float
+    ) -> Generator[tuple[float, int]]:
+        """Copy sound bit by bit, and yield how far it has come: in seconds, and in the source's pictures."""
+        clock, pictures, step, written, like = Clock(origin), 0, 0.0, 0, None
+        for packet in _readable(heard):
+            pictures += packet.stream.type == "video" and packet.size > 0 and not packet.is_discard
+            frames = []
+            with suppress(av.FFmpegError):  # a gap in the sound, which is filled with silence
+                frames = track.decode(packet) if packet.stream is track else []
+            for frame in frames:
+                time, step = clock.time(frame.time, step), frame.samples / frame.rate
+                if like != (like := (frame.format.name, frame.layout.name, frame.rate)):
+                    target = f"{_SAMPLE_RATE}:async=1:first_pts=0:osf=flt:ochl={sound.layout.name}"
+                    graph, since = filter_chain(frame, "aresample", target), written / _SAMPLE_RATE
+                frame.pts, frame.time_base = round((time - since) * frame.rate), Fraction(1, frame.rate)
+                graph.push(frame)
+                with suppress(BlockingIOError):
+                    while out := graph.pull():
+                        out.pts, written = written, written + out.samples
+                        self._output.mux(sound.encode(out))
+            yield written / _SAMPLE_RATE, pictures
+
+
+def _readable(container: av.container.InputContainer) -> Iterator[av.Packet]:
+    with suppress(av.FFmpegError):  # the reader reports damage
+        yield from container.demux()

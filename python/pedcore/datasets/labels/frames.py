@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
+import os
 import threading
-from contextlib import ExitStack
+from collections.abc import Generator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pedcore.video.reader import open_capture
+from pedcore.video.frame import Frame
 from pedcore.video.sources import Source
-
-if TYPE_CHECKING:
-    from pedcore.video.reader import Capture
 
 
 class Video:
@@ -22,34 +20,34 @@ class Video:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._source = Source("video", str(path), str(path))
+        self._process = os.getpid()
         self._lock = threading.Lock()
-        self._open = ExitStack()
-        self._capture: Capture | None = None
-        self._grabbed = 0
+        self._frames: Generator[Frame] | None = None
+        self._last: Frame | None = None
 
     def count(self) -> int:
-        """Return the number of frames. Only an AVI is sure to state it exactly; any other video is run through."""
-        with open_capture(self._source) as capture:
-            if capture.count and self.path.suffix.lower() == ".avi":
-                return capture.count
-            return sum(iter(capture.grab, False))
+        """Return the number of frames, by running through them: few containers state it exactly."""
+        return sum(1 for _ in self._open(threads=None))
 
     def read(self, index: int) -> NDArray[np.uint8]:
         """Return one frame as RGB."""
+        if self._process != os.getpid():  # a fork shares its parent's place in the file, and may hold its lock
+            vars(self).update(vars(Video(self.path)))
         with self._lock:
-            if self._capture is None or index < self._grabbed - 1:
-                self._open.close()
-                self._capture, self._grabbed = self._open.enter_context(open_capture(self._source)), 0
-            while self._grabbed <= index:
-                if not self._capture.grab():
-                    self._capture = None
-                    raise OSError(f"{self.path}: the video breaks off after {self._grabbed} frames")
-                self._grabbed += 1
-            return np.asarray(self._capture.pixels())
+            frame, self._last = self._last, None
+            if self._frames is None or frame is None or index < frame.index:
+                self._frames, frame = self._open(threads=1), None  # a fork would wait for threads that it lacks
+            while frame is None or frame.index < index:
+                if (frame := next(self._frames, None)) is None:
+                    raise OSError(f"{self.path}: the video ends before frame {index}")
+            self._last = frame
+        assert frame.picture is not None
+        return frame.picture.pixels()
 
-    def __del__(self) -> None:
-        self._open.close()
+    def _open(self, threads: int | None) -> Generator[Frame]:
+        from pedcore.video.reader import recorded_frames
+
+        return recorded_frames(Source("video", str(self.path), str(self.path)), threads=threads)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Video, (self.path,)
