@@ -33,11 +33,18 @@ set(core_sources
   cpp/geometry/pyramid.cpp
   cpp/image/resize.cpp
   cpp/image/yuv.cpp
+  cpp/network/change.cpp
+  cpp/network/flags.cpp
+  cpp/network/graph.cpp
+  cpp/network/packing.cpp
+  cpp/network/pass.cpp
+  cpp/network/search.cpp
   cpp/opencv/descriptor.cpp
   cpp/opencv/windows.cpp
   cpp/windows/scan/cover.cpp
   cpp/windows/scan/scan.cpp
   cpp/windows/scan/tiles.cpp
+  cpp/parallel/team.cpp
   cpp/parallel/workers.cpp
   cpp/windows/scoring/cascade.cpp
   cpp/windows/scoring/forest.cpp
@@ -77,6 +84,7 @@ set(binding_sources
   cpp/bindings/image.cpp
   cpp/bindings/yuv.cpp
   cpp/bindings/module.cpp
+  cpp/bindings/network.cpp
   cpp/bindings/opencv.cpp
   cpp/bindings/scan.cpp
   cpp/bindings/scoring.cpp
@@ -89,7 +97,8 @@ include(cmake/instruction_sets.cmake)
 find_package(Threads REQUIRED)
 add_library(pedcore_core STATIC ${core_sources})
 target_link_libraries(pedcore_core PUBLIC Threads::Threads)
-add_kernels(pedcore_core ${kernel_sources})
+add_kernels(pedcore_core instruction_sets ${kernel_sources} cpp/network/convolution_kernels.cpp)
+add_kernels(pedcore_core dot_product_sets cpp/network/convolution_kernels.cpp)
 
 if(PEDCORE_PYTHON)
   find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)

@@ -16,11 +16,12 @@ namespace {
 using Quad = std::array<double, 4>;
 using Threshold = std::optional<float>;
 
-WindowGrid grid_of(const Image& image, const Pyramid& pyramid, const Quad& box) {
+WindowGrid grid_of(Size image, const Pyramid& pyramid, const Quad& box) {
   constexpr double kLimit = 1 << 14;
   const bool bounded = std::all_of(box.begin(), box.end(), [](double value) { return std::abs(value) <= kLimit; });
   if (!bounded || box[2] < 1 || box[3] < 1) throw py::value_error("pass a box from 1 to 16384 pixels a side");
-  return {image.size(), pyramid, {box[0], box[1], box[2], box[3]}};
+  if (image.width < 1 || image.height < 1) throw py::value_error("pass an image size of at least 1x1");
+  return {image, pyramid, {box[0], box[1], box[2], box[3]}};
 }
 
 double checked_resolution(double resolution) {
@@ -53,7 +54,7 @@ template <class Kind>
 auto map_filter(void (*judge)(const Image&, const WindowGrid&, Kind, double, Verdicts, const Workers&), Kind kind) {
   return [=](const Image& image, const Pyramid& pyramid, const Quad& box, double resolution, Threshold threshold,
              int threads) {
-    const WindowGrid grid = grid_of(image, pyramid, box);
+    const WindowGrid grid = grid_of(image.size(), pyramid, box);
     return verdicts_from(pyramid.windows(), threshold, threads, [&](Verdicts verdicts, const Workers& team) {
       judge(image, grid, kind, checked_resolution(resolution), verdicts, team);
     });
@@ -66,21 +67,21 @@ py::array random_filter(std::int64_t windows, std::uint64_t seed, int threads) {
   });
 }
 
-py::array polygon_filter(const Image& image, const Pyramid& pyramid, const Quad& box,
+py::array polygon_filter(Size image, const Pyramid& pyramid, const Quad& box,
                          const std::vector<std::array<double, 2>>& corners) {
   const WindowGrid grid = grid_of(image, pyramid, box);
   return mask_from(pyramid.windows(), [&](std::uint8_t* mask) { keep_in_polygon(grid, corners, mask); });
 }
 
-py::array pixels_filter(const Image& image, const Pyramid& pyramid, const Quad& box, const Pixels& allowed) {
+py::array pixels_filter(Size image, const Pyramid& pyramid, const Quad& box, const Pixels& allowed) {
   const WindowGrid grid = grid_of(image, pyramid, box);
   const PixelView view = view_of(allowed);
-  if (!(view.size == image.size())) throw py::value_error("pass a mask of the image's size");
+  if (!(view.size == image)) throw py::value_error("pass a mask of the image's size");
   return mask_from(pyramid.windows(), [&](std::uint8_t* mask) { keep_in_pixels(grid, view, mask); });
 }
 
 py::array keep_moving(Motion& motion, const Image& image, const Pyramid& pyramid, const Quad& box) {
-  const WindowGrid grid = grid_of(image, pyramid, box);
+  const WindowGrid grid = grid_of(image.size(), pyramid, box);
   return mask_from(pyramid.windows(), [&](std::uint8_t* mask) { motion.keep(image, grid, mask); });
 }
 

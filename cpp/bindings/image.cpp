@@ -84,7 +84,9 @@ void bind_image(py::module_& module) {
   module.def("instruction_set", [] { return instruction_set_name(active_instruction_set()); });
   module.def("instruction_sets", [] {
     py::list names;
-    for (int i = 0; i < runnable_instruction_sets(); ++i) names.append(instruction_set_name(i));
+    for (int i = 0; i < kInstructionSets; ++i) {
+      if (is_runnable(i)) names.append(instruction_set_name(i));
+    }
     return names;
   });
   module.def("cap_instruction_set", [](const std::string& name) { cap_instruction_set(name.c_str()); }, "name"_a);
@@ -95,6 +97,12 @@ void bind_image(py::module_& module) {
              return without_gil([&] { return Image(view); });
            }),
            "pixels"_a)
+      .def(py::init([](const Pixels& pixels, Size least, int threads) {
+             const PixelView view = view_of(pixels);
+             const Workers team = workers(threads);
+             return without_gil([&] { return Image::at_least(view, least, team); });
+           }),
+           "pixels"_a, "least"_a, "threads"_a)
       .def_property_readonly("size", &Image::size)
       .def("grey", &Image::grey, py::return_value_policy::reference_internal)
       .def(
@@ -123,6 +131,12 @@ void bind_image(py::module_& module) {
             return Pyramid(window, to_pairs<Size>(sizes), to_pairs<Point>(corners), padding);
           },
           "window"_a, "sizes"_a, "corners"_a, "padding"_a = Size{})
+      .def_static(
+          "of_cells",
+          [](Size window, const std::vector<Size>& sizes, const std::vector<Size>& grids, int stride) {
+            return Pyramid(window, sizes, grids, stride);
+          },
+          "window"_a, "sizes"_a, "grids"_a, "stride"_a)
       .def_property_readonly("window", &Pyramid::window)
       .def_property_readonly("windows", &Pyramid::windows)
       .def_property_readonly("levels", &Pyramid::levels)

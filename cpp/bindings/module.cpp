@@ -11,6 +11,7 @@ void bind_scoring(pybind11::module_& module);
 void bind_cascade(pybind11::module_& module);
 void bind_evaluation(pybind11::module_& module);
 void bind_clustering(pybind11::module_& module);
+void bind_network(pybind11::module_& module);
 void bind_opencv(pybind11::module_& module);
 void bind_tracking(pybind11::module_& module);
 
@@ -28,6 +29,7 @@ PYBIND11_MODULE(_core, module) {
   bind_cascade(module);
   bind_evaluation(module);
   bind_clustering(module);
+  bind_network(module);
   bind_opencv(module);
   bind_tracking(module);
 }

@@ -46,6 +46,20 @@ Pyramid::Pyramid(Size window, const std::vector<Size>& sizes, const std::vector<
   }
 }
 
+Pyramid::Pyramid(Size window, const std::vector<Size>& sizes, const std::vector<Size>& grids, int stride)
+    : window_(checked("window", window, 1)) {
+  const Size step = checked("stride", {stride, stride}, 1);
+  if (sizes.size() != grids.size()) throw std::invalid_argument("pass one level size for each grid");
+  const Point origin{(stride - window.width) / 2, (stride - window.height) / 2};
+  for (std::size_t i = 0; i < sizes.size(); ++i) {
+    const Size size = checked("level size", sizes[i], 1), grid = checked("grid", grids[i], 1);
+    if (grid.width > size.width / stride + 1 || grid.height > size.height / stride + 1) {
+      throw std::invalid_argument("pass grids whose cells begin inside their levels");
+    }
+    add({size, {window.width / 2, window.height / 2}, origin, step, grid});
+  }
+}
+
 void Pyramid::add(Level level) {
   constexpr std::int64_t kMostWindows = std::int64_t{1} << 33;
   level.first = windows_;

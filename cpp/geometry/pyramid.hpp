@@ -32,10 +32,13 @@ class Pyramid {
   static constexpr int kLongestSide = 1 << 28;
 
   // A grid of windows on each size, from the corner of its padding. Sizes too small for a window get an empty grid.
-  // Both constructors throw std::invalid_argument for a value out of range.
+  // All constructors throw std::invalid_argument for a value out of range.
   Pyramid(Size window, const std::vector<Size>& sizes, Size stride, Size padding);
   // One level for each window: window i has its corner at corners[i] in the image resized to sizes[i].
   Pyramid(Size window, const std::vector<Size>& sizes, const std::vector<Point>& corners, Size padding);
+
+  // A window centred on each cell of `stride` pixels. Level i has the size sizes[i], and grids[i] columns and rows.
+  Pyramid(Size window, const std::vector<Size>& sizes, const std::vector<Size>& grids, int stride);
 
   Size window() const { return window_; }
   const std::vector<Level>& levels() const { return levels_; }

@@ -42,6 +42,36 @@ Image::Image(const PixelView& pixels) : Image(pixels.size, pixels.channels) {
       }
     }
   }
+  merge_equal_channels();
+}
+
+Image Image::at_least(const PixelView& pixels, Size least, const Workers& workers) {
+  constexpr int kStripPixels = 1 << 13;  // Of the result. What they are made from stays in the cache.
+  const auto [width, height] = pixels.size;
+  const Size size{divide_up(width, 2), divide_up(height, 2)};
+  if (size.width < least.width || size.height < least.height) return Image(pixels);
+  Image half(size, pixels.channels);
+  const int rows = divide_up(kStripPixels, size.width);
+  const auto halve_rows = image_kernels().halve_rows;
+  workers.for_pixels(0.5 * size.width * size.height).run(divide_up(size.height, rows), [&](std::size_t task, int) {
+    const int top = static_cast<int>(task) * rows;
+    PixelView view = pixels;
+    view.data += 2 * top * view.row_stride;
+    view.size.height = std::min(2 * rows, pixels.size.height - 2 * top);
+    const Image strip(view);
+    for (int channel = 0; channel < half.channels(); ++channel) {
+      const int plane = std::min(channel, strip.channels() - 1);
+      for (int y = 0; y < view.size.height; y += 2) {
+        const std::uint8_t* lower = strip.row(plane, std::min(y + 1, view.size.height - 1));
+        halve_rows(strip.row(plane, y), lower, view.size.width, half.row(channel, top + y / 2));
+      }
+    }
+  });
+  half.merge_equal_channels();
+  return half;
+}
+
+void Image::merge_equal_channels() {
   if (channels_ == 3 && compare_channels(0, 1) == 0 && compare_channels(1, 2) == 0) channels_ = 1;
 }
 

@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "geometry/geometry.hpp"
+#include "parallel/workers.hpp"
 #include "simd/buffer.hpp"
 
 namespace pedcore {
@@ -27,6 +28,8 @@ class Image {
   Image(Size size, int channels);
   // Copies `pixels`. Three equal channels become one, which gives the same features in a third of the time.
   explicit Image(const PixelView& pixels);
+  // The same; or the mean of each 2x2 pixels, made without a whole copy, if that is still no smaller than `least`.
+  static Image at_least(const PixelView& pixels, Size least, const Workers& workers);
 
   Size size() const { return size_; }
   int channels() const { return channels_; }
@@ -53,6 +56,7 @@ class Image {
   std::ptrdiff_t offset(int channel, int y) const {
     return (static_cast<std::ptrdiff_t>(channel) * (size_.height + spare_rows_) + y) * size_.width;
   }
+  void merge_equal_channels();
   int compare_channels(int a, int b) const;
 
   Size size_;

@@ -39,6 +39,23 @@ void copy_strided(const std::uint8_t* __restrict source, std::ptrdiff_t stride, 
   for (int x = 0; x < count; ++x) target[x] = source[x * stride];
 }
 
+void halve_rows(const std::uint8_t* upper, const std::uint8_t* lower, int count, std::uint8_t* target) {
+  const auto means = [&](int x) {
+    const I8 ones = splat<I8>(1);
+    return U16(dot_pairs(load<U8>(upper + x), ones) + dot_pairs(load<U8>(lower + x), ones) + 2) >> 2;
+  };
+  const int pairs = count / 2;
+  int x = 0;
+  for (; pairs >= kBytes && x < pairs; x += kBytes) {
+    x = min(x, pairs - kBytes);  // The last vector overlaps the one before.
+    store(target + x, narrow(means(2 * x), means(2 * x + kBytes)));
+  }
+  for (; 2 * x < count; ++x) {
+    const int left = 2 * x, right = min(left + 1, count - 1);
+    target[x] = (upper[left] + upper[right] + lower[left] + lower[right] + 2) >> 2;
+  }
+}
+
 void mix_grey(const std::uint8_t* red, const std::uint8_t* green, const std::uint8_t* blue, std::ptrdiff_t count,
               std::uint8_t* grey) {
   for (std::ptrdiff_t x = 0; x < count; x += kBytes) {
@@ -98,7 +115,8 @@ void blend_rows(const std::uint16_t* upper, const std::uint16_t* lower, int pitc
 
 }  // namespace
 
-PEDCORE_DEFINE_KERNELS(ImageKernels, image_kernels){kBytes,       kSegmentBytes, split_channels, join_channels,
-                                                    copy_strided, mix_grey,      blend_columns,  blend_rows};
+PEDCORE_DEFINE_KERNELS(ImageKernels, image_kernels){kBytes,        kSegmentBytes, split_channels,
+                                                    join_channels, copy_strided,  halve_rows,
+                                                    mix_grey,      blend_columns, blend_rows};
 
 }  // namespace pedcore::PEDCORE_TARGET

@@ -24,6 +24,8 @@ struct ImageKernels {
   void (*join_channels)(const std::uint8_t* first, const std::uint8_t* second, const std::uint8_t* third,
                         std::ptrdiff_t count, std::uint8_t* target);
   void (*copy_strided)(const std::uint8_t* source, std::ptrdiff_t stride, int count, std::uint8_t* target);
+  // Writes the rounded mean of each 2x2 of `count` columns, and nothing after them. An odd last column counts twice.
+  void (*halve_rows)(const std::uint8_t* upper, const std::uint8_t* lower, int count, std::uint8_t* target);
   // The rest finish with a whole vector.
   void (*mix_grey)(const std::uint8_t* red, const std::uint8_t* green, const std::uint8_t* blue, std::ptrdiff_t count,
                    std::uint8_t* grey);

@@ -11,20 +11,15 @@
 namespace pedcore {
 
 void Workers::run(std::size_t tasks, const std::function<void(std::size_t, int)>& work) const {
-  using Clock = std::chrono::steady_clock;
-  constexpr std::chrono::milliseconds kPollInterval(50);
   std::atomic<std::size_t> next{0};
   std::atomic<bool> failed{false};
   std::exception_ptr error;
   const auto drain = [&](int worker) {
     try {
-      auto polled = Clock::now();
+      auto polled = std::chrono::steady_clock::now();
       for (std::size_t task = next++; task < tasks && !failed; task = next++) {
         work(task, worker);
-        if (worker == 0 && poll && Clock::now() - polled > kPollInterval) {
-          poll();
-          polled = Clock::now();
-        }
+        if (worker == 0) poll_if_due(polled);
       }
     } catch (...) {
       if (!failed.exchange(true)) error = std::current_exception();
@@ -44,6 +39,13 @@ void Workers::run(std::size_t tasks, const std::function<void(std::size_t, int)>
   drain(0);
   for (std::thread& other : others) other.join();
   if (error) std::rethrow_exception(error);
+}
+
+void Workers::poll_if_due(std::chrono::steady_clock::time_point& polled) const {
+  constexpr std::chrono::milliseconds kInterval(50);
+  if (!poll || std::chrono::steady_clock::now() - polled <= kInterval) return;
+  poll();
+  polled = std::chrono::steady_clock::now();
 }
 
 Workers Workers::for_pixels(double pixels) const {

@@ -1,4 +1,5 @@
 #pragma once
+#include <chrono>
 #include <cstddef>
 #include <functional>
 
@@ -13,6 +14,8 @@ struct Workers {
   // Calls work(task, worker) for each task in [0, tasks), claimed in order. `worker`, below `threads`, tells whose
   // scratch memory to use. The calling thread works too. The first exception ends the run and is thrown again here.
   void run(std::size_t tasks, const std::function<void(std::size_t, int)>& work) const;
+  // Calls `poll` if it was last called long enough ago, and notes the time.
+  void poll_if_due(std::chrono::steady_clock::time_point& polled) const;
   // The same workers, but no more of them than `pixels` of work can pay the start of.
   Workers for_pixels(double pixels) const;
 };

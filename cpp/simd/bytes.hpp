@@ -88,5 +88,14 @@ PEDCORE_INLINE void store_as_bytes(std::uint8_t* target, I32 values) {
 #endif
 }
 
+// Writes kLanes bytes, clamped to [0, 127].
+PEDCORE_INLINE void store_as_7_bits(std::uint8_t* target, I32 values) {
+#if PEDCORE_VECTOR_BYTES == 64
+  store(target, _mm512_cvtsepi32_epi8(Raw(max(values, I32{}))));
+#else
+  store_as_bytes(target, min(max(values, I32{}), splat<I32>(127)));
+#endif
+}
+
 }  // namespace
 }  // namespace pedcore::PEDCORE_TARGET

@@ -73,7 +73,7 @@ class WindowSearch(Search):
 
     def _lay_out(self, size: tuple[int, int]) -> Grid:
         pyramid = _build_pyramid(self.layout, size, self.min_height, self.max_height)
-        return Grid(size, size, pyramid, self.layout.box, "windows")
+        return Grid(size, size, pyramid, self.layout.box, "windows", self)
 
 
 def _build_pyramid(layout: Layout, size: tuple[int, int], min_height: float, max_height: float | None) -> _core.Pyramid:

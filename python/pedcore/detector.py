@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import math
 from collections.abc import Callable, Iterator
 from copy import deepcopy
 from functools import partial
@@ -180,7 +181,8 @@ class Detector(SetOnce):
             "clustering": perf_counter() - scored,
         }
         total = len(scan.grid)
-        found.stats = Stats(total, total if mask is None else int(np.count_nonzero(mask)), seconds)
+        kept = total if mask is None else int(np.count_nonzero(mask))
+        found.stats = Stats(total, min(kept, math.ceil(total * hits.fresh_share)), seconds)
         if filter is not None:
             filter.observe(scan, hits.sites, found)
         return found

@@ -31,8 +31,10 @@ class Grid:
         A site's nominal box, inside its window.
     family : str
         Of the model. Filters keep their thresholds under it.
+    search : Search
+        What laid it out.
     reach : float
-        How many steps of a level the centre of a hit may lie from its site's. With 0, a hit is the nominal box.
+        How far the centre of a hit may lie from its site's, in heights of the nominal box; 0 if it is that box.
     """
 
     size: tuple[int, int]
@@ -40,6 +42,7 @@ class Grid:
     pyramid: _core.Pyramid
     box: tuple[float, float, float, float]
     family: str
+    search: Search
     reach: float = 0
 
     def __len__(self) -> int:
@@ -105,14 +108,16 @@ class Scan(NamedTuple):
 class Hits(NamedTuple):
     """The sites at which a model reached a floor, in order, with their own boxes and raw scores.
 
-    `scoring_share` is the part of the time that did not go to features.
+    `scoring_share` is the part of the time that did not go to features, and `fresh_share` the part of the work that
+    could not be reused from an earlier frame.
     """
 
     sites: NDArray[np.int64]
     xywh: NDArray[np.float64]
     scores: NDArray[np.float64]
     scoring_share: float = 1.0
+    fresh_share: float = 1.0
 
     def where(self, keep: NDArray[np.bool_] | NDArray[np.intp]) -> Hits:
         """Return some of the hits."""
-        return Hits(self.sites[keep], self.xywh[keep], self.scores[keep], self.scoring_share)
+        return self._replace(sites=self.sites[keep], xywh=self.xywh[keep], scores=self.scores[keep])

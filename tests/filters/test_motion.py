@@ -52,7 +52,7 @@ def test_a_single_image_is_refused(photo, filter):
 
 
 def test_an_empty_noisy_scene_gets_only_the_rolling_share(instruction_set, lawn):
-    watching = pickle.loads(pickle.dumps(Motion(refresh=10))).for_stream()
+    watching = pickle.loads(pickle.dumps(Motion(refresh=10))).for_stream(pedcore.load_model("cascade"))[0]
     masks = np.array([watching.keep(scan_of(shot(lawn, index))) for index in range(22)])
     assert masks[0].all()
     np.testing.assert_array_equal(masks[2:12].sum(axis=0), 1)

@@ -6,6 +6,7 @@ from .evaluation import *
 from .features import *
 from .filters import *
 from .image import *
+from .network import *
 from .opencv import *
 from .scan import *
 from .scoring import *

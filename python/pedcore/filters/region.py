@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,14 +12,14 @@ from pedcore import _core
 from pedcore.filters.base import Filter
 
 if TYPE_CHECKING:
-    from pedcore.grid import Scan
+    from pedcore.grid import Grid, Scan
 
 _FORMS = "pass a box (x, y, width, height), three or more (x, y) points, or a boolean mask of the image's size"
 _FARTHEST = 1e9
 
 
 class Region(Filter):
-    """Keeps the windows in which the centre of the object's box lies in a region of the image.
+    """Keeps the people whose centres lie in a region of the image.
 
     Parameters
     ----------
@@ -46,15 +47,57 @@ class Region(Filter):
             self._corners = _corners(values)
 
     def keep(self, scan: Scan) -> NDArray[np.bool_]:
-        width, height = scan.grid.size
+        return _sites_of(self, scan.grid)
+
+    def admits(self, grid: Grid, xywh: NDArray[np.float64]) -> NDArray[np.bool_] | bool:
+        if not grid.reach:
+            return True
+        centres = np.floor(xywh[:, :2] + xywh[:, 2:] / 2)
+        pixels = _core.Pyramid.of_windows((1, 1), [grid.size] * len(xywh), centres)
+        return self._holds(grid.size, pixels, (0, 0, 1, 1))
+
+    def _holds(
+        self, size: tuple[int, int], pyramid: _core.Pyramid, box: tuple[float, float, float, float]
+    ) -> NDArray[np.bool_]:
         if self._mask is None:
-            return _core.polygon_filter(scan.image, scan.grid.pyramid, scan.grid.box, self._corners)
-        if self._mask.shape != (height, width):
-            raise ValueError(f"roi is a mask of shape {self._mask.shape}; pass one of the image's, {(height, width)}")
-        return _core.pixels_filter(scan.image, scan.grid.pyramid, scan.grid.box, self._mask.view(np.uint8))
+            return _core.polygon_filter(size, pyramid, box, self._corners)
+        return _core.pixels_filter(size, pyramid, box, self._mask.view(np.uint8))
+
+    def _bounds(self, size: tuple[int, int]) -> NDArray[np.float64]:
+        """Return the least and the greatest x and y, or raise if the region does not suit a picture of `size`."""
+        if self._mask is not None:
+            if self._mask.shape != size[::-1]:
+                raise ValueError(f"roi is a mask of shape {self._mask.shape}; pass one of the image's, {size[::-1]}")
+            return np.transpose([np.flatnonzero(self._mask.any(axis))[[0, -1]] + [0.0, 1.0] for axis in (0, 1)])
+        corners, whole = np.array(self._corners), _core.Pyramid(size, [size], size, (0, 0))
+        if not (_outline_enters(corners, size) or self._holds(size, whole, (0, 0, 1, 1))[0]):
+            raise ValueError(f"roi lies wholly outside the {size[0]}x{size[1]} picture; pass a region in its pixels")
+        return np.array([corners.min(axis=0), corners.max(axis=0)])
 
     def __repr__(self) -> str:
         return f"Region({self._corners if self._mask is None else f'<mask of shape {self._mask.shape}>'})"
+
+
+@lru_cache(maxsize=8)
+def _sites_of(region: Region, grid: Grid) -> NDArray[np.bool_]:
+    """Return the sites that may report someone in the region. Where hits stray from their sites, `admits` decides."""
+    low, high = region._bounds(grid.size)
+    if grid.reach:
+        boxes = grid.boxes(np.arange(len(grid)))
+        centres, slack = boxes[:, :2] + boxes[:, 2:] / 2, grid.reach * boxes[:, 3:]
+        sites = np.asarray(((centres >= low - slack) & (centres <= high + slack)).all(axis=1))
+    else:
+        sites = region._holds(grid.size, grid.pyramid, grid.box)
+    sites.flags.writeable = False
+    return sites
+
+
+def _outline_enters(corners: NDArray[np.float64], size: tuple[int, int]) -> bool:
+    """Tell whether a part of some edge lies strictly inside the picture, by clipping each to it."""
+    along = np.roll(corners, -1, axis=0) - corners
+    with np.errstate(divide="ignore", invalid="ignore"):
+        crossings = np.array([-corners, size - corners]) / along
+    return bool((crossings.min(axis=0).max(axis=1).clip(0) < crossings.max(axis=0).min(axis=1).clip(max=1)).any())
 
 
 def _corners(values: NDArray[Any]) -> list[list[float]]:

@@ -21,7 +21,7 @@ class Picture(ABC):
 
     def planes(self, least: tuple[int, int], threads: int = 1) -> _core.Image:
         """Return it for the core. It may be shrunk by area, but not to under `least` in width or height."""
-        return _core.Image(self.pixels())
+        return _core.Image(self.pixels(), least, threads)
 
 
 class ArrayPicture(Picture):

@@ -26,6 +26,7 @@ SHIPPED = ("default", "cascade", "opencv-hog", "hog-svm", "pls-qda", "orf-pls", 
 
 # The class whose `from_stored` builds each kind. Only the one in use is imported.
 _KINDS = dict.fromkeys(("cascade", "hog-svm", "pls-qda", "orf-pls", "orf-svm"), "pedcore.models.windows:WindowModel")
+_KINDS["network"] = "pedcore.models.network:NetworkModel"
 
 
 def load_model(model: ModelLike = "default") -> Model:

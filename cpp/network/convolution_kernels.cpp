@@ -1,0 +1,169 @@
+#include "network/convolution_kernels.hpp"
+
+#include "simd/bytes.hpp"
+
+namespace pedcore::PEDCORE_TARGET {
+namespace {
+
+// Activations have 7 bits, so they serve as signed or unsigned. In assembly, or GCC copies the sums between registers.
+#if defined(__AVX512VNNI__) || defined(__AVXVNNI__) || defined(__ARM_FEATURE_DOTPROD)
+constexpr bool kSumsIn16Bits = false;
+using Sum = I32;
+PEDCORE_INLINE void accumulate(Sum& sum, U8 inputs, I8 weights) {
+#if defined(__AVX512VNNI__)
+  __asm__("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(inputs), "v"(weights));
+#elif defined(__AVXVNNI__)
+  __asm__("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum) : "x"(inputs), "x"(weights));
+#else
+  sum = I32(vdotq_s32(int32x4_t(sum), int8x16_t(inputs), int8x16_t(weights)));
+#endif
+}
+#else
+// Widening costs as much as multiplying, so it waits for the end of a run, which the weights keep from overflowing.
+constexpr bool kSumsIn16Bits = true;
+using Sum = U16;
+PEDCORE_INLINE void accumulate(Sum& sum, U8 inputs, I8 weights) {
+#if defined(__aarch64__)
+  const int8x16_t a = int8x16_t(inputs), b = int8x16_t(weights);
+  sum += U16(vpaddq_s16(vmull_s8(vget_low_s8(a), vget_low_s8(b)), vmull_high_s8(a, b)));
+#elif defined(__AVX2__)
+  __asm__("vpaddw %1, %0, %0" : "+v"(sum) : "v"(dot_pairs(inputs, weights)));
+#else
+  sum += U16(dot_pairs(inputs, weights));
+#endif
+}
+#endif
+
+constexpr int kMostVectors = kRegisters == 32 ? 4 : 2;
+// Each pixel of a tile needs a register for its address too.
+constexpr int pixels_for(int vectors) {
+  if (kRegisters == 32) return vectors == 4 ? 6 : 8;
+  return vectors == 1 ? 8 : kBytes == 16 ? 4 : kSumsIn16Bits ? 5 : 6;
+}
+
+// Calls visit(pixel, vector) for each sum of a tile, unrolled so that they all stay in registers.
+template <int Pixels, int Vectors, class Visit>
+PEDCORE_INLINE void for_tile(const Visit& visit) {
+  PEDCORE_UNROLL
+  for (int p = 0; p < Pixels; ++p) {
+    PEDCORE_UNROLL
+    for (int v = 0; v < Vectors; ++v) visit(p, v);
+  }
+}
+#define PEDCORE_EACH [&](int p, int v) __attribute__((always_inline))
+
+template <int Pixels, int Vectors>
+PEDCORE_INLINE void add_run(Sum (&sums)[Pixels][Vectors], const std::uint8_t* const (&sources)[Pixels],
+                            std::ptrdiff_t at, int steps, const std::int8_t*& weights) {
+  for (const std::ptrdiff_t end = at + 4 * steps; at != end; at += 4, weights += Vectors * kBytes) {
+    __asm__("" : "+r"(at));  // One counter, where the compiler would keep one for each pixel.
+    I8 step_weights[Vectors];
+    U8 inputs{};
+    for_tile<1, Vectors>(PEDCORE_EACH { step_weights[p + v] = load<I8>(weights + v * kBytes); });
+    for_tile<Pixels, Vectors>(PEDCORE_EACH {
+      if (v == 0) inputs = U8(splat<U32>(load<std::uint32_t>(sources[p] + at)));
+      accumulate(sums[p][v], inputs, step_weights[v]);
+    });
+  }
+}
+
+template <int Pixels, int Vectors>
+PEDCORE_INLINE void finish(const I32 (&sums)[Pixels][Vectors], const Convolution& layer, int first,
+                           const PixelTask* tasks) {
+  const float* scale = layer.scale + first;
+  F32 scales[Vectors];
+  for_tile<1, Vectors>(PEDCORE_EACH { scales[p + v] = load<F32>(scale + v * kLanes); });
+  if (layer.head) {
+    return for_tile<Pixels, Vectors>(PEDCORE_EACH {
+      const F32 values = to_float(sums[p][v]) * scales[v];
+      __builtin_memcpy(tasks[p].target + 4 * (first + v * kLanes), &values, 4 * min(kLanes, kHeadFloats));
+    });
+  }
+  const auto write = [&](auto added) __attribute__((always_inline)) {
+    PixelTask task{};
+    for_tile<Pixels, Vectors>(PEDCORE_EACH {
+      if (v == 0) task = tasks[p];
+      I32 values = round(to_float(sums[p][v]) * scales[v]);
+      if constexpr (added) values += load_bytes_as_i32(task.added + first + v * kLanes);
+      store_as_7_bits(task.target + first + v * kLanes, values);
+    });
+  };
+  tasks->added ? write(std::true_type()) : write(std::false_type());
+}
+
+template <int Vectors>
+void convolve_block(const Convolution& layer, const OutputBlock block, std::ptrdiff_t pitch, const PixelTask* tasks,
+                    int count) {
+  constexpr int kPixels = pixels_for(Vectors);
+  static_assert(kWholeTiles % kPixels == 0);
+  const std::int32_t* bias = layer.bias + block.first_output;
+  for (const PixelTask* end = tasks + count; tasks < end; tasks += kPixels) {
+    const std::uint8_t* sources[kPixels];
+    I32 sums[kPixels][Vectors];
+    for_tile<kPixels, Vectors>(PEDCORE_EACH {
+      sources[p] = tasks[p].source;
+      sums[p][v] = load<I32>(bias + v * kLanes);
+    });
+    const std::int8_t* weights = block.weights;
+    for (const Run* run = block.runs; run != block.runs_end; ++run) {
+      Sum parts[kPixels][Vectors];
+      for_tile<kPixels, Vectors>(
+          PEDCORE_EACH { parts[p][v] = kSumsIn16Bits ? load<Sum>(weights + v * kBytes) : Sum(sums[p][v]); });
+      if (kSumsIn16Bits) weights += Vectors * kBytes;
+      add_run(parts, sources, run->row * pitch + run->start, run->steps, weights);
+      for_tile<kPixels, Vectors>(PEDCORE_EACH {
+        sums[p][v] = kSumsIn16Bits ? sums[p][v] + dot_pairs(I16(parts[p][v]), splat<I16>(1)) : I32(parts[p][v]);
+      });
+    }
+    finish(sums, layer, block.first_output, tasks);
+  }
+}
+
+template <int Vectors = kMostVectors>
+PEDCORE_INLINE auto kernel_for(int vectors) {
+  if constexpr (Vectors > 1) {
+    if (vectors < Vectors) return kernel_for<Vectors - 1>(vectors);
+  }
+  return &convolve_block<Vectors>;
+}
+
+void convolve(const Convolution& layer, std::ptrdiff_t source_pitch, const PixelTask* tasks, int count) {
+  for (const OutputBlock* block = layer.blocks; block != layer.blocks_end; ++block) {
+    kernel_for(block->vectors)(layer, *block, source_pitch, tasks, count);
+  }
+}
+
+void mix_input(const std::uint8_t* red, const std::uint8_t* green, const std::uint8_t* blue, int count,
+               std::uint8_t* __restrict target) {
+  for (std::ptrdiff_t x = 0; x < count; ++x) {
+    const std::uint32_t mixed = min(red[x], blue[x]) | green[x] << 8 | max(red[x], blue[x]) << 16;
+    store(target + 4 * x, mixed >> 1 & 0x7f7f7f);
+  }
+}
+
+bool replace_if_changed(const std::uint8_t* __restrict fresh, int depth, int limit, std::uint8_t* __restrict kept) {
+  int squares = 0;
+  for (int i = 0; i < depth; ++i) {
+    const auto difference = static_cast<std::int16_t>(fresh[i] - kept[i]);
+    squares += difference * difference;
+  }
+  if (squares <= limit) return false;
+  for (int i = 0; i < depth; i += kNarrow) store(kept + i, load<NarrowU8>(fresh + i));
+  return true;
+}
+
+void sum_blocks(const std::uint8_t* const* rows, int blocks, std::int32_t* sums) {
+  for (int x = 0; x < blocks; x += kLanes) {
+    I32 sum{};
+    PEDCORE_UNROLL
+    for (int y = 0; y < 4; ++y) sum = add_dot_quads(sum, load<U8>(rows[y] + 4 * x), splat<I8>(1));
+    store(sums + x, sum);
+  }
+}
+
+}  // namespace
+
+PEDCORE_DEFINE_KERNELS(ConvolutionKernels, convolution_kernels){kLanes,    kMostVectors,       kSumsIn16Bits, convolve,
+                                                                mix_input, replace_if_changed, sum_blocks};
+
+}  // namespace pedcore::PEDCORE_TARGET

@@ -1,0 +1,57 @@
+// The network's one operation. For each output: an integer sum of products, times a float scale, rounded to even, plus
+// an added input, and clamped to [0, 127]. A head stops after the scale.
+#pragma once
+#include <cstddef>
+#include <cstdint>
+
+#include "simd/dispatch.hpp"
+
+namespace pedcore {
+
+// A head's cell holds this many floats: the logit, dx, dy, log width, log height, and padding.
+constexpr int kHeadFloats = 8;
+
+// Consecutive input bytes, four to a step, in one row of the kernel.
+struct Run {
+  int row, start, steps;
+};
+
+// As many outputs as fit the registers. `weights` holds, for each run and then each step, `vectors` vectors with four
+// weights in each lane. Where products are summed in 16 bits, a run begins with the vectors that its sums start from.
+struct OutputBlock {
+  int first_output, vectors;
+  const std::int8_t* weights;
+  const Run *runs, *runs_end;
+};
+
+struct Convolution {
+  const OutputBlock *blocks, *blocks_end;
+  const std::int32_t* bias;
+  const float* scale;
+  bool head;
+};
+
+// One pixel to compute. `source` is its top left tap, and `added` is null if the layer has no added input.
+struct PixelTask {
+  const std::uint8_t *source, *added;
+  std::uint8_t* target;
+};
+// A list of this many pixels is a whole number of tiles for every shape of tile.
+constexpr int kWholeTiles = 120;
+
+struct ConvolutionKernels {
+  int lanes, most_vectors;
+  bool sums_in_16_bits;
+  // Requires: all input bytes are under 128, and after the `count` tasks the last is repeated up to whole tiles.
+  void (*convolve)(const Convolution& layer, std::ptrdiff_t source_pitch, const PixelTask* tasks, int count);
+  // Writes exactly `count` pixels of the network's input: half of min(R, B), of G and of max(R, B), and a zero.
+  void (*mix_input)(const std::uint8_t* red, const std::uint8_t* green, const std::uint8_t* blue, int count,
+                    std::uint8_t* target);
+  // Copies `depth` bytes, a multiple of 16, if the sum of their squared differences is over `limit`; and tells.
+  bool (*replace_if_changed)(const std::uint8_t* fresh, int depth, int limit, std::uint8_t* kept);
+  // Writes the sum of each block of 4x4 pixels in four rows, and up to a vector more.
+  void (*sum_blocks)(const std::uint8_t* const* rows, int blocks, std::int32_t* sums);
+};
+PEDCORE_DECLARE_DOT_KERNELS(ConvolutionKernels, convolution_kernels)
+
+}  // namespace pedcore

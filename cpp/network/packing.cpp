@@ -1,0 +1,88 @@
+#include "network/packing.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+namespace pedcore {
+namespace {
+
+// One row of the kernel for `count` outputs from `first`, by step, output and the step's four inputs.
+void gather_row(const LayerValues& layer, int first, int count, int row, std::vector<std::int8_t>& steps) {
+  const int inputs = layer.inputs, kernel = layer.kernel, depth = layer.depth, taps = kernel * kernel;
+  steps.assign(static_cast<std::size_t>(kernel) * depth * count, 0);
+  for (int output = 0; output < std::min(count, layer.outputs - first); ++output) {
+    for (int column = 0; column < kernel; ++column) {
+      const std::int8_t* weight = layer.weights + (first + output) * inputs * taps + row * kernel + column;
+      std::int8_t* target = steps.data() + column * depth * count + 4 * output;
+      for (int input = 0; input < inputs; ++input) target[(input & ~3) * count + (input & 3)] = weight[input * taps];
+    }
+  }
+}
+
+// How many of `count` steps every 16-bit lane can sum. Its values span 127 times the sum of its weights' magnitudes.
+int steps_that_fit(const std::int8_t* steps, int count, int lanes) {
+  constexpr int kMostMagnitude = 65535 / 127;
+  int magnitudes[kWidestVectorBytes * 2] = {};
+  for (int step = 0; step < count; ++step, steps += 2 * lanes) {
+    int largest = 0;
+    for (int lane = 0; lane < lanes; ++lane) {
+      magnitudes[lane] += std::abs(steps[2 * lane]) + std::abs(steps[2 * lane + 1]);
+      largest = std::max(largest, magnitudes[lane]);
+    }
+    if (largest > kMostMagnitude) return step;
+  }
+  return count;
+}
+
+}  // namespace
+
+PackedLayer::PackedLayer(const LayerValues& values, const ConvolutionKernels& kernels)
+    : head_(values.head),
+      bias_(values.biases, values.biases + values.outputs),
+      scale_(values.scales, values.scales + values.outputs) {
+  const int vectors = divide_up(head_ ? kHeadFloats : round_up(values.outputs, 16), kernels.lanes);
+  bias_.resize(static_cast<std::size_t>(vectors) * kernels.lanes);
+  scale_.resize(bias_.size());
+  std::vector<std::int8_t> stream, steps;
+  std::vector<std::pair<std::size_t, std::size_t>> starts;  // Of each block, in `stream` and in `runs_`.
+  for (int first = 0, left = divide_up(vectors, kernels.most_vectors); left > 0; --left) {
+    const int count = divide_up(vectors - first, left), outputs = count * kernels.lanes;
+    blocks_.push_back({first * kernels.lanes, count, nullptr, nullptr, nullptr});
+    starts.emplace_back(stream.size(), runs_.size());
+    for (int row = 0; row < values.kernel; ++row) {
+      gather_row(values, blocks_.back().first_output, outputs, row, steps);
+      add_row(steps.data(), values.kernel * values.depth / 4, row, blocks_.back().first_output, outputs,
+              kernels.sums_in_16_bits, stream);
+    }
+    first += count;
+  }
+  starts.emplace_back(stream.size(), runs_.size());
+  std::copy(stream.begin(), stream.end(), weights_.reserve_uninitialised(stream.size()));
+  for (std::size_t i = 0; i < blocks_.size(); ++i) {
+    blocks_[i].weights = weights_.data() + starts[i].first;
+    blocks_[i].runs = runs_.data() + starts[i].second;
+    blocks_[i].runs_end = runs_.data() + starts[i + 1].second;
+  }
+}
+
+void PackedLayer::add_row(const std::int8_t* steps, int count, int row, int first_output, int outputs, bool in_16_bits,
+                          std::vector<std::int8_t>& stream) {
+  const int lanes = 2 * outputs, step_bytes = 4 * outputs;
+  for (int step = 0; step < count; step += runs_.back().steps) {
+    const std::int8_t* weights = steps + step * step_bytes;
+    const int length = in_16_bits ? steps_that_fit(weights, count - step, lanes) : count;
+    runs_.push_back({row, 4 * step, length});
+    for (int lane = 0; in_16_bits && lane < lanes; ++lane) {
+      // The start puts the lowest possible sum at the bottom of the range, and the bias takes it away again.
+      int start = -32768;
+      for (const std::int8_t* pair = weights + 2 * lane; pair < weights + length * step_bytes; pair += step_bytes) {
+        start -= 127 * (std::min<int>(pair[0], 0) + std::min<int>(pair[1], 0));
+      }
+      bias_[first_output + lane / 2] -= start;
+      stream.insert(stream.end(), {static_cast<std::int8_t>(start & 255), static_cast<std::int8_t>(start >> 8)});
+    }
+    stream.insert(stream.end(), weights, weights + length * step_bytes);
+  }
+}
+
+}  // namespace pedcore

@@ -1,0 +1,227 @@
+#include "network/pass.hpp"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "image/resize.hpp"
+
+namespace pedcore {
+namespace {
+
+// Where part `part` of `count` things begins, in multiples of `unit`.
+std::int64_t part_start(std::int64_t count, int part, int parts, int unit) {
+  return std::min(round_up<std::int64_t>(count * part / parts, unit), count);
+}
+
+double products_of_pixel(const Network& network, int map) {
+  const Layer& layer = network.layers()[map - 1];
+  return static_cast<double>(layer.outputs) * network.maps()[layer.source].channels * layer.kernel * layer.kernel;
+}
+
+}  // namespace
+
+Pass::Pass(const Network& network, Size size, Keep keep, int band_pixels)
+    : network_(network), keep_(keep), band_rows_(keep == Keep::bands ? band_pixels / size.width + 1 : size.height) {
+  maps_.reserve(network.maps().size());
+  for (const Network::Map& map : network.maps()) {
+    const Size own{divide_up(size.width, map.stride), divide_up(size.height, map.stride)};
+    if (!maps_.empty()) products_ += products_of_pixel(network, maps_.size()) * own.width * own.height;
+    maps_.push_back({Rows(own, map.depth), Flags(own, false), Flags(own, true)});
+  }
+}
+
+void Pass::start(const Image& image, const Flags& changed, float tolerance) {
+  image_ = &image;
+  tolerance_ = changed.all() ? 0 : tolerance;
+  computed_ = 0;
+  maps_[0].stale.add(changed);
+  for (Map& map : maps_) map.done = Flags(map.rows.size(), false);
+}
+
+std::vector<Flags> Pass::needs_of(const std::vector<Flags>& wanted) const {
+  std::vector<Flags> needs;
+  needs.reserve(maps_.size());
+  for (std::size_t map = 0; map < maps_.size(); ++map) needs.push_back(no_pixels(map));
+  for (std::size_t head = 0; head < wanted.size(); ++head) needs[network_.heads()[head].map].add(wanted[head]);
+  for (std::size_t map = maps_.size() - 1; map > 0; --map) {
+    const Layer& layer = network_.layers()[map - 1];
+    needs[map].remove(maps_[map].done);
+    // The image is cheap, and is read whole.
+    if (layer.source > 0 && !maps_[layer.source].done.all()) {
+      const Link link = layer.kernel == 1 ? Link::same : layer.stride == 1 ? Link::neighbours : Link::unstrided;
+      needs[layer.source].add(needs[map], link);
+    }
+    if (layer.added > 0 && !maps_[layer.added].done.all()) {
+      const bool half = network_.maps()[layer.added].stride != network_.maps()[map].stride;
+      needs[layer.added].add(needs[map], half ? Link::merged : Link::same);
+    }
+    if (layer.source == 0 && !needs[map].none()) needs[0] = Flags(needs[0].size(), !maps_[0].done.all());
+  }
+  return needs;
+}
+
+void Pass::compute(const std::vector<Flags>& wanted, Team& team) {
+  const std::vector<Flags> needs = needs_of(wanted);
+  const int height = maps_[0].rows.size().height, maps = static_cast<int>(maps_.size());
+  if (keep_ != Keep::bands) {
+    for (int map = 0; map < maps; ++map) update(map, needs[map], team);
+    return;
+  }
+  while (maps_[0].made < height) {
+    advance_band(0, needs[0], std::min(maps_[0].made + band_rows_, height), team);
+    for (int map = 1; map < maps; ++map) {
+      advance_band(map, needs[map], rows_possible(network_.layers()[map - 1], maps_[map].rows.size().height), team);
+    }
+  }
+}
+
+int Pass::rows_possible(const Layer& layer, int height) const {
+  const auto whole = [](const Rows& rows) { return rows.end() == rows.size().height; };
+  const Rows& source = maps_[layer.source].rows;
+  int end = whole(source) ? height : divide_up(std::max(source.end() - layer.kernel / 2, 0), layer.stride);
+  if (layer.added > 0 && !whole(maps_[layer.added].rows)) {
+    const int repeats = network_.maps()[layer.added].stride / (network_.maps()[layer.source].stride * layer.stride);
+    end = std::min(end, repeats * maps_[layer.added].rows.end());
+  }
+  return end;
+}
+
+int Pass::first_row_read(int map) const {
+  if (network_.maps()[map].head) return -1;
+  int first = maps_[map].rows.end();
+  for (std::size_t reader = map + 1; reader < maps_.size(); ++reader) {
+    const Layer& layer = network_.layers()[reader - 1];
+    const int row = maps_[reader].made * network_.maps()[reader].stride / network_.maps()[map].stride;
+    if (layer.source == map || layer.added == map) first = std::min(first, row - 1);
+  }
+  return first;
+}
+
+void Pass::advance_band(int map, const Flags& needed, int end, Team& team) {
+  Rows& rows = maps_[map].rows;
+  const int top = maps_[map].made, held = network_.maps()[map].head ? rows.size().height : end;
+  if (end <= top) return;
+  if (held > rows.end()) rows.hold(first_row_read(map), held, false);
+  map == 0 ? read_image(top, end, team) : convolve(map, needed, top, end, nullptr, team);
+  maps_[map].made = end;
+}
+
+void Pass::update(int map, const Flags& needed, Team& team) {
+  if (needed.none()) return;
+  Map& own = maps_[map];
+  const int height = own.rows.size().height;
+  if (own.rows.end() == 0) own.rows.hold(-1, height, keep_ == Keep::everything);
+  own.done.add(needed);
+  Flags pixels = own.stale;
+  pixels.keep(needed);
+  if (pixels.none()) return;
+  const bool compared = tolerance_ > 0 && map > 0 && !network_.maps()[map].head;
+  Flags changed = no_pixels(map);
+  map == 0 ? read_image(0, height, team) : convolve(map, pixels, 0, height, compared ? changed.open() : nullptr, team);
+  changed.settle();
+  own.stale.remove(pixels);
+  if (keep_ == Keep::everything) return mark_readers(map, compared ? changed : pixels);
+  if (map > 0) release_if_read(network_.layers()[map - 1].source), release_if_read(network_.layers()[map - 1].added);
+}
+
+void Pass::mark_readers(int map, const Flags& changed) {
+  for (std::size_t reader = map + 1; reader < maps_.size(); ++reader) {
+    const Layer& layer = network_.layers()[reader - 1];
+    Flags& stale = maps_[reader].stale;
+    if (layer.source == map) {
+      stale.add(changed, layer.kernel == 1 ? Link::same : layer.stride == 1 ? Link::neighbours : Link::strided);
+    }
+    if (layer.added == map) {
+      stale.add(changed, network_.maps()[map].stride == network_.maps()[reader].stride ? Link::same : Link::repeated);
+    }
+  }
+}
+
+void Pass::release_if_read(int map) {
+  for (std::size_t reader = 1; reader < maps_.size(); ++reader) {
+    const Layer& layer = network_.layers()[reader - 1];
+    if ((layer.source == map || layer.added == map) && !maps_[reader].done.all()) return;
+  }
+  if (map >= 0) maps_[map].rows.release();
+}
+
+void Pass::read_image(int top, int end, Team& team) {
+  Rows& rows = maps_[0].rows;
+  const Size size = rows.size();
+  const Image& image = image_->halved_towards(size);
+  const int last_channel = image.channels() - 1;
+  const auto mix_input = convolution_kernels().mix_input;
+  std::vector<std::optional<RowResizer>> resizers(team.threads());
+  team.step([&](int part, int worker) {
+    const auto start = [&](int of) { return (top + part_start(end - top, of, team.parts(), 1)) * size.width; };
+    const std::ptrdiff_t pitch = size.width + kWidestVectorBytes;
+    Buffer<std::uint8_t> line(3 * pitch);
+    std::uint8_t* const resized[] = {line.data(), line.data() + pitch, line.data() + 2 * pitch};
+    int resized_row = -1;
+    for_each_run(maps_[0].stale, start(part), start(part + 1), [&](int y, int left, int right) {
+      const bool as_it_is = image.size() == size;
+      if (!as_it_is && std::exchange(resized_row, y) != y) {
+        if (!resizers[worker]) resizers[worker].emplace().start(image, size, 0, size.width, Border::replicate);
+        resizers[worker]->read(y, resized);
+      }
+      const auto plane = [&](int channel) { return (as_it_is ? image.row(channel, y) : resized[channel]) + left; };
+      mix_input(plane(0), plane(last_channel / 2), plane(last_channel), right - left, rows.at(left, y));
+    });
+  });
+}
+
+void Pass::convolve(int map, const Flags& pixels, int top, int end, std::uint8_t* changed, Team& team) {
+  constexpr int kMostTasks = 2 * kWholeTiles, kUsualTiles = 24;
+  const Layer& layer = network_.layers()[map - 1];
+  const Convolution convolution = network_.packed()[map - 1].view();
+  const ConvolutionKernels& kernels = convolution_kernels();
+  Rows &source = maps_[layer.source].rows, &target = maps_[map].rows;
+  Rows* added = layer.added > 0 ? &maps_[layer.added].rows : nullptr;
+  const int halving = added && network_.maps()[layer.added].stride != network_.maps()[map].stride;
+  const int width = target.size().width, depth = target.depth(), margin = layer.kernel / 2;
+  const int limit = static_cast<int>(tolerance_ * layer.outputs);
+  const std::int64_t first = std::int64_t{top} * width, total = std::int64_t{end - top} * width;
+  std::atomic<std::int64_t> computed{0};
+
+  team.step([&](int part, int) {
+    PixelTask tasks[kMostTasks + kUsualTiles];
+    // Pixels that may not have changed enough are computed aside.
+    Buffer<std::uint8_t> aside;
+    if (changed) aside.reserve_uninitialised(static_cast<std::size_t>(kMostTasks) * depth);
+    Point places[kMostTasks];
+    int count = 0;
+    const auto flush = [&] {
+      std::fill_n(tasks + count, kUsualTiles, tasks[count - 1]);
+      kernels.convolve(convolution, source.pitch(), tasks, count);
+      for (int i = 0; changed && i < count; ++i) {
+        const auto [x, y] = places[i];
+        changed[std::ptrdiff_t{y} * width + x] =
+            kernels.replace_if_changed(tasks[i].target, depth, limit, target.at(x, y));
+      }
+      computed += std::exchange(count, 0);
+    };
+    const auto start = [&](int of) { return first + part_start(total, of, team.parts(), kUsualTiles); };
+    for_each_run(pixels, start(part), start(part + 1), [&](int y, int left, int right) {
+      const std::ptrdiff_t source_step = std::ptrdiff_t{layer.stride} * source.depth(), step = depth;
+      const std::uint8_t* source_row = source.at(-margin, y * layer.stride - margin);
+      const std::uint8_t* added_row = added ? added->at(0, y >> halving) : nullptr;
+      const std::ptrdiff_t added_step = added ? step : 0;
+      for (int x = left; x < right;) {
+        const int length = std::min(right - x, kMostTasks - count);
+        std::uint8_t* to = changed ? aside.data() + count * step : target.at(x, y);
+        PixelTask* task = tasks + count;
+        for (int i = 0; i < length; ++i) {
+          task[i] = {source_row + (x + i) * source_step, added_row + ((x + i) >> halving) * added_step, to + i * step};
+        }
+        for (int i = 0; changed && i < length; ++i) places[count + i] = {x + i, y};
+        x += length, count += length;
+        if (count == kMostTasks) flush();
+      }
+    });
+    if (count) flush();
+  });
+  computed_ += computed * products_of_pixel(network_, map) / products_;
+}
+
+}  // namespace pedcore

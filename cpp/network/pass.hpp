@@ -1,0 +1,65 @@
+// The network on one size of an image. Only the pixels that some wanted cell depends on are computed, and a cell's
+// values never depend on which others are wanted.
+#pragma once
+#include <vector>
+
+#include "image/image.hpp"
+#include "network/flags.hpp"
+#include "network/graph.hpp"
+#include "network/rows.hpp"
+#include "parallel/team.hpp"
+
+namespace pedcore {
+
+class Pass {
+ public:
+  enum class Keep {
+    least,       // Maps go as soon as they have been read.
+    bands,       // The image is worked through from the top, and only the heads are ever whole.
+    everything,  // For the next frame, in which only what has changed is computed again.
+  };
+
+  // With Keep::bands, a band has about `band_pixels`.
+  Pass(const Network& network, Size size, Keep keep, int band_pixels = 0);
+
+  Keep keep() const { return keep_; }
+  Rows& rows(int map) { return maps_[map].rows; }
+  Flags no_pixels(int map) const { return {maps_[map].rows.size(), false}; }
+  // Of all the products of the network, the share computed since `start`.
+  double share_computed() const { return computed_; }
+
+  // Turns to an image, of which `changed` has the pixels, at this pass's size, that are to be read again. A pixel of a
+  // map is then replaced only if its mean squared change is over `tolerance`, so that changes do not widen with depth.
+  // Requires: with other than Keep::everything, this is the only call.
+  void start(const Image& image, const Flags& changed, float tolerance);
+  // Computes the cells in `wanted`, which has a set for each head. Requires: with Keep::bands, this is the only call.
+  void compute(const std::vector<Flags>& wanted, Team& team);
+
+ private:
+  struct Map {
+    Rows rows;
+    Flags done;    // Known to be right for this image.
+    Flags stale;   // Never computed, or not since an input changed.
+    int made = 0;  // With Keep::bands, the rows so far.
+  };
+
+  std::vector<Flags> needs_of(const std::vector<Flags>& wanted) const;
+  int rows_possible(const Layer& layer, int height) const;
+  int first_row_read(int map) const;
+  void read_image(int top, int end, Team& team);
+  void convolve(int map, const Flags& pixels, int top, int end, std::uint8_t* changed, Team& team);
+  void update(int map, const Flags& needed, Team& team);
+  void advance_band(int map, const Flags& needed, int end, Team& team);
+  void mark_readers(int map, const Flags& changed);
+  void release_if_read(int map);
+
+  const Network& network_;
+  Keep keep_;
+  int band_rows_;
+  std::vector<Map> maps_;
+  const Image* image_ = nullptr;
+  float tolerance_ = 0;
+  double computed_ = 0, products_ = 0;
+};
+
+}  // namespace pedcore
