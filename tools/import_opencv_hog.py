@@ -10,8 +10,8 @@ from pathlib import Path
 import cv2
 
 import pedcore
-from pedcore.training.calibration import calibrate
 from pedcore.training.photos import as_photos
+from pedcore.training.windows.calibration import calibrate
 
 
 def main(data: Path) -> None:

@@ -5,7 +5,7 @@ import pytest
 from PIL import Image, ImageDraw
 
 from pedcore import Dataset
-from pedcore.training import estimator, forests, pls_qda, svm
+from pedcore.training.windows import estimator, forests, pls_qda, svm
 
 
 def scene(seed, objects=2, size=(320, 200)):

@@ -9,9 +9,9 @@ from sklearn.neural_network import MLPClassifier
 
 import pedcore
 from pedcore import _core
-from pedcore.training import cascade
-from pedcore.training.cascade import network, trees
-from pedcore.training.cascade.planes import with_mirror_images
+from pedcore.training.windows import cascade
+from pedcore.training.windows.cascade import network, trees
+from pedcore.training.windows.cascade.planes import with_mirror_images
 
 CELLS = (3, 4)
 LENGTH = 30 * CELLS[0] * CELLS[1]

@@ -10,19 +10,20 @@ import pedcore
 from pedcore import Dataset
 from pedcore._sliding import Layout
 from pedcore.datasets.dataset import Sample
-from pedcore.training.background import is_background, spread_out
-from pedcore.training.calibration import _judge, fit_logistic
-from pedcore.training.geometry import fit_layout
-from pedcore.training.kind import Job, Plan
-from pedcore.training.negatives import Reservoir, random_negatives, top_up
+from pedcore.training.calibration import fit_logistic
 from pedcore.training.photos import PixelCache, as_photos, hold_out
-from pedcore.training.positives import cut_positives
-from pedcore.training.svm import HogSvm
-from pedcore.training.variation import vary
+from pedcore.training.windows.background import is_background, spread_out
+from pedcore.training.windows.calibration import _judge
+from pedcore.training.windows.geometry import fit_layout
+from pedcore.training.windows.kind import Plan, WindowJob
+from pedcore.training.windows.negatives import Reservoir, random_negatives, top_up
+from pedcore.training.windows.positives import cut_positives
+from pedcore.training.windows.svm import HogSvm
+from pedcore.training.windows.variation import vary
 
 
 def job_of(samples, cache=None, **plan):
-    return Job(Plan(**plan), as_photos(samples, cache), [], 96)
+    return WindowJob(Plan(**plan), as_photos(samples, cache), [], 96)
 
 
 def boxes_of(image, pyramid, numbers):
@@ -58,7 +59,7 @@ def test_a_positive_is_what_the_scan_sees(photo):
 
 
 def test_a_varied_copy_is_cut_at_the_same_place(photo, monkeypatch):
-    monkeypatch.setattr("pedcore.training.positives.vary", lambda pixels, *_: pixels)
+    monkeypatch.setattr("pedcore.training.windows.positives.vary", lambda pixels, *_: pixels)
     samples = [Sample("a", photo[..., 1], [[300, 200, 60, 140], [0, 0, 50, 110]])]
     job = job_of(samples, copies=1, least_positives=0, shift=0, zoom=0, varied_copies=1)
     rows = cut_positives(job, HogSvm(job).describe)

@@ -13,8 +13,8 @@ import pedcore
 from footage import write_video
 from pedcore import Dataset, Detector
 from pedcore.cli import main
-from pedcore.training.estimator import EstimatorModel, raw_scores
 from pedcore.training.photos import negative_samples
+from pedcore.training.windows.estimator import EstimatorModel, raw_scores
 
 
 def train(data, **options):

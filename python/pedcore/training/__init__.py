@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import os
 import pkgutil
 from typing import TYPE_CHECKING, Any
@@ -18,11 +17,11 @@ __all__ = ["KINDS", "RECIPES", "train"]
 
 #: Where the `Kind` of each name is. Only the one in use is imported.
 KINDS = {
-    "cascade": "pedcore.training.cascade:Cascade",
-    "hog-svm": "pedcore.training.svm:HogSvm",
-    "pls-qda": "pedcore.training.pls_qda:PlsQda",
-    "orf-pls": "pedcore.training.forests:PlsForest",
-    "orf-svm": "pedcore.training.forests:SvmForest",
+    "cascade": "pedcore.training.windows.cascade:Cascade",
+    "hog-svm": "pedcore.training.windows.svm:HogSvm",
+    "pls-qda": "pedcore.training.windows.pls_qda:PlsQda",
+    "orf-pls": "pedcore.training.windows.forests:PlsForest",
+    "orf-svm": "pedcore.training.windows.forests:SvmForest",
 }
 _DEFAULT_KINDS = {"best": "cascade", "study": "hog-svm"}
 RECIPES = tuple(_DEFAULT_KINDS)
@@ -70,13 +69,14 @@ def train(
         Whether to print progress and the final report on standard error. Its figures are also in the model's `info`.
     """
     from pedcore.evaluation.run import as_dataset
+    from pedcore.training.job import Job
     from pedcore.training.photos import negative_samples
-    from pedcore.training.run import prepare_job, run
+    from pedcore.training.windows import WindowTrainer
 
     if recipe not in RECIPES:
         raise ValueError(f"recipe is {recipe!r}; pass {' or '.join(map(repr, RECIPES))}")
     if estimator is not None:
-        from pedcore.training.estimator import kind_of_estimator
+        from pedcore.training.windows.estimator import kind_of_estimator
 
         if kind is not None:
             raise ValueError(f"kind is {kind!r}, and an estimator takes the place of a kind; pass only one of them")
@@ -86,10 +86,8 @@ def train(
         if not isinstance(name, str) or name not in KINDS:
             raise ValueError(f"kind is {name!r}; pass one of {', '.join(KINDS)}, or a classifier as estimator")
         kind_type = pkgutil.resolve_name(KINDS[name])
-    plan = kind_type.study_plan() if recipe == "study" else kind_type.plan
-    if rounds is not None:
-        plan = dataclasses.replace(plan, rounds=whole_number("rounds", rounds, 1, MOST_ROUNDS))
+    rounds = None if rounds is None else whole_number("rounds", rounds, 1, MOST_ROUNDS)
     seed, threads = whole_number("seed", seed, 0, 2**63), thread_count(threads)
     data = as_dataset(data) if ignore is None else as_dataset(data).with_ignore(ignore)
-    job = prepare_job(plan, data, negative_samples(negatives), seed=seed, threads=threads, progress=progress)
-    return run(kind_type(job), name=name, recipe=recipe)
+    job = Job(data=data, negatives=negative_samples(negatives), seed=seed, threads=threads, progress=progress)
+    return WindowTrainer(name, kind_type, recipe, rounds).fit(job)

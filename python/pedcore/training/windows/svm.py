@@ -12,7 +12,7 @@ from sklearn.svm import LinearSVC
 
 from pedcore._sliding import Layout
 from pedcore.models.windows import SlidingModel, WindowModel
-from pedcore.training.kind import Kind, Plan, Rows, labelled
+from pedcore.training.windows.kind import Kind, Plan, Rows, labelled
 
 
 def linear_model(layout: Layout, weights: ArrayLike, bias: float, floor: float) -> SlidingModel:

@@ -13,10 +13,10 @@ from sklearn import config_context
 from pedcore import _core
 from pedcore.grid import Scan
 from pedcore.models.windows import SlidingModel, WindowModel
-from pedcore.training.kind import Job, Kind, Plan, Rows, labelled
-from pedcore.training.pls_qda import fit_pls
-from pedcore.training.svm import fit_svm
-from pedcore.training.trees import Forest, block_rows
+from pedcore.training.windows.kind import Kind, Plan, Rows, WindowJob, labelled
+from pedcore.training.windows.pls_qda import fit_pls
+from pedcore.training.windows.svm import fit_svm
+from pedcore.training.windows.trees import Forest, block_rows
 
 _SCREENING_TREES = 10
 _SCREENED_SHARE = 0.06
@@ -34,7 +34,7 @@ class ObliqueForest(Kind):
     depth = 5
     samples_per_node = 1600
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: WindowJob) -> None:
         super().__init__(job)
         self.forest = Forest(self.direction, self.runs_per_node, self.depth, self.samples_per_node)
         self._screen: SlidingModel | None = None

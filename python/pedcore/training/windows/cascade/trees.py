@@ -13,7 +13,7 @@ import lightgbm
 import numpy as np
 from numpy.typing import NDArray
 
-from pedcore.training.cascade.candidates import draw_pairs
+from pedcore.training.windows.cascade.candidates import draw_pairs
 
 DEPTH = 3
 NODES, LEAVES = 2**DEPTH - 1, 2**DEPTH

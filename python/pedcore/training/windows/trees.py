@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pedcore import _core
-from pedcore.training.geometry import CELL
+from pedcore.training.windows.geometry import CELL
 
 #: Takes centred float64 rows, which it may overwrite, and labels of 0 and 1. Returns a weight for each column.
 Direction: TypeAlias = "Callable[[NDArray[np.float64], NDArray[np.int8], np.random.Generator], NDArray[np.float64]]"

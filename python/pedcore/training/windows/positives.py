@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from pedcore import _core
 from pedcore._sliding import Layout
 from pedcore.grid import MAX_ENLARGEMENT
-from pedcore.training.kind import Job, Rows
 from pedcore.training.photos import Photo
-from pedcore.training.variation import vary
+from pedcore.training.windows.kind import Rows, WindowJob
+from pedcore.training.windows.variation import vary
 
 #: See `Kind.describe`.
 Describe: TypeAlias = "Callable[[_core.Image, _core.Pyramid, NDArray[np.int64] | None], Rows]"
@@ -40,7 +40,7 @@ def place_windows(
     return levels.astype(np.int64), np.rint(corners).astype(np.int64)
 
 
-def cut_positives(job: Job, describe: Describe) -> Rows:
+def cut_positives(job: WindowJob, describe: Describe) -> Rows:
     """Return each object and its mirror image, exact and jittered, up to the plan's limit."""
     plan = job.plan
     boxes = [usable_boxes(photo, job.layout) for photo in job.photos]
@@ -79,7 +79,7 @@ def _check_inside(boxes: NDArray[np.float64], pixels: NDArray[np.uint8], name: s
 
 
 def _views(
-    job: Job,
+    job: WindowJob,
     describe: Describe,
     image: _core.Image,
     boxes: NDArray[np.float64],

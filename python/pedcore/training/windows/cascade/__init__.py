@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from pedcore import _core
 from pedcore._sliding import Layout
 from pedcore.models.windows import SlidingModel, WindowModel
-from pedcore.training.cascade.network import Learning, fit_network, no_network
-from pedcore.training.cascade.planes import with_mirror_images
-from pedcore.training.cascade.trees import Boosting, boost
-from pedcore.training.kind import Kind, Plan, Rows
+from pedcore.training.windows.cascade.network import Learning, fit_network, no_network
+from pedcore.training.windows.cascade.planes import with_mirror_images
+from pedcore.training.windows.cascade.trees import Boosting, boost
+from pedcore.training.windows.kind import Kind, Plan, Rows
 
 _CELL, _TREES_PER_STAGE = 4, 4
 _FULL_SIZE = 20_000  # With fewer positives than this, fewer trees and steps do as well.

@@ -11,7 +11,7 @@ from sklearn.cross_decomposition import PLSRegression
 from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
 
 from pedcore.models.windows import SlidingModel, WindowModel
-from pedcore.training.kind import Kind, Plan, Rows, labelled
+from pedcore.training.windows.kind import Kind, Plan, Rows, labelled
 
 
 def fit_pls(rows: Rows, labels: NDArray[Any], components: int) -> PLSRegression:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from pedcore.training.cascade.planes import BLURS, CHANNELS
+from pedcore.training.windows.cascade.planes import BLURS, CHANNELS
 
 
 def draw_pairs(

@@ -1,10 +1,9 @@
-"""The steps of training in order, for any kind of model."""
+"""Trains the window models: the steps in order, and a module that fits each kind."""
 
 from __future__ import annotations
 
 import dataclasses
 import math
-from collections.abc import Sequence
 from functools import partial
 from time import perf_counter
 
@@ -12,36 +11,49 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from pedcore._sliding import MIN_HEIGHT
-from pedcore.datasets.dataset import Dataset, Sample
 from pedcore.grid import MAX_ENLARGEMENT
 from pedcore.models.windows import SlidingModel
-from pedcore.training.calibration import calibrate
-from pedcore.training.geometry import fit_layout
-from pedcore.training.kind import Job, Kind, Plan
-from pedcore.training.negatives import hard_negatives, random_negatives, top_up
+from pedcore.training.job import Job, Trainer
 from pedcore.training.photos import PixelCache, as_photos, hold_out
-from pedcore.training.positives import cut_positives
-from pedcore.training.report import describe_training, held_out_figures
+from pedcore.training.windows.calibration import calibrate
+from pedcore.training.windows.geometry import fit_layout
+from pedcore.training.windows.kind import Kind, Plan, WindowJob
+from pedcore.training.windows.negatives import hard_negatives, random_negatives, top_up
+from pedcore.training.windows.positives import cut_positives
+from pedcore.training.windows.report import describe_training, held_out_figures
 
 
-def prepare_job(
-    plan: Plan, data: Dataset, negatives: Sequence[Sample], *, seed: int = 0, threads: int = 1, progress: bool = False
-) -> Job:
+@dataclasses.dataclass(frozen=True)
+class WindowTrainer(Trainer):
+    """Bootstraps one `kind`. `rounds` may take the place of the kind's own number."""
+
+    name: str
+    kind: type[Kind]
+    recipe: str
+    rounds: int | None
+
+    def fit(self, job: Job) -> SlidingModel:
+        plan = self.kind.study_plan() if self.recipe == "study" else self.kind.plan
+        plan = dataclasses.replace(plan, rounds=self.rounds or plan.rounds)
+        return _run(self.kind(_prepare(job, plan)), name=self.name, recipe=self.recipe)
+
+
+def _prepare(job: Job, plan: Plan) -> WindowJob:
     """Hold out some photos, and fit the plan's window to the boxes."""
-    learning, held_out = hold_out(data, np.random.default_rng(seed))
-    boxes = np.concatenate([sample.boxes for sample in data])
+    learning, held_out = hold_out(job.data, np.random.default_rng(job.seed))
+    boxes = np.concatenate([sample.boxes for sample in job.data])
     plan = dataclasses.replace(plan, layout=fit_layout(plan.layout, boxes))
     cache = PixelCache()
-    photos = as_photos([*learning, *negatives], cache)
+    photos = as_photos([*learning, *job.negatives], cache)
     if not (plan.near_misses or any(photo.is_empty for photo in photos)):
         raise ValueError(
             "the study's recipe takes its negatives only from photos without people; pass some as negatives"
         )
     least_height = max(float(np.quantile(boxes[:, 3], 0.05)), plan.layout.box[3] / MAX_ENLARGEMENT + 1)
-    return Job(plan, photos, as_photos(held_out, cache), least_height, seed, threads, progress)
+    return WindowJob(plan, photos, as_photos(held_out, cache), least_height, **vars(job))
 
 
-def bootstrap(kind: Kind) -> SlidingModel:
+def _bootstrap(kind: Kind) -> SlidingModel:
     """Fit and mine in turns. The model is not yet calibrated, and its `info` counts the samples."""
     job, plan = kind.job, kind.job.plan
     positives = cut_positives(job, kind.describe)
@@ -66,12 +78,12 @@ def bootstrap(kind: Kind) -> SlidingModel:
     return dataclasses.replace(model, info={**model.info, "positives": len(positives), "negatives": counts})
 
 
-def run(kind: Kind, **info: str) -> SlidingModel:
+def _run(kind: Kind, **info: str) -> SlidingModel:
     """Train, calibrate and report. `info` is added to the model's."""
     job, start = kind.job, perf_counter()
     # The order of a threaded BLAS's sums depends on the machine, and with it the model would too.
     with threadpool_limits(1, "blas"):
-        bootstrapped = bootstrap(kind)
+        bootstrapped = _bootstrap(kind)
         model = dataclasses.replace(kind.finish(bootstrapped), voting=job.plan.voting)
         min_height = min(MIN_HEIGHT, math.floor(job.least_height))
         model, detections = calibrate(

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.neural_network import MLPClassifier
 
-from pedcore.training.cascade.planes import as_planes, mirror_planes
+from pedcore.training.windows.cascade.planes import as_planes, mirror_planes
 
 _LARGEST_WEIGHT = 64  # See cpp/windows/scoring/cascade_kernels.hpp.
 

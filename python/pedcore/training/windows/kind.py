@@ -1,21 +1,21 @@
-"""What a kind of model tells the trainer, and what it is given."""
+"""What a kind of window model tells the trainer, and what it is given."""
 
 from __future__ import annotations
 
 import dataclasses
-import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from pedcore import _core, _progress
+from pedcore import _core
 from pedcore._sliding import Layout
 from pedcore.grid import Scan
 from pedcore.models.windows import SlidingModel
+from pedcore.training.job import Job
 from pedcore.training.photos import Photo
 
 #: One descriptor to a row.
@@ -87,8 +87,8 @@ class Plan:
 
 
 @dataclasses.dataclass(frozen=True)
-class Job:
-    """One run of training.
+class WindowJob(Job):
+    """A job, made ready for a window model.
 
     Attributes
     ----------
@@ -104,27 +104,11 @@ class Job:
     photos: Sequence[Photo]
     held_out: Sequence[Photo]
     least_height: float
-    seed: int = 0
-    threads: int = 1
-    progress: bool = False
 
     @property
     def layout(self) -> Layout:
         """The window, and how it moves."""
         return self.plan.layout
-
-    def random(self, purpose: str, *numbers: int) -> np.random.Generator:
-        """Return a generator that depends only on the seed and the arguments."""
-        return np.random.default_rng([self.seed, zlib.crc32(purpose.encode()), *numbers])
-
-    def track(self, items: Sequence[Any], description: str, unit: str = "image") -> Iterator[Any]:
-        """Yield `items`, with progress on standard error if it is wanted."""
-        return _progress.progress(items, description, unit=unit, show=self.progress)
-
-    def say(self, message: str) -> None:
-        """Print a line on standard error if progress is wanted."""
-        if self.progress:
-            _progress.note(message)
 
 
 class Kind(ABC):
@@ -133,7 +117,7 @@ class Kind(ABC):
     plan: ClassVar[Plan] = Plan()
     dtype: ClassVar[DTypeLike] = np.float32  # in which samples are stored
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: WindowJob) -> None:
         self.job = job
 
     @classmethod

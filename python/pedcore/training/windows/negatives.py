@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 
 from pedcore import _core
 from pedcore.grid import Scan
-from pedcore.training.background import is_background, spread_out
-from pedcore.training.geometry import bounded_grid
-from pedcore.training.kind import Job, Rows
 from pedcore.training.photos import Photo
-from pedcore.training.positives import Describe
-from pedcore.training.variation import vary
+from pedcore.training.windows.background import is_background, spread_out
+from pedcore.training.windows.geometry import bounded_grid
+from pedcore.training.windows.kind import Rows, WindowJob
+from pedcore.training.windows.positives import Describe
+from pedcore.training.windows.variation import vary
 
 #: Gives the numbers of some windows of a scan, and how much each is wanted.
 Search: TypeAlias = "Callable[[Scan], tuple[NDArray[np.int64], NDArray[np.float64]]]"
@@ -51,7 +51,7 @@ class Reservoir:
         return None if self._rows is None else self._rows[order]
 
 
-def random_negatives(job: Job, describe: Describe) -> Rows:
+def random_negatives(job: WindowJob, describe: Describe) -> Rows:
     """Return the plan's first negatives: windows at random places and scales."""
     random, total = job.random("random negatives"), job.plan.first_negatives
     quota = math.ceil(1.2 * total / max(len(_choose_photos(job, 0)), 1))
@@ -69,14 +69,14 @@ def random_negatives(job: Job, describe: Describe) -> Rows:
     return rows
 
 
-def hard_negatives(job: Job, describe: Describe, search: Search, round: int) -> Rows | None:
+def hard_negatives(job: WindowJob, describe: Describe, search: Search, round: int) -> Rows | None:
     """Return the background windows to which `search` gives the highest scores, or None if it finds none."""
     plan = job.plan
     quota = max(plan.per_photo, math.ceil(2 * plan.new_negatives / len(_choose_photos(job, round))))
     return gather(job, describe, search, round, plan.new_negatives, quota)
 
 
-def gather(job: Job, describe: Describe, search: Search, round: int, total: int, per_photo: int) -> Rows | None:
+def gather(job: WindowJob, describe: Describe, search: Search, round: int, total: int, per_photo: int) -> Rows | None:
     """Return the `total` most wanted background windows, spread out and at most `per_photo` from a photo."""
     plan, reservoir = job.plan, Reservoir(total)
     for index in job.track(_choose_photos(job, round), f"negatives, round {round + 1}"):
@@ -107,7 +107,7 @@ def top_up(new: Rows | None, earlier: Rows, total: int, random: np.random.Genera
 
 
 def vary_scan(
-    job: Job, photo: Photo, random: np.random.Generator
+    job: WindowJob, photo: Photo, random: np.random.Generator
 ) -> tuple[Scan, NDArray[np.float64], NDArray[np.float64]]:
     """Lay windows on a photo, with its people and ignore regions. Each call starts at another scale, to see others."""
     plan, layout = job.plan, job.layout
@@ -123,7 +123,7 @@ def vary_scan(
     return Scan(image, grid, job.threads), people, ignore
 
 
-def _choose_photos(job: Job, round: int) -> list[int]:
+def _choose_photos(job: WindowJob, round: int) -> list[int]:
     usable = [index for index, photo in enumerate(job.photos) if job.plan.near_misses or photo.is_empty]
     # In their own order, since a video is cheap to read only forwards.
     return sorted(job.random("choice of photos", round).permutation(usable)[: job.plan.most_photos].tolist())
