@@ -3,7 +3,10 @@
 import math
 import os
 import sys
+from contextlib import suppress
+from functools import cache
 from numbers import Integral, Real
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -57,4 +60,27 @@ def thread_count(threads: int | None) -> int:
         if not text.isdecimal():
             raise ValueError(f"PEDCORE_THREADS is {text!r}; set it to a whole number, or unset it")
         return whole_number("PEDCORE_THREADS", int(text), 1, 1024)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cores, _cpu_quota())
+
+
+@cache
+def _cpu_quota(root: str = "/") -> int:
+    """Return how many cores' time, rounded up, the tightest control group around this process allows."""
+    quota, groups = 1024, []
+    with suppress(OSError):
+        groups = os.fsdecode(Path(root, "proc/self/cgroup").read_bytes()).splitlines()
+    for group in groups:
+        _, controllers, name = group.split(":", 2)
+        if controllers and "cpu" not in controllers.split(","):
+            continue
+        files = ("cpu.cfs_quota_us", "cpu.cfs_period_us") if controllers else ("cpu.max",)  # versions 1 and 2
+        # A container may see its own group at the top of the tree, whatever the name says.
+        inner = Path(name.lstrip("/"))
+        for folder in (inner, *inner.parents):
+            with suppress(OSError, ValueError):  # no such group here, or a quota of "max"
+                text = " ".join(Path(root, "sys/fs/cgroup", controllers, folder, file).read_text() for file in files)
+                time, period = map(int, text.split())
+                if time > 0:
+                    quota = min(quota, math.ceil(time / period))
+    return quota
