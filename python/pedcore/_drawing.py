@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 from pedcore.boxes import PEDESTRIAN_ASPECT, BoxesByImage, match_images
-from pedcore.images import ImageLike, as_pixels, bit_depth
+from pedcore.images import ImageLike, as_pixels
+from pedcore.images.depth import black_and_white
 
 if TYPE_CHECKING:
     from pedcore.detections import Detections
@@ -25,12 +26,13 @@ def draw(found: Detections, image: ImageLike, truth: NDArray[np.float64] | None,
     pixels = as_pixels(image)
     source = np.atleast_3d(image if isinstance(image, np.ndarray) else pixels)
     canvas = np.repeat(source, 3, axis=2) if source.shape[2] == 1 else source.copy()
-    white = 1.0 if canvas.dtype.kind == "f" else 2 ** bit_depth(source) - 1
+    black, white = black_and_white(source)
+    opaque = canvas[..., 3:].max(initial=0) or white
     bgr = bgr and isinstance(image, np.ndarray)
     thickness = max(2, round(min(canvas.shape[:2]) / 300))
     font = ImageFont.load_default(6 * thickness)
     for xywh, colour, label in reversed(_marks(found, truth)):
-        ink = np.array([*(colour[::-1] if bgr else colour), 255][: canvas.shape[2]]) * (white / 255)
+        ink = np.append(np.interp(colour[::-1] if bgr else colour, (0, 255), (black, white)), opaque)[: canvas.shape[2]]
         left, top, right, bottom = (round(edge) for edge in (*xywh[:2], *(xywh[:2] + xywh[2:])))
         line = thickness if label else thickness // 2
         for x, y, width, height in (
@@ -45,7 +47,7 @@ def draw(found: Detections, image: ImageLike, truth: NDArray[np.float64] | None,
             tag = canvas[max(top - len(text), 0) :, max(left, 0) :][: text.shape[0], : text.shape[1]]
             tag[:] = ink
             cover = text[: tag.shape[0], : tag.shape[1], None]
-            tag[..., :3] = ink[:3] * (1 - cover) + (0 if colour is GREEN else white) * cover
+            tag[..., :3] = ink[:3] * (1 - cover) + (black if colour is GREEN else white) * cover
     return canvas if isinstance(image, np.ndarray) else Image.fromarray(canvas)
 
 

@@ -122,14 +122,13 @@ def test_noise_of_an_awkward_size_has_no_people(shape):
         (np.zeros((9, 9), np.int64), TypeError, "image has dtype int64; pass uint8"),
         (np.zeros((9, 9), bool), TypeError, "image has dtype bool"),
         (np.full((9, 9), np.nan), ValueError, "image holds NaN"),
-        (np.full((9, 9), 200.0), ValueError, "pass floats from 0 to 1"),
-        (np.full((9, 9), -np.inf), ValueError, "pass floats from 0 to 1"),
+        (np.full((9, 9), -np.inf), ValueError, "image holds NaN or infinity"),
         (np.broadcast_to(np.uint8(0), (16000, 16000)), ValueError, "250 megapixels"),
         (None, TypeError, "cv2.imread"),
         ([[1, 2]], TypeError, "image is of type list"),
         ("no-such-photo.jpg", FileNotFoundError, "no-such-photo.jpg"),
     ],
-    ids=range(13),
+    ids=range(12),
 )
 def test_a_bad_image_is_named(image, error, message):
     with pytest.raises(error, match=message):

@@ -1,6 +1,8 @@
 """An ordinary picture reads the same however it was saved, and a damaged one raises."""
 
+import io
 import struct
+import subprocess
 import sys
 import zlib
 from importlib.resources import files
@@ -11,11 +13,12 @@ import pillow_heif
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from PIL import Image
+from PIL import ExifTags, Image, ImageFile, ImageOps
 
 import pedcore
 from pedcore.datasets.labels.orientation import fit_to_image
-from pedcore.images.files import from_pil, image_size, read_image
+from pedcore.images import as_picture, as_pixels
+from pedcore.images.files import image_size, read_image
 
 RGB = cv2.imread(str(files("pedcore") / "data/demo.jpg"))[200:290, 440:560, ::-1].copy()
 GREY = RGB[..., 1].copy()
@@ -45,10 +48,11 @@ def test_every_orientation_comes_out_upright(tmp_path, orientation, suffix):
     options = {"jpg": {"quality": 98}, "webp": {"lossless": True}}.get(suffix, {})
     Image.fromarray(STORED[orientation]).save(path, exif=exif, **options)
     assert error_of(read_image(path), RGB) <= (1.5 if suffix == "jpg" else 0)
-    assert image_size(path) == (120, 90)
+    assert image_size(path) == as_picture(path).size == (120, 90)
+    assert np.array_equal(as_picture(path).planes((120, 90)).array(), read_image(path))
     with path.open("rb") as file, Image.open(file) as image:
-        assert np.array_equal(from_pil(image), read_image(path))
-        assert np.array_equal(from_pil(image), read_image(path)), "the first call changed the image"
+        assert np.array_equal(as_pixels(image), read_image(path))
+        assert np.array_equal(as_pixels(image), read_image(path)), "the first call changed the image"
 
 
 @pytest.mark.parametrize(
@@ -72,37 +76,17 @@ def test_formats_and_modes(tmp_path, mode, name, options, tolerance):
     image = Image.fromarray(RGB)
     (image.quantize() if mode == "P" else image.convert(mode)).save(tmp_path / name, **options)
     assert error_of(read_image(tmp_path / name), RGB) <= tolerance
-
-
-@pytest.mark.parametrize(
-    ("pixels", "suffix"), [(RGB, "png"), (RGB, "tif"), (GREY, "png"), (GREY, "tif"), (GREY, "pgm")]
-)
-def test_sixteen_bits(tmp_path, pixels, suffix):
-    path = tmp_path / f"a.{suffix}"
-    cv2.imwrite(str(path), (pixels[..., ::-1] if pixels.ndim == 3 else pixels).astype(np.uint16) * 257)
-    assert np.array_equal(read_image(path), pixels)
-
-
-@pytest.mark.parametrize("bits", [10, 12])
-def test_a_camera_that_fills_only_some_of_sixteen_bits(tmp_path, bits):
-    cv2.imwrite(str(tmp_path / "a.png"), GREY.astype(np.uint16) << (bits - 8))
-    assert np.array_equal(read_image(tmp_path / "a.png"), GREY)
+    assert error_of(as_picture(tmp_path / name).planes((120, 90)).array(), RGB) <= tolerance
 
 
 @pytest.mark.parametrize("mode", ["L", "LA", "I", "F"])
 def test_grey_modes(mode):
-    assert np.array_equal(from_pil(Image.fromarray(GREY).convert(mode)), GREY)
-
-
-def test_unit_floats_and_nan():
-    assert np.array_equal(from_pil(Image.fromarray(GREY.astype(np.float32) / 255)), GREY)
-    with pytest.raises(ValueError, match="mode F"):
-        from_pil(Image.fromarray(np.full((4, 4), np.nan, np.float32)))
+    assert np.array_equal(as_pixels(Image.fromarray(GREY).convert(mode)), GREY)
 
 
 def test_a_picture_of_several_strips():
     pixels = np.random.default_rng(0).integers(0, 256, (1301, 997, 3), np.uint8)
-    assert np.array_equal(from_pil(Image.fromarray(pixels)), pixels)
+    assert np.array_equal(as_pixels(Image.fromarray(pixels)), pixels)
 
 
 def test_heic_is_read_or_names_its_package(tmp_path, monkeypatch):
@@ -113,14 +97,132 @@ def test_heic_is_read_or_names_its_package(tmp_path, monkeypatch):
         read_image(tmp_path / "a.heic")
 
 
-@settings(max_examples=60, derandomize=True, deadline=None)
-@given(suffix=st.sampled_from(["jpg", "png", "webp", "bmp", "gif", "ppm"]), share=st.floats(0, 0.97))
-def test_a_truncated_file_raises_and_is_named(tmp_path_factory, suffix, share):
+def test_avif_under_the_brand_of_its_container(tmp_path, monkeypatch):
+    path = tmp_path / "a.avif"
+    Image.fromarray(RGB).save(path, quality=95, speed=10)
+    path.write_bytes(path.read_bytes().replace(b"ftypavif", b"ftypmif1"))
+    assert path.read_bytes()[8:12] == b"mif1"
+    monkeypatch.setitem(sys.modules, "pillow_heif", None)
+    assert error_of(read_image(path), RGB) < 2.5
+
+
+@pytest.mark.parametrize("lenient", [False, True])
+@pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "bmp", "gif", "ppm", "tif", "jp2"])
+@settings(max_examples=8, derandomize=True, deadline=None)
+@given(share=st.floats(0, 0.97))
+def test_a_truncated_file_raises_and_is_named(tmp_path_factory, suffix, lenient, share):
     path = tmp_path_factory.mktemp("cut") / f"cut.{suffix}"
     Image.fromarray(RGB).save(path)
     path.write_bytes(path.read_bytes()[: int(path.stat().st_size * share)])
-    with pytest.raises((OSError, ValueError), match=f"cut.{suffix}"):
-        read_image(path)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(ImageFile, "LOAD_TRUNCATED_IMAGES", lenient)
+        for read in (read_image, lambda path: as_picture(path).planes((30, 20))):
+            with pytest.raises((OSError, ValueError), match=f"cut.{suffix}"):
+                read(path)
+        assert ImageFile.LOAD_TRUNCATED_IMAGES is lenient
+
+
+def test_a_truncated_pil_image_raises_whatever_the_program_allows_itself(tmp_path, monkeypatch):
+    path = tmp_path / "cut.jpg"
+    Image.fromarray(RGB).save(path)
+    path.write_bytes(path.read_bytes()[:1500])
+    monkeypatch.setattr(ImageFile, "LOAD_TRUNCATED_IMAGES", True)
+    with Image.open(path) as image:
+        with pytest.raises(OSError, match=r"cut\.jpg.*truncated"):
+            as_pixels(image)
+        assert np.asarray(image).shape == RGB.shape
+
+
+@pytest.mark.parametrize("dpi", [{}, {"dpi": (300, 300)}])
+@pytest.mark.parametrize("tags", [b"", b"II", b"no tags at all", b"MM\0*\xff\xff\xff\xff", b"II*\0\x08\0\0\0\x09"])
+@pytest.mark.filterwarnings("ignore:Corrupt EXIF")
+def test_malformed_exif_counts_as_none(tmp_path, dpi, tags):
+    path = tmp_path / "a.jpg"
+    Image.fromarray(RGB).save(path, quality=98, exif=b"Exif\0\0" + tags, **dpi)
+    assert image_size(path) == (120, 90)
+    assert error_of(read_image(path), RGB) < 1.5
+    with Image.open(path) as image:
+        assert error_of(as_pixels(image.convert("RGB")), RGB) < 1.5
+
+
+def camera_file(orientation, *, size=False, thumbnail=False):
+    """Open a JPEG that holds RGB in that orientation, with some of the other tags that cameras write."""
+    stored, exif, file, small = Image.fromarray(STORED[orientation]), Image.Exif(), io.BytesIO(), io.BytesIO()
+    exif[0x0112] = orientation
+    if size:
+        exif[ExifTags.IFD.Exif] = {0xA002: stored.width, 0xA003: stored.height}
+    if thumbnail:
+        stored.reduce(3).save(small, "JPEG")
+    stored.save(file, "JPEG", quality=98, exif=exif.tobytes() + small.getvalue())
+    return Image.open(file)
+
+
+def turned_by_hand(image):
+    """Turn the pixels and leave the tags, as `rotate` and `transpose` do."""
+    result = ImageOps.exif_transpose(image)
+    result.info = dict(image.info)
+    return result.copy()
+
+
+@pytest.mark.parametrize(
+    ("orientation", "tags"), [(6, "size"), (8, "size"), *((turn, "thumbnail") for turn in range(2, 9))]
+)
+def test_a_copy_is_turned_once_whoever_turns_it(orientation, tags, caplog):
+    image = camera_file(orientation, **{tags: True})
+    for copy in (image.convert("RGB"), turned_by_hand(image), ImageOps.exif_transpose(image)):
+        assert error_of(as_pixels(copy), RGB) < 1.5
+    assert as_pixels(image.reduce(2)).shape == (45, 60, 3)
+    assert not caplog.records
+
+
+def test_a_copy_that_nothing_tells_about_is_taken_as_it_is(caplog):
+    assert error_of(as_pixels(camera_file(6).rotate(-90, expand=True)), RGB) < 1.5
+    assert "exif_transpose" in caplog.text
+
+
+def test_an_array_does_not_import_pillow():
+    code = "import sys, numpy, pedcore; pedcore.detect(numpy.ones((99, 99))); assert 'PIL' not in sys.modules"
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("orientation", STORED)
+@pytest.mark.parametrize("mode", ["RGB", "L", "CMYK"])
+@settings(max_examples=6, derandomize=True, deadline=None)
+@given(width=st.integers(200, 260), height=st.integers(200, 260), shrink=st.floats(2, 12))
+def test_a_jpeg_is_decoded_no_larger_than_asked_and_stays_in_place(
+    tmp_path_factory, orientation, mode, width, height, shrink
+):
+    path, exif = tmp_path_factory.mktemp("draft") / "a.jpg", Image.Exif()
+    exif[0x0112] = orientation
+    stored = np.zeros((height, width), np.uint8)
+    stored[150:190, 130:180] = 255
+    Image.fromarray(stored).convert(mode).save(path, exif=exif, quality=100)
+    picture, whole = as_picture(path), cv2.imread(str(path), cv2.IMREAD_GRAYSCALE)
+    least = tuple(int(side / shrink) for side in picture.size)
+    small = picture.planes(least)
+    assert picture.size == whole.shape[::-1]
+    assert small.size[0] >= least[0]
+    assert least[1] <= small.size[1] <= max(2.2 * least[1], picture.size[1] / 8 + 1)
+
+    def middle(pixels):
+        moments = cv2.moments(np.where(pixels > 8, pixels, 0))
+        return (np.array([moments["m10"], moments["m01"]]) / moments["m00"] + 0.5) / pixels.shape[::-1]
+
+    assert (np.abs(middle(small.grey().array()) - middle(whole)) * small.size).max() < 0.55
+
+
+def test_a_file_is_decoded_once_and_not_held_open(tmp_path):
+    path = tmp_path / "a.jpg"
+    Image.fromarray(RGB).save(path)
+    ahead, late = as_picture(path), as_picture(path)
+    planes = ahead.planes((60, 45))
+    Image.fromarray(RGB[:50]).save(path)
+    assert ahead.planes((60, 45)) is planes
+    with pytest.raises(OSError, match=r"a\.jpg.*changed"):
+        late.planes((60, 45))
+    path.unlink()
+    with pytest.raises(FileNotFoundError):
+        late.planes((60, 45))
 
 
 def png_header(path, width, height):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import struct
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 from typing import IO, Any
@@ -14,9 +14,11 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from pedcore import _core
 from pedcore._atomic import atomic_path
-from pedcore._checks import MAX_PIXELS
-from pedcore.images import as_bytes
+from pedcore.images.orientation import SIDEWAYS, tagged_orientation, turned
+from pedcore.images.picture import ArrayPicture, Picture
+from pedcore.images.pil import check_size, from_pil, load, shared_memory, to_array
 
 IMAGE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".webp", ".bmp", ".tif", ".tiff", ".gif"}
@@ -29,18 +31,55 @@ WRITABLE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif",
 
 _PLUGINS = ("Jpeg", "Png", "Bmp", "Ppm", "Gif", "Tiff", "WebP", "Jpeg2K", "Avif")
 _HEIF_BRANDS = (b"ftyphei", b"ftyphev", b"ftypmif", b"ftypmsf")
-_ORIENTATION_TAG = 0x0112
-_TURN_UPRIGHT = {
-    2: Image.Transpose.FLIP_LEFT_RIGHT,
-    3: Image.Transpose.ROTATE_180,
-    4: Image.Transpose.FLIP_TOP_BOTTOM,
-    5: Image.Transpose.TRANSPOSE,
-    6: Image.Transpose.ROTATE_270,
-    7: Image.Transpose.TRANSVERSE,
-    8: Image.Transpose.ROTATE_90,
-}
 _PNG_TAG_KEYWORDS = (b"exif\0", b"Raw profile type exif\0", b"XML:com.adobe.xmp\0")
-_STRIP_PIXELS = 1 << 16
+
+
+class FilePicture(Picture):
+    """A photo of which only the header is read at first. It keeps what it decodes, and holds no file open."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self._path = path
+        self.size, self._orientation = size_and_orientation(path)
+        self._pixels: NDArray[np.uint8] | None = None
+        self._planes: dict[tuple[int, int], _core.Image] = {}
+
+    def pixels(self) -> NDArray[np.uint8]:
+        if self._pixels is None:
+            self._pixels = read_image(self._path)
+        return self._pixels
+
+    def planes(self, least: tuple[int, int], threads: int = 1) -> _core.Image:
+        planes = self._planes.get(least)
+        if planes is None:
+            planes = ArrayPicture(self._decode(least)).planes(least, threads)
+            self._planes = {least: planes}
+        return planes
+
+    def _decode(self, least: tuple[int, int]) -> NDArray[np.uint8]:
+        room = min(side // max(needed, 1) for side, needed in zip(self.size, least, strict=True))
+        if self._pixels is not None and room < 2:
+            return self._pixels
+        with _opened(self._path) as image:
+            if _upright_size(image, self._orientation) != self.size:
+                raise OSError("it changed while it was being read")
+            if image.format in ("JPEG", "MPO"):
+                return _shrunk_jpeg(image, room, self._orientation)
+            return from_pil(image, packed=False)
+
+
+def _shrunk_jpeg(image: Image.Image, most: int, orientation: int) -> NDArray[np.uint8]:
+    """Decode at a half, a quarter or an eighth of the size, shrinking by no more than `most` times."""
+    width, height = image.size
+    drafted = image.draft(None, (width // most, height // most)) if most > 1 else None
+    # A drafted size is rounded up. A last row or column that is mostly padding would shift every box.
+    columns, rows = (round(side) for side in drafted[1][2:]) if drafted else image.size
+    if orientation == 1 and image.mode in ("L", "RGB"):
+        pixels, image.im = shared_memory(image)
+        load(image)
+        return pixels[:rows, :columns]
+    load(image)
+    whole = image if image.size == (columns, rows) else image.crop((0, 0, columns, rows))
+    return to_array(turned(whole, orientation), packed=False)
 
 
 def read_image(path: str | os.PathLike[str]) -> NDArray[np.uint8]:
@@ -85,12 +124,15 @@ def image_size(path: str | os.PathLike[str]) -> tuple[int, int]:
 def size_and_orientation(path: str | os.PathLike[str]) -> tuple[tuple[int, int], int]:
     """Return `image_size`, and the EXIF orientation by which `read_image` turns the photo."""
     with _opened(path) as image:
-        # A PNG's own method decodes all the pixels, in case there are tags behind them.
-        header_will_do = image.format == "PNG" and not _has_tags_behind_pixels(path)
-        orientation = (Image.Image.getexif(image) if header_will_do else image.getexif()).get(_ORIENTATION_TAG, 1)
-        # Pillow reports the upright size of a TIFF, and the stored size of the rest.
-        sideways = image.format != "TIFF" and orientation in (5, 6, 7, 8)
-        return (image.height, image.width) if sideways else image.size, orientation
+        if image.format == "PNG" and _has_tags_behind_pixels(path):
+            load(image)
+        orientation = tagged_orientation(image)
+        return _upright_size(image, orientation), orientation
+
+
+def _upright_size(image: Image.Image, orientation: int) -> tuple[int, int]:
+    # Pillow reports the upright size of a TIFF, and the stored size of the rest.
+    return (image.height, image.width) if orientation in SIDEWAYS and image.format != "TIFF" else image.size
 
 
 def _has_tags_behind_pixels(png: str | os.PathLike[str]) -> bool:
@@ -109,51 +151,6 @@ def is_image(prefix: bytes) -> bool:
     return prefix[4:11] in _HEIF_BRANDS or _pillow_reader(prefix) is not None
 
 
-def from_pil(image: Image.Image) -> NDArray[np.uint8]:
-    """Convert a Pillow image of any mode to an upright RGB or grey array of uint8, leaving it unchanged."""
-    _check_size(image)
-    try:
-        image.load()
-    except OSError as error:
-        if name := getattr(image, "filename", None):
-            raise OSError(f"{name}: cannot read this picture: {error}") from error
-        raise
-    turn = _TURN_UPRIGHT.get(image.getexif().get(_ORIENTATION_TAG, 1))
-    if turn is not None:
-        image = image.transpose(turn)
-    if image.mode.startswith(("I", "F")):
-        return _narrow(np.asarray(image), image.mode)
-    if image.mode in ("P", "PA", "RGBa"):
-        image = image.convert("RGBA")
-    mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
-    width, height = image.size
-    pixels = np.empty((height, width) if mode == "L" else (height, width, 3), np.uint8)
-    # In strips that fit the cache, since Pillow's export holds two more copies of whatever it is given.
-    rows = max(1, _STRIP_PIXELS // max(1, width))
-    for top in range(0, height if width else 0, rows):
-        strip = image if rows >= height else image.crop((0, top, width, min(height, top + rows)))
-        pixels[top : top + rows] = np.asarray(strip if strip.mode == mode else strip.convert(mode))
-    return pixels
-
-
-def _narrow(grey: NDArray[Any], mode: str) -> NDArray[np.uint8]:
-    """Bring deep grey to 8 bits. Modes I and F state no range, so their values have to."""
-    low, high = grey.min(initial=0), grey.max(initial=0)
-    if not (low >= 0 and high <= (255 if mode == "F" else 65535)):
-        raise ValueError(f"a picture of mode {mode} has values from {low} to {high}; convert it to 8 or 16 bits")
-    if mode == "F":
-        grey = np.rint(grey * 255 if high <= 1 else grey)
-    return as_bytes(grey.astype(np.uint16, copy=False))
-
-
-def _check_size(image: Image.Image) -> None:
-    if image.width * image.height > MAX_PIXELS:
-        raise ValueError(
-            f"the picture has {image.width} x {image.height} pixels, over the limit of "
-            f"{MAX_PIXELS // 10**6} megapixels; shrink it or cut it into parts"
-        )
-
-
 def _pillow_reader(prefix: bytes) -> Any:
     """Find Pillow's reader for a file that begins with `prefix`.
 
@@ -161,18 +158,18 @@ def _pillow_reader(prefix: bytes) -> Any:
     hand a PostScript file named ``.jpg`` to Ghostscript.
     """
     for plugin in _PLUGINS:
-        with suppress(ImportError, KeyError):  # older Pillow has no AVIF
-            import_module(f"PIL.{plugin}ImagePlugin")
-            reader, accepts = Image.OPEN[plugin.upper().replace("2K", "2000")]
-            if accepts is not None and accepts(prefix) is True:
-                return reader
+        import_module(f"PIL.{plugin}ImagePlugin")
+        reader, accepts = Image.OPEN[plugin.upper().replace("2K", "2000")]
+        if accepts is not None and accepts(prefix) is True:
+            return reader
     return None
 
 
 def _open(file: IO[bytes]) -> Image.Image:
-    prefix = file.read(16)
+    prefix = file.read(64)
     file.seek(0)
-    if prefix[4:11] in _HEIF_BRANDS:
+    # AVIF shares HEIC's container, and may name its codec only among the further brands of the first box.
+    if prefix[4:11] in _HEIF_BRANDS and b"avi" not in prefix[: int.from_bytes(prefix[:4], "big")]:
         try:
             from pillow_heif import HeifImageFile
         except ImportError:
@@ -181,11 +178,7 @@ def _open(file: IO[bytes]) -> Image.Image:
     elif (reader := _pillow_reader(prefix)) is None:
         raise OSError("it is not in a known picture format" if prefix else "the file is empty")
     image: Image.Image = reader(file)
-    _check_size(image)
-    if image.format == "TIFF":
-        # Pillow applies its own limit again when it allocates for a TIFF.
-        tags = image.getexif()
-        image.im = Image.new(image.mode, (tags[256], tags[257]), None).im
+    check_size(image)
     return image
 
 
