@@ -162,3 +162,21 @@ class Detections:
         from pedcore._drawing import draw
 
         return draw(self, image, None if truth is None else as_boxes("truth", truth), bgr)
+
+    @overload
+    def blur(self, image: NDArray[Any], *, margin: float = ...) -> NDArray[Any]: ...
+    @overload
+    def blur(self, image: PIL.Image.Image | str | os.PathLike[str], *, margin: float = ...) -> PIL.Image.Image: ...
+    def blur(self, image: ImageLike, *, margin: float = 0.1) -> Any:
+        """Return a copy of `image` in which each box is a smooth patch of a few colours, that no one can sharpen back.
+
+        Parameters
+        ----------
+        image : array, PIL image or path
+            An array comes back with its shape and dtype, and the others as an upright PIL image without metadata.
+        margin : float
+            The share of a box's width and height that is added on each side.
+        """
+        from pedcore._blurring import blur
+
+        return blur(self.xywh, image, margin)

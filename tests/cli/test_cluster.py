@@ -1,8 +1,10 @@
 """A real Dask cluster of processes on loopback gives what one machine gives."""
 
+import os
 import sys
 from pathlib import Path
 
+import dask
 import distributed
 import psutil
 import pytest
@@ -11,11 +13,14 @@ from PIL import Image
 import pedcore
 import pedcore.cluster
 from footage import walker
+from pedcore.streaming import jobs
+from pedcore.video.sources import Source
 
 
 @pytest.fixture(scope="module")
 def client(tmp_path_factory):
     with (
+        dask.config.set({"distributed.scheduler.allowed-failures": 1}),  # each death costs a new process
         distributed.LocalCluster(
             n_workers=2,
             threads_per_worker=1,
@@ -29,12 +34,12 @@ def client(tmp_path_factory):
         yield client
 
 
-@pytest.mark.parametrize("options", ["", "--filter motion --every 2"])
+@pytest.mark.parametrize("options", ["", "--filter motion --every 2", "--track"])
 def test_the_command_line(client, cli, photos, clip, options):
     Path("in/3.jpg").write_text("not a photo")
     Path("in/5.avi").write_bytes(clip.read_bytes())
     line = f"detect in clip.avi -q {options} --draw"
-    here = cli(line, "here", status=int(not options))
+    here = cli(line, "here", status=int("every" not in options))
     there = cli(line, "there", "--scheduler", client.scheduler.address, status=here.exit_code)
     assert (there.stdout, there.stderr) == (here.stdout, here.stderr)
     assert Path("there/clip.avi").read_bytes() == Path("here/clip.avi").read_bytes()
@@ -54,6 +59,48 @@ def test_a_killed_worker_loses_nothing(client):
             psutil.Process(pids.pop()).kill()
     assert got == [(frame, found.xywh.tolist()) for frame, found in detector.stream(".")]
     assert len(got) == 200
+
+
+def test_tracking(client, photos, clip):
+    def ids(stream):
+        return [(frame, found.ids.tolist()) for frame, found in stream]
+
+    detector, source = pedcore.Detector(), ["in", clip]
+    there = list(pedcore.cluster.stream(detector, source, client, track=True))
+    assert ids(there) == ids(detector.stream(source, track=True))
+    assert all(frame.image is None for frame, _ in there)
+
+
+@pytest.mark.parametrize(
+    ("options", "tasks"),
+    [({"filter": ["entropy", "saliency"]}, 57), ({"roi": (0, 0, 9, 9)}, 57), ({"filter": "motion"}, 1)],
+)
+def test_photos_are_one_task_only_for_a_filter_with_a_memory(options, tasks):
+    work = jobs.plan([Source("photo", f"{n}.jpg", f"{n}.jpg") for n in range(900)], 1)
+    assert len(list(jobs.batches(work, 1, stateful=pedcore.Detector(**options).stateful, size=16))) == tasks
+
+
+@pytest.mark.parametrize("motion", [[], ["motion"]])
+def test_a_photo_that_kills_workers_fails_alone(client, motion):
+    class Fatal(pedcore.Detector):
+        def replace(self, **options):
+            return self
+
+        def least_size(self, size):
+            if size == (99, 208):
+                os._exit(1)
+            return super().least_size(size)
+
+    for step in range(40):
+        Image.fromarray(walker(step)[:, : 99 if step == 20 else None]).save(f"{step}.jpg")
+    got = []
+    with pytest.raises(OSError, match=r"^1 of the files failed.*\n20\.jpg: the workers"):
+        got.extend(pedcore.cluster.stream(Fatal(filter=motion or None, threads=1), ".", client))
+    Path("20.jpg").unlink()
+    expected = [
+        (frame.name, found.xywh.tolist()) for frame, found in pedcore.Detector(filter=motion or None).stream(".")
+    ]
+    assert [(frame.name, found.xywh.tolist()) for frame, found in got] == expected
 
 
 def test_without_dask_the_error_gives_the_command(cli, photos, monkeypatch):

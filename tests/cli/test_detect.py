@@ -1,6 +1,7 @@
 """``pedcore detect``, ``demo`` and ``info``."""
 
 import csv
+import inspect
 import io
 import json
 import os
@@ -8,6 +9,7 @@ import re
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import cv2
@@ -16,9 +18,11 @@ import pytest
 from PIL import Image
 
 import pedcore
-from footage import Camera, serve, walker
+from footage import Camera, serve, walker, write_video
 from pedcore import _progress
+from pedcore.cli import options
 from pedcore.images.files import read_image
+from pedcore.results.names import FORMATS
 
 
 def rows(text):
@@ -46,6 +50,16 @@ def test_demo_finds_the_people_and_saves_them(cli, photo):
     assert Path("mine.png").read_text() == "mine"
 
 
+@pytest.mark.parametrize("line", ["demo -o", "train . -o", "eval . --plot"])
+def test_a_new_folder_is_no_name_for_a_file(cli, line):
+    assert "is a folder" in cli(line, "new.png/", status=2).stderr
+    assert not list(Path().iterdir())
+
+
+def test_the_options_are_the_detectors():
+    assert set(options._OPTIONS) == set(inspect.signature(pedcore.Detector).parameters)
+
+
 def test_info(cli):
     text = cli("info").stdout
     assert f"pedcore {pedcore.__version__}\ninstruction set: {pedcore.instruction_set()}\n" in text
@@ -64,7 +78,7 @@ def test_csv_equals_the_library_and_has_a_row_for_no_one(cli, photos):
 
 
 @pytest.mark.parametrize(
-    ("line", "options"),
+    ("line", "keywords"),
     [
         ("--threshold 0.01 --clustering none", {"threshold": 0.01, "clustering": None}),
         ("--min-height 100 --max-height 200 --scale 1.2", {"min_height": 100, "max_height": 200, "scale": 1.2}),
@@ -75,15 +89,30 @@ def test_csv_equals_the_library_and_has_a_row_for_no_one(cli, photos):
         ("--roi mask.png", {"roi": (300, 300, 200, 200)}),
     ],
 )
-def test_options_reach_the_detector(cli, photo_path, line, options):
+def test_options_reach_the_detector(cli, photo_path, line, keywords):
     Image.fromarray(np.pad(np.ones((200, 200), np.uint8), ((300, 76), (300, 268)))).save("mask.png")
     table = rows(cli(f"detect {line}", str(photo_path)).stdout)
-    assert boxes(table, str(photo_path)) == pytest.approx(pedcore.detect(photo_path, **options).xywh, abs=0.006)
+    assert boxes(table, str(photo_path)) == pytest.approx(pedcore.detect(photo_path, **keywords).xywh, abs=0.006)
 
 
 def test_video_counts(cli, clip):
     text = cli("detect clip.avi --every 5 --format counts").stdout
     assert text == "image,count,frame,time\nclip.avi,1,0,0.0\nclip.avi,1,5,0.5\nclip.avi,1,10,1.0\n"
+
+
+def test_each_format_has_the_ids_of_the_library(cli, photo):
+    write_video(Path("street.avi"), [np.roll(photo, 3 * step, axis=1) for step in range(4)])
+    expected = [id for _, found in pedcore.Detector().stream("street.avi", track=True) for id in found.ids.tolist()]
+    assert 3 <= len(set(expected)) < len(expected) / 2
+    text = {
+        format: cli(f"detect street.avi --track --format {format}").stdout for format in FORMATS if format != "yolo"
+    }
+    assert text["csv"].startswith("image,x,y,width,height,score,frame,time,id\n")
+    assert [int(row["id"]) for row in rows(text["csv"]) if row["x"]] == expected
+    assert [box["id"] for line in text["jsonl"].splitlines() for box in json.loads(line)["detections"]] == expected
+    assert [box["track_id"] for box in json.loads(text["coco"])] == expected
+    assert [int(line.split(",")[1]) for line in text["mot"].splitlines()] == expected
+    assert sum(int(row["count"]) for row in rows(text["counts"])) == len(expected)
 
 
 def test_bad_files_are_named_and_the_rest_are_done(cli, photos, clip):
@@ -156,6 +185,12 @@ def test_drawing(cli, photos, clip):
         ("in --format yolo", "needs --output"),
         ("in --resume", "needs --output"),
         ("in -o in", "must be a file"),
+        ("in -o new/", "must be a file"),
+        ("in -o new.csv/", "must be a file"),
+        ("in --blur in --overwrite", "is an input"),
+        ("in/2.jpg --blur link.jpg --overwrite", "is an input"),
+        ("clip.avi --blur clip.avi --overwrite", "is an input"),
+        ("in --blur new --draw new", "another name"),
         ("in -o old.csv --overwrite --threshold 7", "threshold"),
         ("in -o old.csv --overwrite --scale 1.00001", "limit of 1000 levels"),
         ("in clip.avi -o new/out.csv --draw drawn --scale 1.00001", "limit of 1000 levels"),
@@ -178,6 +213,7 @@ def test_refusals_change_nothing(cli, photos, clip, line, message):
     Path("old.csv").write_text("image,x\nprecious\n")
     Path("in/10.txt").write_text("precious")
     Path("link.csv").hardlink_to("in/2.jpg")
+    Path("link.jpg").symlink_to("in/2.jpg")
     before = everything()
     errors = cli(f"detect {line}", status=1).stderr
     assert message in errors
@@ -210,18 +246,21 @@ def test_overwrite_replaces_a_longer_file(cli, photos):
     assert sorted(path.name for path in Path().iterdir()) == ["in", "out.csv"]
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
-def test_ctrl_c_ends_a_camera_with_a_playable_video():
+@pytest.mark.skipif(sys.platform == "win32", reason="sends signals")
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_ends_a_camera_with_playable_videos_and_valid_json(number):
     with serve(Camera()) as address:
-        command = [sys.executable, "-m", "pedcore", "detect", address, "--format", "counts", "--draw", "live.mp4"]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
-            lines = [process.stdout.readline() for _ in range(20)]
-            process.send_signal(signal.SIGINT)
+        options = ["--format", "coco", "-o", "out.json", "--draw", "drawn.mp4", "--blur", "blurred.mp4"]
+        command = [sys.executable, "-m", "pedcore", "detect", address, *options]
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+            while process.poll() is None and not Path("out.json").exists():
+                time.sleep(0.01)
+            process.send_signal(number)
             _, errors = process.communicate(timeout=20)
-    assert lines[-1].startswith(f"{address},0,")
     assert process.returncode == 130
     assert "Traceback" not in errors
-    assert frame_count("live.mp4") >= 1
+    assert json.loads(Path("out.json").read_text()) == []
+    assert frame_count("drawn.mp4") == frame_count("blurred.mp4") >= 1
 
 
 def test_one_photo_loads_only_what_it_needs(photos):

@@ -55,6 +55,33 @@ def test_ctrl_c(cli, photos, clip, searches, format, stop_at):
     assert searches.count == 5 + 12 + 1, "only the interrupted picture is searched twice"
 
 
+@pytest.mark.parametrize("stop_at", [3, 9, 20])
+def test_ids_and_blurring_are_those_of_an_unbroken_run(cli, photos, clip, searches, stop_at):
+    write_video(Path("jumps.avi"), [walker(step * step) for step in range(12)])
+    line = "detect in jumps.avi clip.avi --track -o {0}/out.csv --blur {0}/blurred"
+    cli(line.format("whole"))
+    searches.count, searches.stop_at = 0, stop_at
+    cli(line.format("broken"), status=130)
+    cli(line.format("broken"), "--resume")
+    assert contents("broken") == contents("whole")
+    assert searches.count == 5 + 12 + 12 + 1
+
+
+@pytest.mark.parametrize("log", [True, False])
+def test_corrected_yolo_files_are_kept(cli, photos, clip, searches, log):
+    line = "detect in clip.avi --format yolo -o {}"
+    cli(line.format("whole"))
+    searches.count, searches.stop_at = 0, 9 if log else None
+    cli(line.format("labels"), status=130 * log)
+    # The last is the user's own, for a frame that the broken run did not reach.
+    mine = {"in/2.txt": b"0 0.5 0.5 0.2 0.4\n", "clip_000002.txt": b"", "clip_000012.txt": b"0 0.1 0.1 0.1 0.1\n"}
+    for name, text in mine.items():
+        Path("labels", name).write_bytes(text)
+    for _ in range(2):
+        assert "Warning: kept 3 file(s) that were edited" in cli(line.format("labels"), "--resume").stderr
+        assert contents("labels") == contents("whole") | {Path(name): text for name, text in mine.items()}
+
+
 @pytest.mark.parametrize("source", ["clip.avi", "frames"])
 def test_the_motion_filter_is_brought_back_from_its_epoch(cli, clip, searches, monkeypatch, source):
     for module in (jobs, scan):

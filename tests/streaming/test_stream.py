@@ -9,7 +9,7 @@ from PIL import Image
 
 import pedcore
 from footage import Camera, serve, walker, write_video
-from pedcore.streaming import scan
+from pedcore.streaming import jobs, scan
 from pedcore.streaming.lookahead import map_ahead
 
 
@@ -44,6 +44,47 @@ def test_each_kind_of_source_gives_its_frames_in_order(folder, kind, threads):
         assert frame.time == (pytest.approx(frame.index / 10) if kind.startswith("video") else None)
         assert len(found) == 1
         assert np.array_equal(found.xywh, pedcore.detect(frame.image).xywh)
+
+
+@pytest.mark.parametrize("kind", ["folder", "arrays", "path iterator", "video"])
+def test_a_memory_starts_afresh_in_each_epoch(folder, monkeypatch, kind):
+    monkeypatch.setattr(jobs, "EPOCH", 3)
+    monkeypatch.setattr(scan, "EPOCH", 3)
+    for step in range(12):
+        Image.fromarray(walker()).save(folder / f"{step}.bmp")
+    source = {
+        "folder": lambda: folder,
+        "arrays": lambda: [walker()] * 12,
+        "path iterator": lambda: folder.iterdir(),
+        "video": lambda: write_video(folder / "a.avi", [walker()] * 12),
+    }[kind]()
+    kept = [found.stats.kept for _, found in pedcore.Detector("cascade", filter="motion").stream(source, every=2)]
+    assert kept[0] == kept[3] > kept[1]
+
+
+def test_each_video_has_a_tracker_of_its_own_and_photos_share_one(folder):
+    videos = [write_video(folder / name, map(walker, range(8))) for name in ("a.avi", "b.avi")]
+    photos = [folder / f"{step}.bmp" for step in range(12)]
+    detector = pedcore.Detector()
+    for source in ([*videos, *photos], iter([*videos, *photos])):
+        tracked = [found.ids.tolist() for _, found in detector.stream(source, track=True)]
+        assert tracked[:8] == tracked[8:16]
+        assert [ids for ids in tracked if ids] == [tracked[7]] * sum(map(bool, tracked))
+        assert sum(map(bool, tracked)) >= 22
+    assert all(found.ids is None for _, found in detector.stream(videos))
+
+
+def test_tracking_is_the_tracker_on_the_faint_boxes(photo):
+    images, tracker = [np.roll(photo, 3 * step, axis=1) for step in range(4)], pedcore.Tracker(0.9)
+    for image, (_, found) in zip(images, pedcore.Detector(threshold=0.9).stream(images, track=True), strict=True):
+        expected = tracker.update(pedcore.detect(image, threshold=tracker.floor), image=image)
+        assert (found.ids.tolist(), found.xywh.tolist()) == (expected.ids.tolist(), expected.xywh.tolist())
+    assert len(found) >= 3
+
+
+def test_a_bad_array_is_the_callers_error():
+    with pytest.raises(TypeError, match="dtype"):
+        list(pedcore.Detector().stream([walker(), walker().astype(complex)]))
 
 
 def test_an_absurd_scale_is_refused_once_and_blames_no_file(folder, caplog):

@@ -14,8 +14,19 @@ from pedcore.results.names import FORMATS, format_of
 @click.option("--format", type=click.Choice(sorted(FORMATS)), help="[default: by the output's suffix, else csv]")
 @click.option("--draw", type=click.Path(), help="Draw the boxes to a picture, a video or a folder.")
 @click.option("--track", is_flag=True, help="Follow people from frame to frame, and give each an id.")
+@click.option("--blur", type=click.Path(), help="Hide the people, to a picture, a video or a folder.")
+@click.option(
+    "--blur-threshold",
+    type=click.FloatRange(0, 1),
+    default=0.1,
+    show_default=True,
+    metavar="SCORE",
+    help="The lowest score that --blur covers.",
+)
 @reads_sources(output="A file, or a folder for yolo.  [default: stdout]")
-def command(request: Request, format: str | None, draw: str | None, track: bool) -> None:
+def command(
+    request: Request, format: str | None, draw: str | None, track: bool, blur: str | None, blur_threshold: float
+) -> None:
     """Find people in photos, folders, videos and cameras.
 
     A SOURCE is a file, a folder, a glob pattern, a camera's number or a stream's address. A file that cannot be read
@@ -25,8 +36,14 @@ def command(request: Request, format: str | None, draw: str | None, track: bool)
     from pedcore.cli.run import Consumer, Run
 
     format = format or format_of(Path(request.output or "")) or "csv"
-    run = Run(request, None if format == "yolo" else format, track=track, settings={"--draw": draw and Path(draw)})
+    faint = blur_threshold if blur else 1
+    settings = {"--draw": draw and Path(draw), "--blur": blur and Path(blur), "--blur-threshold": blur and faint}
+    run = Run(request, None if format == "yolo" else format, track=track, faint=faint, settings=settings)
     consumers: list[Consumer] = []
+    if blur:
+        from pedcore.cli.blurred import Blurred
+
+        consumers.append(Blurred(run, blur, min(faint, run.detector.threshold)))
     if draw:
         from pedcore.cli.pictures import Pictures
 

@@ -37,25 +37,32 @@ class _Later(Picture):
 
 def with_pictures(events: Generator[Event]) -> Generator[Event]:
     """Give a picture to each result that has none. A video's frames cost least if they are looked at in order."""
-    with closing(events), closing(_Reader()) as reader:
+    with closing(events), closing(Rereader()) as reader:
         for event in events:
-            if isinstance(event, Seen) and event.size and (frame := event.frame).picture is None:
-                later = _Later(event.size, functools.partial(reader.read, event.job.source, frame.index))
-                event = event._replace(frame=Frame(frame.index, frame.time, frame.name, picture=later))
-            yield event
+            yield reader.later(event) if isinstance(event, Seen) and event.frame.picture is None else event
 
 
-class _Reader:
+class Rereader:
+    """Reads pictures again, and keeps one video open for it."""
+
     def __init__(self) -> None:
         self._frames: Generator[Frame] | None = None
         self._place: tuple[Source | None, int] = None, 0
 
+    def later(self, seen: Seen) -> Seen:
+        """Return `seen` with a picture that is read from its file when it is looked at."""
+        assert seen.size is not None
+        frame = seen.frame
+        picture = _Later(seen.size, functools.partial(self._read, seen.job.source, frame.index))
+        return seen._replace(frame=Frame(frame.index, frame.time, frame.name, picture=picture))
+
     def close(self) -> None:
+        """Close the video in hand."""
         if self._frames is not None:
             self._frames.close()
         self._frames = None
 
-    def read(self, source: Source, index: int) -> Picture:
+    def _read(self, source: Source, index: int) -> Picture:
         if source.kind == "photo":
             return as_picture(source.location)
         if self._frames is None or source != self._place[0] or index <= self._place[1]:

@@ -1,0 +1,56 @@
+"""``--blur``: the sources again, with the people made unrecognisable."""
+
+from __future__ import annotations
+
+import os
+from collections import deque
+from typing import Any
+
+from pedcore.cli.pictures import Pictures
+from pedcore.cli.run import Run
+from pedcore.streaming.cover import AHEAD, Cover
+from pedcore.streaming.jobs import Seen
+from pedcore.streaming.reread import Rereader
+
+_MOST_WAITING = 1000  # frames, whatever their times say
+
+
+class Blurred(Pictures):
+    """Covers the boxes down to the score `threshold`. A video's frames wait for those that follow."""
+
+    def __init__(self, run: Run, target: str, threshold: float) -> None:
+        super().__init__(run, "--blur", target, self._blur)
+        self._threshold = threshold
+        self._cover: Cover | None = None
+        self._waiting: deque[tuple[float, Seen]] = deque()
+        self._rereader = Rereader()
+
+    def add(self, seen: Seen) -> None:
+        assert seen.faint is not None
+        if (time := seen.frame.time) is None:
+            super().add(seen._replace(found=seen.faint[seen.faint.scores >= self._threshold]))
+            return
+        self._cover = self._cover or Cover(self._threshold)
+        self._cover.add(time, seen.faint)
+        # Seconds of large frames would fill the memory, and to decode them again costs little beside the encoding.
+        on_disk = os.path.isfile(seen.job.source.location)  # noqa: PTH113 (never raises)
+        self._waiting.append((time, self._rereader.later(seen) if on_disk else seen))
+        while time - self._waiting[0][0] > AHEAD or len(self._waiting) > _MOST_WAITING:
+            self._write_oldest()
+
+    def end(self) -> None:
+        try:
+            while self._waiting:
+                self._write_oldest()
+        finally:
+            self._cover = None
+            self._rereader.close()
+            super().end()
+
+    def _write_oldest(self) -> None:
+        assert self._cover is not None
+        time, seen = self._waiting.popleft()
+        super().add(seen._replace(found=self._cover.at(time)))
+
+    def _blur(self, seen: Seen) -> Any:
+        return seen.found.blur(seen.frame.image)

@@ -1,0 +1,124 @@
+"""`Detections.blur` and ``--blur``."""
+
+import io
+from pathlib import Path
+
+import av
+import numpy as np
+import pytest
+from PIL import ExifTags, Image
+
+import pedcore
+from footage import walker, write_video
+from pedcore import Detections
+
+BOX = Detections([(40, 20, 40, 80)])
+
+
+def noise(*shape, seed=0):
+    return np.random.default_rng(seed).integers(0, 256, shape, np.uint8)
+
+
+def detail(pixels):
+    return np.abs(np.diff(np.asarray(pixels, float), 2, axis=1)).mean()
+
+
+@pytest.mark.parametrize("channels", [(), (1,), (3,), (4,)])
+@pytest.mark.parametrize(("dtype", "white"), [(np.uint8, 255), (np.uint16, 4095), (np.float32, 1)])
+def test_an_array_changes_inside_the_margin_and_nowhere_else(channels, dtype, white):
+    image = (noise(120, 130, *channels) * (white / 255)).astype(dtype)
+    before = image.copy()
+    blurred = BOX.blur(image)
+    assert (blurred.shape, blurred.dtype) == (image.shape, dtype)
+    assert np.array_equal(image, before)
+    inside = np.s_[12:108, 36:84]
+    assert detail(blurred[inside]) < 0.004 * white
+    assert blurred[inside].mean() == pytest.approx(white / 2, rel=0.1)
+    before[inside] = blurred[inside]
+    assert np.array_equal(blurred, before)
+
+
+def test_nothing_finer_than_a_cell_reaches_the_result():
+    """So no method can bring it back."""
+    image, rng = noise(120, 130, 3), np.random.default_rng(1)
+    other = image.copy()
+    for top in range(20, 100, 20):
+        for left in (40, 60):
+            cell = other[top : top + 20, left : left + 20]
+            cell[:] = rng.permutation(cell.reshape(-1, 3)).reshape(cell.shape)
+    assert (other != image)[20:100, 40:80].mean() > 0.95
+    small_too = Detections([(40, 20, 40, 80), (45, 25, 20, 30)], [0.9, 0.2])
+    assert np.array_equal(BOX.blur(image, margin=0), small_too.blur(other, margin=0))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_boxes_may_lie_anywhere(seed):
+    rng, image = np.random.default_rng(seed), noise(37, 53, 3)
+    for _ in range(40):
+        x, y, width, height = box = [*rng.integers(-30, 60, 2), *rng.integers(0, 70, 2)]
+        outside = np.ones((37, 53), bool)
+        outside[max(y, 0) : max(y + height, 0), max(x, 0) : max(x + width, 0)] = False
+        blurred = Detections([box]).blur(image[:, ::-1], margin=0)
+        assert np.array_equal(blurred[outside], image[:, ::-1][outside])
+        assert (~outside).sum() < 9 or (blurred != image[:, ::-1])[~outside].mean() > 0.8
+    assert np.array_equal(Detections([]).blur(image), image)
+
+
+@pytest.mark.parametrize("mode", ["RGB", "L", "RGBA", "CMYK"])
+def test_a_pillow_image_keeps_its_mode(mode):
+    image = Image.fromarray(noise(120, 130, 3)).convert(mode)
+    blurred = BOX.blur(image)
+    assert (blurred.mode, blurred.size) == (mode, image.size)
+    assert np.array_equal(blurred, BOX.blur(np.asarray(image)))
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".webp", ".tif"])
+def test_a_turned_photo_comes_out_upright_and_without_its_tags(cli, suffix):
+    tags = Image.Exif()
+    tags[ExifTags.Base.Orientation], tags[ExifTags.Base.Artist] = 6, "SECRET"
+    tags.get_ifd(ExifTags.IFD.GPSInfo)[ExifTags.GPS.GPSMapDatum] = "SECRET"
+    Image.fromarray(walker()).resize((40, 52)).save(thumbnail := io.BytesIO(), "JPEG", comment="SECRET")
+    Image.fromarray(np.rot90(walker())).save("in.jpg", exif=tags.tobytes() + thumbnail.getvalue(), quality=95)
+    assert Path("in.jpg").read_bytes().count(b"SECRET") == 3
+    cli(f"detect in.jpg --blur out{suffix}")
+    pedcore.detect("in.jpg").blur("in.jpg").save(f"call{suffix}")
+    for name in (f"out{suffix}", f"call{suffix}"):
+        assert b"SECRET" not in Path(name).read_bytes()
+        with Image.open(name) as blurred:
+            assert detail(np.asarray(blurred)[HEAD]) < detail(walker()[HEAD]) / 4
+
+
+HEAD = np.s_[35:70, 70:105]
+
+
+def test_the_command_covers_fainter_boxes_than_it_reports(cli, photos):
+    assert cli("detect in/2.jpg --threshold 1 --blur out.png").stdout.endswith(",,,,,\n")
+    assert detail(np.asarray(Image.open("out.png"))[HEAD]) < detail(walker()[HEAD]) / 4
+    cli("detect in/2.jpg --threshold 1 --blur-threshold 1 --blur same.png")
+    assert np.array_equal(Image.open("same.png"), Image.open("in/2.jpg"))
+
+
+def test_a_folder_is_mirrored_without_the_files_that_fail(cli, photos):
+    Path("in/3.jpg").write_bytes(Path("in/2.jpg").read_bytes()[:3000])
+    cli("detect in --blur out.v2/", status=1)
+    assert {f"in/{path.relative_to('out.v2')}" for path in Path("out.v2").rglob("*.*")} == set(photos)
+
+
+@pytest.mark.parametrize("every", [1, 3])
+def test_a_video_is_covered_where_the_detector_is_blind(cli, monkeypatch, every):
+    write_video(Path("in.avi"), [walker()] * 54)
+    blind, frames, conclude = (
+        {*range(15), *range(25, 35), *range(43, 54)},
+        iter(range(0, 54, every)),
+        pedcore.Detector.conclude,
+    )
+    monkeypatch.setattr(
+        pedcore.Detector, "conclude", lambda *given: conclude(*given)[: 0 if next(frames) in blind else None]
+    )
+    cli(f"detect in.avi --threads 1 --every {every} --blur out.avi")
+    with av.open("out.avi") as video:
+        hidden = [
+            detail(frame.to_ndarray(format="rgb24")[HEAD]) < detail(walker()[HEAD]) / 3
+            for frame in video.decode(video=0)
+        ]
+    assert hidden == [10 <= frame <= 47 for frame in range(0, 54, every)]
