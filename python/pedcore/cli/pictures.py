@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from pedcore.cli.drawing import Drawer
+from pedcore._progress import warn
 from pedcore.cli.guards import names_folder
 from pedcore.cli.run import Consumer, Run
-from pedcore.images.files import IMAGE_SUFFIXES, WRITABLE_SUFFIXES
+from pedcore.images.files import IMAGE_SUFFIXES, WRITABLE_SUFFIXES, write_image
 from pedcore.streaming.jobs import Seen, only_photos
-from pedcore.video.frame import Frame
 from pedcore.video.sources import VIDEO_SUFFIXES, WRITABLE_VIDEO_SUFFIXES
+
+if TYPE_CHECKING:
+    from pedcore.video.writer import VideoWriter
 
 
 class Pictures(Consumer):
@@ -35,29 +37,35 @@ class Pictures(Consumer):
         suffix = self._target.suffix.lower()
         self._single = suffix in IMAGE_SUFFIXES | VIDEO_SUFFIXES and not names_folder(target)
         self._slides = self._single and suffix in WRITABLE_VIDEO_SUFFIXES and only_photos(run.jobs)
+        self._video: VideoWriter | None = None
+        self._unchecked: Path | None = None
 
     def targets(self) -> list[Path]:
         self._paths = self._one_file() if self._single else self._mirror()
         return [self._target] if self._single else list(self._paths.values())
 
-    def start(self) -> None:
-        self._drawer = Drawer(self._paths, self._run.request.every)
-
-    def wants(self, seen: Seen) -> bool:
-        """Tell whether a result's picture has to be written. Ask before its file is begun."""
-        job = seen.job._replace(done=False) if self._slides else seen.job
-        return not self._run.keeps(job, self._paths[job.source.name])
-
     def add(self, seen: Seen) -> None:
-        if self._drawer._video is not None or self.wants(seen):
-            frame = Frame(seen.frame.index, seen.frame.time, seen.frame.name, self._paint(seen))
-            self._drawer.draw(seen.job._replace(done=False), seen._replace(frame=frame, found=seen.found[:0]))
+        job = seen.job._replace(done=False) if self._slides else seen.job  # a video of photos is no one job's
+        path = self._paths[job.source.name]
+        if self._video is None and self._run.keeps(job, path):
+            self._unchecked = path if self._run.verifying else None
+        elif path.suffix.lower() in WRITABLE_SUFFIXES:
+            write_image(path, self._paint(seen))
+        else:
+            from pedcore.video.writer import VideoWriter
+
+            self._video = self._video or VideoWriter(path, job.source, self._run.request.every)
+            self._video.write(self._paint(seen), seen.frame)
 
     def end(self) -> None:
-        self._drawer.close()
+        video, self._video = self._video, None
+        if video is not None:
+            video.close()
 
     def close(self, finished: bool) -> None:
-        self._drawer.close()
+        Pictures.end(self)
+        if self._unchecked:
+            warn(f"{self._option} kept the files that were there, such as {self._unchecked}, without checking them")
 
     def _one_file(self) -> dict[str, Path]:
         jobs, suffix, given = self._run.jobs, self._target.suffix.lower(), f"{self._option} {self._target}"

@@ -51,7 +51,7 @@ if TYPE_CHECKING:
 class Consumer:
     """Makes one output from a run's results. Override the calls that you need; they come in the order below.
 
-    No signal breaks into `add`, `end` or `close`. An error from any of them ends the run with status 1.
+    No signal breaks into any but `targets`. An error from any of them ends the run with status 1.
     """
 
     def targets(self) -> Iterable[Path]:
@@ -193,9 +193,9 @@ class Run(Plan):
                 with uninterrupted:
                     self._end_job(event, next(following, None))
                 continue
-            if not self._started:
-                self._start(consumers)
             with uninterrupted:
+                if not self._started:
+                    self._start(consumers)
                 self._in_sequence = True
                 for consumer in consumers:
                     consumer.add(event)
@@ -207,12 +207,11 @@ class Run(Plan):
             yield event
 
     def _start(self, consumers: Iterable[Consumer]) -> None:
-        with uninterrupted:
-            if self._journal:
-                self._journal.begin()
-            for consumer in consumers:
-                consumer.start()
-                self._started.append(consumer)
+        if self._journal:
+            self._journal.begin()
+        for consumer in consumers:
+            consumer.start()
+            self._started.append(consumer)
 
     def _end_job(self, event: Ended, following: Job | None) -> None:
         if event.job.sequence or following is None or following.sequence:

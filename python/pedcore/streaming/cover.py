@@ -35,7 +35,7 @@ class Cover:
     """
 
     def __init__(self, threshold: float) -> None:
-        self._threshold, self._tracker = threshold, Tracker(threshold)
+        self._threshold, self._tracker = threshold, Tracker()
         self._tracks: defaultdict[int, list[_Sighting]] = defaultdict(list)
         self._loners = itertools.count(-1, -1)
         self._latest: float | None = None
@@ -46,7 +46,7 @@ class Cover:
         if self._latest is not None:  # however far apart the frames are, a box reaches its neighbours
             self._reach = max(_REACH, 1.01 * (time - self._latest))
         self._latest = time
-        found = found[found.scores >= self._threshold]
+        found = Detections(found.xywh[found.scores >= self._threshold])  # all sure, so that each starts a track at once
         tracked = self._tracker.update(found, time)
         assert tracked.ids is not None
         ids = dict(zip(map(bytes, tracked.xyxy), tracked.ids.tolist(), strict=True))

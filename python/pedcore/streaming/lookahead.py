@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
-from typing import Any, TypeVar
+from typing import TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -37,13 +38,8 @@ def map_ahead(work: Callable[[T], R], items: Iterable[T], threads: int, nbytes: 
 
 
 def read_ahead(items: Generator[T], nbytes: Callable[[T], int]) -> Generator[T]:
-    """Yield `items`, which one other thread makes."""
-    with closing(items):
-        end: Any = object()
-        with closing(
-            map_ahead(lambda _: next(items, end), iter(int, 1), 1, lambda item: 0 if item is end else nbytes(item))
-        ) as ahead:
-            for item in ahead:
-                if item is end:
-                    return
-                yield item
+    """Yield `items`, none of which is None, while one other thread makes the next few."""
+    ahead = map_ahead(lambda _: next(items, None), itertools.count(), 1, lambda item: nbytes(item) if item else 0)
+    with closing(items), closing(ahead):
+        while (item := next(ahead)) is not None:
+            yield item

@@ -72,6 +72,6 @@ class Rereader:
             self._frames = recorded_frames(source, 1, index)
         self._place = source, index
         for frame in self._frames:
-            if frame.index == index:
-                return frame.picture or as_picture(frame.image)
+            if frame.index == index and frame.picture:
+                return frame.picture
         raise OSError(f"{source.name}: frame {index} is no longer there; the video has changed")

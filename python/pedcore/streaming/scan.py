@@ -182,12 +182,14 @@ def _decode(detector: Detector, job: Job, every: int) -> Generator[_Step]:
 
     source, span = job.source, EPOCH * every
     first = job.start // span * span if detector.stateful else job.start
-    frames = live_frames(source, every) if source.kind == "live" else recorded_frames(source, every, first)
+    frames = (
+        live_frames(source, every) if source.kind == "live" else recorded_frames(source, every, first, detector.threads)
+    )
     try:
         with closing(frames):
             for frame in frames:
-                picture = frame.picture or as_picture(frame.image)
-                yield _Step(job, Frame(frame.index, frame.time, frame.name, picture=picture), _Ready(picture, detector))
+                assert frame.picture is not None
+                yield _Step(job, frame, _Ready(frame.picture, detector))
     except USER_ERRORS as error:
         yield _Step(job, error=error)
     else:
