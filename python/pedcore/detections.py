@@ -167,7 +167,7 @@ class Detections:
     def blur(self, image: NDArray[Any], *, margin: float = ...) -> NDArray[Any]: ...
     @overload
     def blur(self, image: PIL.Image.Image | str | os.PathLike[str], *, margin: float = ...) -> PIL.Image.Image: ...
-    def blur(self, image: ImageLike, *, margin: float = 0.1) -> Any:
+    def blur(self, image: ImageLike, *, margin: float = 0.05) -> Any:
         """Return a copy of `image` in which each box is a smooth patch of a few colours, that no one can sharpen back.
 
         Parameters

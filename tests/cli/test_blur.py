@@ -13,6 +13,7 @@ from footage import walker, write_video
 from pedcore import Detections
 
 BOX = Detections([(40, 20, 40, 80)])
+HEAD = np.s_[35:70, 70:105]  # of the walker
 
 
 def noise(*shape, seed=0):
@@ -28,7 +29,7 @@ def detail(pixels):
 def test_an_array_changes_inside_the_margin_and_nowhere_else(channels, dtype, white):
     image = (noise(120, 130, *channels) * (white / 255)).astype(dtype)
     before = image.copy()
-    blurred = BOX.blur(image)
+    blurred = BOX.blur(image, margin=0.1)
     assert (blurred.shape, blurred.dtype) == (image.shape, dtype)
     assert np.array_equal(image, before)
     inside = np.s_[12:108, 36:84]
@@ -88,14 +89,20 @@ def test_a_turned_photo_comes_out_upright_and_without_its_tags(cli, suffix):
             assert detail(np.asarray(blurred)[HEAD]) < detail(walker()[HEAD]) / 4
 
 
-HEAD = np.s_[35:70, 70:105]
-
-
 def test_the_command_covers_fainter_boxes_than_it_reports(cli, photos):
     assert cli("detect in/2.jpg --threshold 1 --blur out.png").stdout.endswith(",,,,,\n")
     assert detail(np.asarray(Image.open("out.png"))[HEAD]) < detail(walker()[HEAD]) / 4
     cli("detect in/2.jpg --threshold 1 --blur-threshold 1 --blur same.png")
     assert np.array_equal(Image.open("same.png"), Image.open("in/2.jpg"))
+
+
+@pytest.mark.parametrize(("mode", "quality", "subsampling"), [("RGB", 98, 0), ("RGB", 50, 2), ("L", 75, -1)])
+def test_the_rest_of_a_jpeg_hardly_changes(cli, photo, mode, quality, subsampling):
+    Image.fromarray(photo).convert(mode).save("in.jpg", quality=quality, subsampling=subsampling, icc_profile=b"ICC")
+    cli("detect in.jpg --blur out.jpg")
+    with Image.open("in.jpg") as before, Image.open("out.jpg") as after:
+        assert (after.quantization, after.info["icc_profile"]) == (before.quantization, b"ICC")
+        assert np.abs(np.asarray(after, int) - before)[:100, 300:].mean() < 0.4
 
 
 def test_a_folder_is_mirrored_without_the_files_that_fail(cli, photos):

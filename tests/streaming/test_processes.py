@@ -66,7 +66,7 @@ def test_absurd_requests_are_refused_under_a_memory_cap():
             ((16000, 16000, 3), np.uint8, {}),
             ((16000, 16000), np.float32, {}),
             ((480, 640), np.uint8, {"min_height": 1}),
-            ((480, 640), np.uint8, {"scale": 1.00001}),
+            ((480, 640), np.uint8, {"model": "cascade", "scale": 1.00001}),
             ((12000, 12000), np.uint8, {"min_height": 16}),
         ]:
             try:

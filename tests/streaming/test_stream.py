@@ -75,8 +75,8 @@ def test_each_video_has_a_tracker_of_its_own_and_photos_share_one(folder):
 
 
 def test_tracking_is_the_tracker_on_the_faint_boxes(photo):
-    images, tracker = [np.roll(photo, 3 * step, axis=1) for step in range(4)], pedcore.Tracker(0.9)
-    for image, (_, found) in zip(images, pedcore.Detector(threshold=0.9).stream(images, track=True), strict=True):
+    images, tracker = [np.roll(photo, 3 * step, axis=1) for step in range(4)], pedcore.Tracker(0.7)
+    for image, (_, found) in zip(images, pedcore.Detector(threshold=0.7).stream(images, track=True), strict=True):
         expected = tracker.update(pedcore.detect(image, threshold=tracker.floor), image=image)
         assert (found.ids.tolist(), found.xywh.tolist()) == (expected.ids.tolist(), expected.xywh.tolist())
     assert len(found) >= 3
@@ -89,9 +89,9 @@ def test_a_bad_array_is_the_callers_error():
 
 def test_an_absurd_scale_is_refused_once_and_blames_no_file(folder, caplog):
     with pytest.raises(ValueError, match=r"^scale is 1\.00001"):
-        next(pedcore.Detector(scale=1.00001).stream(folder))
+        next(pedcore.Detector("cascade", scale=1.00001).stream(folder))
     assert not caplog.records
-    assert len(list(pedcore.Detector(scale=1.00001, max_height=64.001).stream(folder, every=12))) == 1
+    assert len(list(pedcore.Detector("cascade", scale=1.00001, max_height=64.001).stream(folder, every=12))) == 1
 
 
 def test_a_bad_file_raises_after_the_rest(folder, caplog):

@@ -4,8 +4,14 @@ from __future__ import annotations
 
 import os
 from collections import deque
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
+from PIL import Image
+from PIL.JpegImagePlugin import JpegImageFile, get_sampling
+
+from pedcore._atomic import atomic_path
 from pedcore.cli.pictures import Pictures
 from pedcore.cli.run import Run
 from pedcore.streaming.cover import AHEAD, Cover
@@ -19,7 +25,7 @@ class Blurred(Pictures):
     """Covers the boxes down to the score `threshold`. A video's frames wait for those that follow."""
 
     def __init__(self, run: Run, target: str, threshold: float) -> None:
-        super().__init__(run, "--blur", target, self._blur)
+        super().__init__(run, "--blur", target, _blur)
         self._threshold = threshold
         self._cover: Cover | None = None
         self._waiting: deque[tuple[float, Seen]] = deque()
@@ -52,5 +58,22 @@ class Blurred(Pictures):
         time, seen = self._waiting.popleft()
         super().add(seen._replace(found=self._cover.at(time)))
 
-    def _blur(self, seen: Seen) -> Any:
-        return seen.found.blur(seen.frame.image)
+    def _write_photo(self, path: Path, seen: Seen) -> None:
+        if path.suffix.lower() in (".jpg", ".jpeg") and (coding := _jpeg_coding(seen.job.source.location)):
+            with atomic_path(path) as draft:
+                Image.fromarray(_blur(seen)).save(draft, **coding)
+        else:
+            super()._write_photo(path, seen)
+
+
+def _blur(seen: Seen) -> Any:
+    return seen.found.blur(seen.frame.image)
+
+
+def _jpeg_coding(path: str) -> dict[str, Any] | None:
+    """Return how a JPEG file was compressed. Saved in the same way, what is not blurred hardly changes."""
+    with suppress(OSError, SyntaxError), JpegImageFile(path) as photo:  # Pillow's word for "no JPEG"
+        if photo.mode != "CMYK":
+            tables, profile = list(photo.quantization.values()), photo.info.get("icc_profile")
+            return {"qtables": tables, "subsampling": get_sampling(photo), "icc_profile": profile}
+    return None

@@ -18,7 +18,7 @@ from pedcore.results.names import FORMATS, format_of
 @click.option(
     "--blur-threshold",
     type=click.FloatRange(0, 1),
-    default=0.1,
+    default=0.03,
     show_default=True,
     metavar="SCORE",
     help="The lowest score that --blur covers.",

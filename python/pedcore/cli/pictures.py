@@ -50,7 +50,7 @@ class Pictures(Consumer):
         if self._video is None and self._run.keeps(job, path):
             self._unchecked = path if self._run.verifying else None
         elif path.suffix.lower() in WRITABLE_SUFFIXES:
-            write_image(path, self._paint(seen))
+            self._write_photo(path, seen)
         else:
             from pedcore.video.writer import VideoWriter
 
@@ -66,6 +66,9 @@ class Pictures(Consumer):
         Pictures.end(self)
         if self._unchecked:
             warn(f"{self._option} kept the files that were there, such as {self._unchecked}, without checking them")
+
+    def _write_photo(self, path: Path, seen: Seen) -> None:
+        write_image(path, self._paint(seen))
 
     def _one_file(self) -> dict[str, Path]:
         jobs, suffix, given = self._run.jobs, self._target.suffix.lower(), f"{self._option} {self._target}"
