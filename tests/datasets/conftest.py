@@ -1,6 +1,8 @@
 import re
 from contextlib import contextmanager
 
+import cv2
+import numpy as np
 import pytest
 from PIL import Image
 
@@ -32,3 +34,17 @@ def warns(caplog):
         assert re.search(pattern, caplog.text), caplog.text
 
     return expect
+
+
+@pytest.fixture
+def clip(tmp_path):
+    """Write a 200 x 100 video in which frame N has the shade 20 N."""
+
+    def write(frames, name="clip.avi"):
+        video = cv2.VideoWriter(str(tmp_path / name), cv2.VideoWriter_fourcc(*"MJPG"), 10, (200, 100))
+        for frame in range(frames):
+            video.write(np.full((100, 200, 3), 20 * frame, np.uint8))
+        video.release()
+        return tmp_path / name
+
+    return write

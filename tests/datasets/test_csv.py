@@ -39,7 +39,7 @@ def test_same_boxes_however_saved(put, text):
         ("image,x,y,x,width,height\n", "line 1: the header must name the column 'x' once"),
         ("Title\n" + HEADER + "\na.jpg,1,2,3,4\na.jpg,1,two,3,4\n", "line 5: y must be a plain, finite number"),
         (HEADER + "a.jpg,1,2,3,4\n" * 700 + "a.jpg,nan,nan,nan,nan\n", "line 702: x must be"),
-        (HEADER + "a.jpg,1,2,3,0\n", "line 2: a box's width and height"),
+        (HEADER + "a.jpg,1,2,3,-1\n", "line 2: a box's width and height"),
         (HEADER + "a.jpg,1,2,3\n", "line 2: a box needs four"),
         (HEADER + "a.jpg,1,5,2,3,4\n", "line 2: 6 cells under 5 headings"),
         (HEADER + ",1,2,3,4\n", "line 2: the image's name is missing"),

@@ -137,7 +137,7 @@ def test_coco_ids_may_be_zero_sparse_and_unordered(put):
 
 
 def test_coco_box_without_area_is_named(put, warns):
-    with warns("annotation 1: left out"):
+    with warns("a.jpg, a box or shape has no area"):
         assert load_dataset(put("labels.json", coco(bbox=[1, 1, 5, 0]))).people == 0
 
 
@@ -280,7 +280,7 @@ def test_swapped_size_without_exif_is_named(put, warns):
     ("name", "content", "message"),
     [
         ("a.txt", pascal(corners="(20, 10) - (60)"), "a.txt, line 9: expected a box"),
-        ("a.txt", pascal(corners="(20, 10) - (20, 90)"), "a.txt, line 9: a box's width"),
+        ("a.txt", pascal(corners="(20, 10) - (19, 90)"), "a.txt, line 9: a box's width"),
         ("a.txt", pascal(count=2), "a.txt, line 6: 2 objects"),
         ("a.xml", voc(voc_object(), voc_object(corners=(1, "x", 5, 5))), "a.xml, line 4: a bndbox"),
         ("a.xml", voc(voc_object())[:-5], "a.xml, line 4: bad XML"),

@@ -148,3 +148,11 @@ def test_yolo_namesakes_keep_their_suffixes(tmp_path, names):
 def test_mot_numbers_photos_by_name_whatever_order_the_labels_have(put):
     results = read_results(put("r.txt", "1,-1,2,3,30,60,0.9,-1,-1,-1"), named("10.jpg", "2.jpg"))
     assert [len(found) for found in results] == [0, 1]
+
+
+@pytest.mark.parametrize("file", ["r.csv", "r.jsonl", "r.json", "r.txt"])
+def test_a_trackers_ids_come_back(tmp_path, file):
+    data = Dataset([Sample(f"v_{frame}", frame=frame) for frame in range(2)])
+    write_results(tmp_path / file, data, [NOBODY, Detections(TWO.xywh, TWO.scores, ids=[7, 0])])
+    back = read_results(tmp_path / file, data)[1:][0]
+    assert (back.ids.tolist(), back.scores.tolist()) == ([7, 0], TWO.scores.tolist())

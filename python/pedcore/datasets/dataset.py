@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import dataclasses
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -15,7 +16,7 @@ from pedcore.detections import as_boxes
 from pedcore.images import as_pixels
 from pedcore.images.files import image_size
 from pedcore.parsing.names import NameIndex
-from pedcore.results.readers import read_results
+from pedcore.results.readers import read_regions
 
 __all__ = ["Dataset", "Sample"]
 
@@ -52,6 +53,8 @@ class Sample:
         The image's id in a COCO file.
     frame : int
         The 0-based frame number, in a sequence.
+    sequence : str
+        The name of that sequence, which tells several apart.
     size : (int, int)
         Width and height, where they are known without opening the image.
     """
@@ -66,6 +69,7 @@ class Sample:
         visibility: ArrayLike | None = None,
         image_id: int | str | None = None,
         frame: int | None = None,
+        sequence: str | None = None,
         size: tuple[int, int] | None = None,
     ) -> None:
         self.name = name
@@ -77,6 +81,7 @@ class Sample:
             raise ValueError(f"the visibility of {name} must hold one share in [0, 1] for each box")
         self.image_id = image_id
         self.frame = frame
+        self.sequence = sequence
         self._size = size
 
     @property
@@ -100,9 +105,9 @@ class Sample:
 
     def with_ignore(self, regions: ArrayLike) -> Sample:
         """Return a copy with more ignore regions, given as (M, 4) rows of x, y, width, height."""
-        ignore = np.concatenate([self.ignore, _label_boxes(regions, "regions")])
-        known: dict[str, Any] = {"image_id": self.image_id, "frame": self.frame, "size": self._size}
-        return Sample(self.name, self.source, self.boxes, ignore, visibility=self.visibility, **known)
+        other = copy.copy(self)
+        other.ignore = _label_boxes(np.concatenate([self.ignore, as_boxes("regions", regions)]), "regions")
+        return other
 
     def __repr__(self) -> str:
         return f"Sample({self.name!r}, people={len(self.boxes)}, ignore={len(self.ignore)})"
@@ -174,7 +179,7 @@ class Dataset(Sequence[Sample]):
         return NameIndex([sample.name for sample in self], [sample.path for sample in self])
 
     def with_ignore(self, path: str | os.PathLike[str]) -> Dataset:
-        """Return a copy in which every box of a file is also an ignore region.
+        """Return a copy in which every box of a file, whatever its class, is also an ignore region.
 
         Parameters
         ----------
@@ -182,7 +187,7 @@ class Dataset(Sequence[Sample]):
             A CSV with the columns image, x, y, width and height, or any other file that `read_results` takes.
             Naming an image that the data set lacks is an error, so call this before taking a subset.
         """
-        regions = read_results(path, self, default_score=1.0)
+        regions = read_regions(path, self)
         return dataclasses.replace(self, samples=[s.with_ignore(regions.boxes_of(i)) for i, s in enumerate(self)])
 
     def __len__(self) -> int:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 #: A curve that ends early inflates the log-average miss rate, so a Detector reports nearly all that it sees.
 EVALUATION_THRESHOLD = 0.001
+_HIGH_THRESHOLD = 0.1
 
 
 def as_dataset(data: Dataset | str | os.PathLike[str]) -> Dataset:
@@ -46,10 +48,22 @@ def protocol_aspect(data: Dataset, model_aspect: float | None = None, setting: S
 
 
 def _detect_all(data: Dataset, detector: Detector) -> Iterator[Detections]:
-    images = (sample.image for sample in data)
-    if data[0].frame is None:
-        return map(detector, images)
-    return (found for _, found in detector.stream(images))  # which lets the motion filter see the last frame
+    for (_, are_photos), samples in itertools.groupby(data, lambda sample: (sample.sequence, sample.frame is None)):
+        images = (sample.image for sample in samples)
+        # A stream lets the motion filter see the last frame.
+        yield from map(detector, images) if are_photos else (found for _, found in detector.stream(images))
+
+
+def _remark_on_cut(report: Report) -> None:
+    """Say so if saved detections stop at a score that leaves the curve unfinished."""
+    scores = report.results.scores
+    if not len(report.fppi) or report.miss_rate[-1] == 0 or scores.min() < _HIGH_THRESHOLD:
+        return
+    if scores.max() <= 1 or report.fppi[-1] < 1:  # a low end means nothing on another scale
+        _progress.warn(
+            f"{report.name}: the lowest score is {scores.min():.3g}, so the results seem cut at a threshold, which "
+            f"makes every figure worse; save them with a threshold of {EVALUATION_THRESHOLD}"
+        )
 
 
 def _checked(detections: Iterable[Any]) -> Iterator[Detections]:
@@ -125,4 +139,7 @@ def evaluate(
         results = Results.gather(_progress.progress(_checked(detections), name or "", total=len(data), show=progress))
     if len(results) != len(data):
         raise ValueError(f"there are detections for {len(results)} images, but the data set has {len(data)}")
-    return Report(name or "detections", data, results, setting=setting, aspect=aspect, iou=iou)
+    report = Report(name or "detections", data, results, setting=setting, aspect=aspect, iou=iou)
+    if isinstance(detector, str | os.PathLike | Results):
+        _remark_on_cut(report)
+    return report

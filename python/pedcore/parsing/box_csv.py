@@ -2,21 +2,28 @@
 
 from __future__ import annotations
 
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pedcore.parsing.rows import BoxRows, Places
+from pedcore.parsing.classes import Classes, names_people
+from pedcore.parsing.rows import BoxRows, Places, as_tracks
 from pedcore.parsing.spreadsheet import cell_text
-from pedcore.parsing.table import Table
+from pedcore.parsing.table import Table, heading_key
 
 # For each column, its headings, best first.
 _TEXTS = {
     "image": "image filename file imagename imagepath imagefile filepath path img imageid name",
-    "class": "class classname label labelname category categoryname classid categoryid",
     "ignore": "ignore ignored iscrowd difficult",
+    "track": "trackid trackerid id",
 }
+_CLASS_HEADINGS = (
+    *("class", "classname", "label", "labelname", "category", "categoryname", "classid", "categoryid", "labelid"),
+    *("cls", "classes", "labels", "objectclass", "objecttype", "objectname", "name", "type", "object", "tag", "tags"),
+)
+_SHAPE_NAMES = {"box", "bbox", "boundingbox", "rect", "rectangle"}
 _NUMBERS = {"score": "score confidence conf probability prob", "frame": "frame", "visibility": "visibility"}
 _LEFT, _TOP = "xmin x1 left x bboxx bbleft", "ymin y1 top y bboxy bbtop"
 _SIZE = {"w": "bboxwidth bboxw bbwidth boxwidth w width", "h": "bboxheight bboxh bbheight boxheight h height"}
@@ -47,7 +54,7 @@ def _is_header(headings: list[str]) -> bool:
 
 
 def box_columns(path: Path, text: str) -> set[str]:
-    """Return which of image, class, score and so on a table of boxes has, or nothing if `text` is no such table."""
+    """Return which of image, score and so on a table of boxes has, or nothing if `text` is no such table."""
     return set(_find(_TEXTS | _NUMBERS, Table(path, text, _is_header).headings))
 
 
@@ -63,8 +70,20 @@ def _size_columns(headings: list[str], box: dict[str, str]) -> dict[str, str]:
     return columns if len(columns) == 2 else {}
 
 
-def read_box_csv(path: Path, text: str, *, image_sizes: bool = False) -> BoxRows:
-    """Read a table that has an image and at most one box in each row, and if asked any `image_sizes` too."""
+def _kinds(spare: dict[str, list[str]], present: NDArray[np.bool_], classes: Classes) -> list[str] | None:
+    """Find the class among the spare columns: the one that names people, or else one that is headed like a class."""
+    values = {heading: {cell.strip() for cell in set(compress(cells, present))} for heading, cells in spare.items()}
+    headed = [h for h in _CLASS_HEADINGS if h in spare and set(map(heading_key, values[h])) - _SHAPE_NAMES - {""}]
+    others = [h for h in spare if "" not in values[h] and not all(map(str.isdecimal, values[h]))]
+    heading = next((h for h in (*headed, *others) if names_people(values[h], classes)), next(iter(headed), None))
+    return None if heading is None else [cell.strip() for cell in spare[heading]]
+
+
+def read_box_csv(path: Path, text: str, *, image_sizes: bool = False, classes: Classes = None) -> BoxRows:
+    """Read a table that has an image and at most one box in each row, and if asked any `image_sizes` too.
+
+    The `classes` that are sought only help to find their column.
+    """
     table = Table(path, text, _is_header)
     layout = _layout(table.headings)
     if layout is None:
@@ -72,7 +91,10 @@ def read_box_csv(path: Path, text: str, *, image_sizes: bool = False) -> BoxRows
     columns = _find(_LAYOUTS[layout] | _NUMBERS, table.headings)
     if image_sizes:
         columns |= _size_columns(table.headings, columns)
-    places, texts, numbers = table.read(_find(_TEXTS, table.headings), columns)
+    named = _find(_TEXTS, table.headings)
+    taken = {*columns.values(), *named.values(), "", "time"}
+    spare = [h for h in table.headings if h not in taken and (h in _CLASS_HEADINGS or table.headings.count(h) == 1)]
+    places, texts, numbers = table.read(named | {f"spare {heading}": heading for heading in spare}, columns)
     xywh = np.column_stack([numbers[side] for side in "xywh"])
     rows = BoxRows(places, xywh, scores=numbers.get("score"), visibility=numbers.get("visibility"))
     present = rows.present
@@ -94,9 +116,9 @@ def read_box_csv(path: Path, text: str, *, image_sizes: bool = False) -> BoxRows
     rows.names = [names[cell] for cell in texts["image"]]
     if "frame" in numbers:
         rows.frames = places.frames(numbers["frame"], first=0)
-    if "class" in texts:
-        rows.kinds = [cell.strip() for cell in texts["class"]]
-        places.refuse(present & np.array([not kind for kind in rows.kinds], dtype=bool), "the class is missing")
+    rows.kinds = _kinds({heading: texts[f"spare {heading}"] for heading in spare}, present, classes)
+    if "track" in texts:
+        rows.tracks = as_tracks(texts["track"])
     if "ignore" in texts:
         rows.ignored = _flags(texts["ignore"], places)
     if "image_w" in numbers:

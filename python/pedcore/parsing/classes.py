@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 import unicodedata
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -10,11 +11,37 @@ from typing import TypeAlias
 Classes: TypeAlias = "str | int | Iterable[str | int] | None"
 
 _PERSON_NAMES = {"person", "persons", "people", "pedestrian", "pedestrians", "human", "humans"}
+_REGION_NAMES = {"ignore", "ignored", "ignoreregion", "ignoreregions", "ignoredregion", "ignoredregions", "dontcare"}
+_MOST_LISTED = 12
 
 
 def _plain(name: str) -> str:
-    """Drop what typing adds to a class's name: case, spaces, a full stop, and the wide letters of Asian keyboards."""
-    return unicodedata.normalize("NFKC", name).casefold().strip().rstrip(".")
+    """Drop what typing adds to a class's name: case, spaces, quotes, a full stop, and wide Asian letters."""
+    return unicodedata.normalize("NFKC", name).casefold().strip().strip("[]'\"").rstrip(".")
+
+
+def _is_person(name: str) -> bool:
+    # PASCAL's first challenges call people PASperson, PASpersonWalking and so on.
+    return name in _PERSON_NAMES or name.startswith("pasperson")
+
+
+def marks_regions(name: str) -> bool:
+    """Tell whether a class is one for ignore regions, such as labelme's ``__ignore__``."""
+    return "".join(filter(str.isalpha, name.casefold())) in _REGION_NAMES
+
+
+def names_people(names: Iterable[str], classes: Classes) -> bool:
+    """Tell whether any of `names` is among the chosen `classes`, or by default is a usual name for people."""
+    plain = set(map(_plain, names))
+    return any(map(_is_person, plain)) if classes is None else not plain.isdisjoint(class_tokens(classes))
+
+
+def describe_classes(counts: Mapping[str, int]) -> str:
+    """List classes with their numbers of boxes. Those that may be a slip of the finger come first."""
+    slips = {name for name in counts if difflib.get_close_matches(_plain(name), _PERSON_NAMES, cutoff=0.7)}
+    names = sorted(counts, key=lambda name: (name not in slips, -counts[name]))
+    more = f", and {len(names) - _MOST_LISTED} more" * (len(names) > _MOST_LISTED)
+    return ", ".join(f"{name!r} ({counts[name]})" for name in names[:_MOST_LISTED]) + more
 
 
 def class_tokens(classes: str | int | Iterable[str | int]) -> list[str]:
@@ -34,8 +61,7 @@ def choose_classes(offered: Mapping[str, str], classes: Classes, path: Path) -> 
     names = {key: _plain(name) for key, name in offered.items()}
     listing = ", ".join(name if name == key else f"{name} ({key})" for key, name in list(offered.items())[:100])
     if classes is None:
-        # PASCAL's first challenges call people PASperson, PASpersonWalking and so on.
-        chosen = {key for key, name in names.items() if name in _PERSON_NAMES or name.startswith("pasperson")}
+        chosen = {key for key, name in names.items() if _is_person(name)}
         if not chosen and len(names) == 1 and next(iter(names.values())).isdigit():
             chosen = set(names)
         if not chosen:

@@ -53,4 +53,5 @@ def read_mot_rows(path: Path, text: str) -> tuple[BoxRows, NDArray[np.float64]]:
     xywh = table[:, 2:6] - (1, 1, 0, 0)
     places.check_boxes(xywh)
     scores = table[:, 6] if table.shape[1] > 6 else None
-    return BoxRows(places, xywh, frames=places.frames(table[:, 0], first=1), scores=scores), table[:, 7:]
+    frames, tracks = places.frames(table[:, 0], first=1), table[:, 1].clip(-1, 2**53).astype(np.int64)
+    return BoxRows(places, xywh, frames=frames, scores=scores, tracks=tracks), table[:, 7:]

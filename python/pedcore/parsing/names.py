@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 import posixpath
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from urllib.parse import unquote
 
 from pedcore.images.files import IMAGE_SUFFIXES
+
+# Eight digits alone are more likely a date.
+_UPLOAD_HASH = re.compile(r"^(?:[0-9a-f]{8}__|(?!(?:19|20)[0-9]{6})[0-9a-f]{8}-)+")
 
 
 def normal_name(name: str) -> str:
@@ -21,10 +26,20 @@ def caseless_name(name: str) -> str:
     return normal_name(name).casefold()
 
 
+def without_suffix(name: str) -> str:
+    """Take off an image suffix, which changes when a data set is converted."""
+    stem, suffix = posixpath.splitext(name)
+    return stem if suffix.lower() in IMAGE_SUFFIXES else name
+
+
 def bare_name(name: str) -> str:
-    """Return `caseless_name` without an image suffix, which changes when a data set is converted."""
-    stem, suffix = posixpath.splitext(caseless_name(name))
-    return stem if suffix in IMAGE_SUFFIXES else stem + suffix
+    """Return `caseless_name` without an image suffix."""
+    return without_suffix(caseless_name(name))
+
+
+def uploaded_name(file: str) -> str:
+    """Return what a file was called before Label Studio put a hash in front of it."""
+    return unquote(_UPLOAD_HASH.sub("", file))
 
 
 def _tails(name: str) -> list[str]:

@@ -14,6 +14,12 @@ from numpy.typing import NDArray
 MAX_COORDINATE = 1e9
 
 
+def as_tracks(values: Sequence[Any]) -> NDArray[np.int64]:
+    """Return a tracker's ids from numbers or text. Other files have other things under "id", which give -1."""
+    known = {value: int(value) if value.isdecimal() and len(value) < 19 else -1 for value in set(map(str, values))}
+    return np.array([known[str(value)] for value in values], dtype=np.int64)
+
+
 @dataclasses.dataclass
 class Places:
     """Where each row stands in its file: `numbers` are counted from 1, in lines unless `unit` says otherwise."""
@@ -31,12 +37,11 @@ class Places:
         if bad.any():
             raise self.error(int(bad.argmax()), problem)
 
-    def check_boxes(self, xywh: NDArray[np.float64], present: Any = True, *, allow_flat: bool = False) -> None:
-        """Refuse boxes that are not finite or have no area, among the rows marked in `present`."""
+    def check_boxes(self, xywh: NDArray[np.float64], present: Any = True) -> None:
+        """Refuse boxes that are not finite or have a negative size, among the rows marked in `present`."""
         finite = (np.abs(xywh) < MAX_COORDINATE).all(axis=1)
         self.refuse(present & ~finite, f"a box needs four finite numbers, each under {MAX_COORDINATE:.0e}")
-        flat = xywh[:, 2:] < 0 if allow_flat else xywh[:, 2:] <= 0
-        self.refuse(present & flat.any(axis=1), "a box's width and height must be above 0")
+        self.refuse(present & (xywh[:, 2:] < 0).any(axis=1), "a box's width and height cannot be negative")
 
     def frames(self, numbers: NDArray[np.float64], first: int) -> NDArray[np.int64]:
         """Return 0-based frame numbers from ones that start at `first`, and -1 for NaN."""
@@ -58,11 +63,18 @@ class BoxRows:
     #: 0-based, and -1 where a row has none.
     frames: NDArray[np.int64] | None = None
     scores: NDArray[np.float64] | None = None
+    #: A tracker's ids, and -1 where a row has none.
+    tracks: NDArray[np.int64] | None = None
     kinds: Sequence[str] | None = None
     ignored: NDArray[np.bool_] | None = None
     visibility: NDArray[np.float64] | None = None
     #: (N, 2) widths and heights, and NaN where a row has none.
     image_sizes: NDArray[np.float64] | None = None
+
+    def check_kinds(self) -> None:
+        """Refuse a box without a class, in a file that has classes."""
+        if self.kinds and "" in self.kinds:
+            self.places.refuse(self.present & np.array([not kind for kind in self.kinds]), "the class is missing")
 
     @property
     def present(self) -> NDArray[np.bool_]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,17 @@ from typing import Any
 def line_error(path: Path, line: int, problem: str) -> ValueError:
     """Return the error for a bad line, which is counted from 1."""
     return ValueError(f"{path}, line {line}: {problem}")
+
+
+@contextmanager
+def blaming(path: Path, place: str = "") -> Iterator[None]:
+    """Turn whatever goes wrong in taking a parsed document apart into an error that names the file and the `place`."""
+    try:
+        yield
+    except (LookupError, TypeError, ValueError, AttributeError, OverflowError, RecursionError) as error:
+        problem = f"{error} is missing" if isinstance(error, KeyError) else str(error)
+        problem = problem if isinstance(error, KeyError | ValueError) else f"a value has the wrong form ({problem})"
+        raise ValueError(f"{path}{', ' * bool(place)}{place}: {problem}") from None
 
 
 def read_text(path: Path) -> str:

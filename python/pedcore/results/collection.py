@@ -16,12 +16,14 @@ from pedcore.detections import Detections
 class Results(Sequence[Detections]):
     """One `Detections` for each image of a data set, held in flat arrays.
 
-    Image ``i`` has the rows ``starts[i]:starts[i + 1]`` of `xywh` and `scores`, in the order they were given.
+    Image ``i`` has the rows ``starts[i]:starts[i + 1]`` of `xywh` and `scores`, in the order they were given,
+    and of `ids` if every box has a tracker's id.
     """
 
     starts: NDArray[np.int64]
     xywh: NDArray[np.float64]
     scores: NDArray[np.float64]
+    ids: NDArray[np.int64] | None = None
 
     @classmethod
     def gather(cls, detections: Iterable[Detections]) -> Results:
@@ -29,7 +31,9 @@ class Results(Sequence[Detections]):
         found = list(detections)
         starts = np.cumsum([0, *map(len, found)], dtype=np.int64)
         xywh = np.concatenate([np.empty((0, 4)), *(boxes.xywh for boxes in found)])
-        return cls(starts, xywh, np.concatenate([np.empty(0), *(boxes.scores for boxes in found)]))
+        scores = np.concatenate([np.empty(0), *(boxes.scores for boxes in found)])
+        ids = [boxes.ids for boxes in found if boxes.ids is not None]
+        return cls(starts, xywh, scores, np.concatenate(ids) if ids and sum(map(len, ids)) == len(scores) else None)
 
     def boxes_of(self, image: int) -> NDArray[np.float64]:
         """Return the (N, 4) boxes of one image."""
@@ -46,4 +50,5 @@ class Results(Sequence[Detections]):
         if isinstance(key, slice):
             return Results.gather(self[image] for image in range(len(self))[key])
         image = range(len(self))[key]
-        return Detections(self.boxes_of(image), self.scores[self.starts[image] : self.starts[image + 1]])
+        rows = slice(self.starts[image], self.starts[image + 1])
+        return Detections(self.xywh[rows], self.scores[rows], ids=None if self.ids is None else self.ids[rows])

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pedcore.parsing.entries import id_table, key_column, number_column
-from pedcore.parsing.rows import BoxRows, Places
+from pedcore.parsing.rows import BoxRows, Places, as_tracks
 from pedcore.parsing.text import line_error, numbered_lines, parse_json
 
 
@@ -28,10 +28,12 @@ def read_coco_rows(path: Path, text: str) -> BoxRows:
         raise ValueError(f"{path}: COCO results are a list of objects with image_id, category_id, bbox and score")
     places = Places(path, range(1, len(entries) + 1), "entry")
     rows = BoxRows(places, number_column(entries, "bbox", places, 4), image_ids=key_column(entries, "image_id", places))
-    places.check_boxes(rows.xywh, allow_flat=True)
+    places.check_boxes(rows.xywh)
     first = entries[0] if entries else {}
     if "score" in first:
         rows.scores = number_column(entries, "score", places)
+    if "track_id" in first:
+        rows.tracks = as_tracks([entry.get("track_id") for entry in entries])
     if "file_name" in first:
         rows.names = list(map(str, key_column(entries, "file_name", places)))
         rows.frames = _frames(entries, places)
@@ -72,5 +74,6 @@ def read_jsonl_rows(path: Path, text: str) -> BoxRows:
     table[np.array([box is nobody for box in boxes], dtype=bool)] = np.nan
     names = list(map(str, key_column(images, "image", places)))
     rows = BoxRows(places, table[:, :4], names=names, frames=_frames(images, places), scores=table[:, 4])
+    rows.tracks = as_tracks([box.get("id") for box in boxes])
     places.check_boxes(rows.xywh, rows.present)
     return rows

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Any
@@ -9,12 +11,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pedcore.parsing.names import caseless_name
+from pedcore._listing import natural_key
+from pedcore.parsing.names import caseless_name, without_suffix
 from pedcore.parsing.rows import BoxRows, Places
-from pedcore.results.names import frame_numbers, image_ids
+from pedcore.results.names import image_ids
 
 if TYPE_CHECKING:
     from pedcore.datasets.dataset import Dataset
+
+#: The position of a frame that a sequence's labels pass over.
+UNLABELLED = -1
 
 
 def _look_up(keys: Sequence[Any], find: Callable[[Any], int], places: Places) -> NDArray[np.int64]:
@@ -58,43 +64,62 @@ def _id_finder(data: Dataset) -> Callable[[int | str], int]:
     return find
 
 
-def _frame_finder(data: Dataset, first: int) -> Callable[[int], int]:
-    frames = frame_numbers(data)
-    positions = {frame: position for position, frame in enumerate(frames)}
+def frame_finder(data: Dataset) -> Callable[[str, int], int]:
+    """Return a look-up by the name of a video and a 0-based frame. One that was not labelled gives `UNLABELLED`."""
+    sequences: dict[str, dict[int, int]] = defaultdict(dict)
+    for position, sample in enumerate(data):
+        if sample.frame is not None and sequences[sample.sequence or ""].setdefault(sample.frame, position) != position:
+            sequences.clear()
+            break
+    claimed: dict[str, str] = {}
+
+    @functools.cache
+    def frames_of(video: str) -> dict[int, int]:
+        path = PurePosixPath(caseless_name(video))
+        words = {*path.parts, path.stem}
+        named = [name for name in sequences if caseless_name(name).rpartition("/")[2] in words]
+        if len(fitting := list(sequences) if len(sequences) == 1 else named) != 1:
+            known = ", ".join(list(sequences)[:10]) or "which have no names"
+            raise ValueError(f"the data set has several sequences ({known}); name each one's results after it")
+        if (other := claimed.setdefault(fitting[0], video)) != video:
+            raise ValueError(f"the results of {other} and of {video} cannot both be about one sequence")
+        return sequences[fitting[0]]
+
+    return lambda video, frame: frames_of(video).get(frame, UNLABELLED)
+
+
+def _by_number(rows: BoxRows, frames: list[int], data: Dataset) -> NDArray[np.int64]:
+    """Place MOT rows, which number the frames of a video, or photos in the order that ``pedcore detect`` meets them."""
+    own = [sample.frame for sample in data]
+    may_be_stills = all(sample.path for sample in data) and max(frames, default=0) < len(data)
+    is_one = len({sample.sequence for sample in data}) == 1
+    if None not in own and not (may_be_stills and is_one and set(frames) - set(own)):
+        by_frame, name = frame_finder(data), "/".join(rows.places.path.parts[-3:])
+        return _look_up(frames, lambda frame: by_frame(name, frame), rows.places)
+    by_name = sorted(range(len(data)), key=lambda position: natural_key(data[position].name))
 
     def find(frame: int) -> int:
-        if len(positions) != len(frames):
-            raise ValueError("the data set has several sequences, so a frame number is ambiguous; load one of them")
-        if frame not in positions:
-            raise ValueError(f"the data set has no frame {frame + first}")
-        return positions[frame]
+        if frame >= len(data):
+            raise ValueError(f"the data set has no frame {frame + 1}")
+        return by_name[frame]
 
-    return find
+    return _look_up(frames, find, rows.places)
 
 
 def locate(rows: BoxRows, data: Dataset) -> NDArray[np.int64]:
-    """Return the position in `data` of each row's image. A row of any other image is an error."""
-    from pedcore.images.files import IMAGE_SUFFIXES
-
+    """Return the position in `data` of each row's image, or `UNLABELLED`. A row of any other image is an error."""
     if rows.frames is not None and rows.names is None:
-        return _look_up(rows.frames.tolist(), _frame_finder(data, first=1), rows.places)
+        return _by_number(rows, rows.frames.tolist(), data)
     if rows.names is None:
         return _look_up(rows.image_ids or [], _id_finder(data), rows.places)
     by_name = name_finder(data)
-    if rows.frames is None:
+    if rows.frames is None or all(sample.frame is None for sample in data):
         return _look_up(rows.names, by_name, rows.places)
-
-    by_frame = _frame_finder(data, first=0)
-    in_sequence = any(sample.frame is not None for sample in data)
-    videos: set[str] = set()
+    by_frame, own_names = frame_finder(data), {sample.name for sample in data}
 
     def find(key: tuple[str, int]) -> int:
         name, frame = key
-        if frame < 0 or not in_sequence or PurePosixPath(name).suffix.lower() in IMAGE_SUFFIXES:
-            return by_name(name)
-        videos.add(name)
-        if len(videos) > 1:
-            raise ValueError(f"the data set is one sequence, but the results are of {' and '.join(sorted(videos))}")
-        return by_frame(frame)
+        is_picture = frame < 0 or name in own_names or without_suffix(name) != name
+        return by_name(name) if is_picture else by_frame(name, frame)
 
     return _look_up(list(zip(rows.names, rows.frames.tolist(), strict=True)), find, rows.places)

@@ -9,10 +9,24 @@ from pathlib import Path
 
 from pedcore._listing import absolute
 from pedcore.datasets.dataset import Dataset
-from pedcore.datasets.labels import coco, mot, pascal_text, table, voc, yolo
-from pedcore.datasets.labels.annotation import Annotations, assemble
+from pedcore.datasets.labels import (
+    coco,
+    crowdhuman,
+    cvat,
+    datumaro,
+    label_studio,
+    labelme,
+    mot,
+    pascal_text,
+    table,
+    voc,
+    yolo,
+)
+from pedcore.datasets.labels.annotation import Annotations
+from pedcore.datasets.labels.assembly import assemble
 from pedcore.datasets.labels.coco import save_coco
 from pedcore.datasets.labels.folder import Request
+from pedcore.datasets.labels.yolo_index import YAML_SUFFIXES
 from pedcore.parsing.classes import Classes
 
 __all__ = ["FORMATS", "load_dataset", "save_coco"]
@@ -25,6 +39,11 @@ _READERS: dict[str, tuple[Callable[[Request], list[Path]], Callable[[Request, li
     "yolo": (yolo.find, yolo.read),
     "mot": (mot.find, mot.read),
     "csv": (table.find, table.read),
+    "cvat": (cvat.find, cvat.read),
+    "datumaro": (datumaro.find, datumaro.read),
+    "label-studio": (label_studio.find, label_studio.read),
+    "labelme": (labelme.find, labelme.read),
+    "crowdhuman": (crowdhuman.find, crowdhuman.read),
 }
 FORMATS = tuple(_READERS)
 
@@ -42,9 +61,9 @@ def load_dataset(
     Parameters
     ----------
     path : path
-        A folder, or a label file: COCO JSON, CSV, MOTChallenge's ``gt.txt`` or YOLO's ``data.yaml``.
-    format : {"inria", "voc", "coco", "yolo", "mot", "csv"}
-        Needed only where a folder holds more than one. "inria" stands for any PASCAL 1.00 text.
+        A folder, a label file, or YOLO's ``data.yaml``.
+    format : str
+        One of `FORMATS`. Needed only where a folder holds more than one. "inria" is any PASCAL 1.00 text.
     classes : str, int or a list of them
         The names or numbers of the classes that count as people. By default "person", "pedestrian" and the like.
     images : path
@@ -65,8 +84,14 @@ def load_dataset(
     request = Request(absolute(path), None if images is None else absolute(images), classes, split)
     found = {name: files for name in ([format] if format else FORMATS) if (files := _READERS[name][0](request))}
     if not found:
-        if format is None or not request.path.is_file():
-            raise ValueError(f"found no labels in {path}; looked for the formats {format or ', '.join(FORMATS)}")
+        if format in (None, "yolo") and (index := request.path / "data.yaml").is_file():  # it may lead elsewhere
+            return load_dataset(index, format=format, classes=classes, images=images, split=split)
+        if request.path.suffix.lower() in YAML_SUFFIXES:
+            raise ValueError(f"found no labels where {path} leads, in {request.labels.root}; check its path and splits")
+        if format in (None, "yolo") or not request.path.is_file():
+            remedy = "unpack it first" if request.path.suffix.lower() == ".zip" else None
+            remedy = remedy or f"looked for the formats {format or ', '.join(FORMATS)}"
+            raise ValueError(f"found no labels in {path}; {remedy}")
         found = {format: [request.path]}
     if len(found) > 1:
         listing = ", ".join(f"{name} ({files[0].name})" for name, files in found.items())

@@ -1,27 +1,27 @@
-"""Labels as a reader finds them, and the steps from there to a data set that all formats share."""
+"""Labels as a reader finds them."""
 
 from __future__ import annotations
 
 import dataclasses
-import os
-from collections.abc import Iterable
+import itertools
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 import numpy as np
 
 from pedcore._progress import warn
-from pedcore.datasets.dataset import Dataset, Sample
-from pedcore.datasets.labels.folder import Request
+from pedcore.datasets.labels.folder import Request, splits_of
 from pedcore.datasets.labels.frames import VideoFrame
-from pedcore.datasets.labels.orientation import fit_to_image
-from pedcore.parsing.classes import choose_classes
 from pedcore.parsing.names import normal_name
 from pedcore.parsing.rows import BoxRows
 from pedcore.parsing.text import numbered_lines, read_text
 
 #: The class of boxes in a file that has no classes.
 PERSON = "person"
+#: Of a sequence whose length only its label file states.
+MOST_FRAMES = 1_000_000
 _FEW_IMAGES = 10
 
 
@@ -32,6 +32,7 @@ class Label(NamedTuple):
     kind: str | None
     ignored: bool = False
     visibility: float = 1.0
+    track: int = -1
 
 
 def labels_of(rows: BoxRows) -> list[Label]:
@@ -46,12 +47,7 @@ def labels_of(rows: BoxRows) -> list[Label]:
 
 def stated_size(width: object, height: object) -> tuple[int, int] | None:
     """Return the image size that a label file states, unless it is missing or a placeholder such as 0."""
-    if (
-        isinstance(width, int | float)
-        and isinstance(height, int | float)
-        and 1 <= width < np.inf
-        and 1 <= height < np.inf
-    ):
+    if isinstance(width, int | float) and isinstance(height, int | float) and 1 <= width < 1e9 and 1 <= height < 1e9:
         return int(width), int(height)
     return None
 
@@ -67,6 +63,11 @@ class Annotation:
     stated_size: tuple[int, int] | None = None
     image_id: int | str | None = None
     frame: int | None = None
+    sequence: str | None = None
+    #: Its label file, in the formats that have one for each image.
+    file: Path | None = None
+    #: Whether the boxes are shares of the image's size.
+    in_shares: bool = False
 
 
 @dataclasses.dataclass
@@ -79,26 +80,55 @@ class Annotations:
     aspect: float | None = None
 
 
-def with_background(
-    request: Request, read: Iterable[tuple[Path, Annotation]], more: Iterable[Path] = ()
-) -> Annotations:
+def spaced_out(labelled: Sequence[int]) -> Sequence[int] | None:
+    """Return the frames that were looked at, if the rising frame numbers `labelled` show that not all were.
+
+    People stay in view from one frame to the next, so labels that have no neighbours were made on a sample of frames.
+    """
+    gaps = [after - before for before, after in itertools.pairwise(labelled)]
+    if sum(gaps) < 4 or gaps.count(1) > len(gaps) / 10:
+        return None
+    step = min(gaps)
+    regular = step > 1 and not any(gap % step for gap in gaps) and gaps.count(step) > len(gaps) / 2
+    return range(labelled[0], labelled[-1] + 1, step) if regular else labelled
+
+
+def _without_label_file(request: Request, labelled: dict[Path, Annotation], more: Iterable[Path]) -> list[Path]:
+    """List the images that count as free of people: `more`, and those that share a folder with labelled ones."""
+    folders = {image.parent for image in labelled}
+    by_folder = defaultdict(list)
+    for image in request.images.images:
+        by_folder[image.parent].append(image)
+    empty: list[Path] = []
+    passed_over: list[Path] = []
+    for images in (images for folder, images in by_folder.items() if folder in folders):
+        places = [place for place, image in enumerate(images) if image in labelled]
+        numbered = all(image.stem[-1:].isdigit() for image in images)
+        are_frames = numbered and len(images) > max(2 * len(places), _FEW_IMAGES)
+        looked_at = set((are_frames and spaced_out(places)) or range(len(images)))
+        for place, image in enumerate(images):
+            if image not in labelled:
+                (empty if place in looked_at else passed_over).append(image)
+    if passed_over:
+        remark = f"{len(passed_over)} frames between the labelled ones, such as {passed_over[0].name}"
+        warn(f"{request.path}: left out {remark}; give them empty label files if they are free of people")
+    if len(empty) > max(len(labelled), _FEW_IMAGES):
+        remark = f"{len(empty)} images, such as {empty[0].name}, have no label file"
+        warn(f"{request.path}: {remark}, so they count as free of people")
+    return empty + [image for image in more if image.parent not in folders]
+
+
+def with_background(request: Request, read: Iterable[Annotation], more: Iterable[Path] = ()) -> Annotations:
     """Join the annotations of one-image label files with the images that have none, and with `more` of those."""
-    files: dict[Path, Path] = {}
     by_image: dict[Path, Annotation] = {}
     imageless = []
-    for file, annotation in read:
+    for annotation in read:
         if not isinstance(annotation.source, Path):
             imageless.append(annotation)
-            continue
-        if files.setdefault(annotation.source, file) != file:
-            raise ValueError(f"{files[annotation.source]} and {file} both label {annotation.source}")
-        by_image[annotation.source] = annotation
+        elif (other := by_image.setdefault(annotation.source, annotation)) is not annotation:
+            raise ValueError(f"{other.file} and {annotation.file} both label {annotation.source}")
     if request.path.is_dir() or request.path.suffix.lower() in (".yaml", ".yml"):
-        unlabelled = request.images.unlabelled(by_image)
-        if len(unlabelled) > max(len(by_image), _FEW_IMAGES):
-            remark = f"{len(unlabelled)} images, such as {unlabelled[0].name}, have no label file"
-            warn(f"{request.path}: {remark}, so they count as free of people")
-        by_image = {image: Annotation(image) for image in (*unlabelled, *more)} | by_image
+        by_image |= {image: Annotation(image) for image in _without_label_file(request, by_image, more)}
     return Annotations([by_image[image] for image in request.images.images if image in by_image] + imageless)
 
 
@@ -106,68 +136,30 @@ def paired(request: Request, file: Path, name: str, labels: list[Label], size: t
     """Return the annotation of a one-image label file that calls its image `name`."""
     image = request.images.image_beside(file, name)
     fallback = file.stem + PurePosixPath(normal_name(name)).suffix
-    return Annotation(image, labels, name=None if image else fallback, stated_size=size)
+    return Annotation(image, labels, name=None if image else fallback, stated_size=size, file=file)
 
 
 def in_split(images: list[Annotation], request: Request, split: str) -> list[Annotation]:
-    """Keep the images of the list or the folder that is named `split`."""
+    """Keep the images of the list or the folder that is named `split`. Val, valid and validation are one."""
     lists = [
         file for file in request.labels.with_suffix(".txt") if file.parts[-3:] == ("ImageSets", "Main", f"{split}.txt")
     ]
     if lists:
-        listed = {normal_name(line) for file in lists for _, line in numbered_lines(read_text(file))}
+        listed = {normal_name(line).rpartition("/")[2] for file in lists for _, line in numbered_lines(read_text(file))}
         stems = [normal_name(Path(a.source if isinstance(a.source, Path) else a.name or "").stem) for a in images]
         if missing := sorted(listed.difference(stems)):
             raise ValueError(f"{lists[0]} lists {missing[0]!r}, which the data set lacks")
         return [annotation for stem, annotation in zip(stems, images, strict=True) if stem in listed]
-    root = request.images.root
-    kept = [
-        annotation
-        for annotation in images
-        if isinstance(annotation.source, Path)
-        and split.casefold() in map(str.casefold, annotation.source.parent.parts[len(root.parts) :])
-    ]
+
+    def folders(image: Annotation) -> list[str]:
+        if isinstance(image.source, Path):
+            parts = image.source.parts[len(request.images.root.parts) :]
+        else:
+            parts = image.file.parts[len(request.labels.root.parts) :] if image.file else Path(image.name or "").parts
+        return [part.casefold() for part in parts[:-1]]
+
+    kept = [image for image in images if split.casefold() in folders(image)]
+    kept = kept or [image for image in images if splits_of([split]) & splits_of(folders(image))]
     if not kept:
         raise ValueError(f"{request.path} has no split {split!r}: no folder of images or list of them has that name")
     return kept
-
-
-def assemble(found: Annotations, request: Request, format: str) -> Dataset:
-    """Choose the split and the classes, name the images, and put the boxes on the upright image."""
-    images = found.images if request.split is None else in_split(found.images, request, request.split)
-    used = sorted({label.kind for image in found.images for label in image.labels if label.kind is not None})
-    people = choose_classes({kind: kind for kind in used} | found.class_names, request.classes, request.path)
-    unnamed = [image.source.parent for image in images if image.name is None and isinstance(image.source, Path)]
-    base = os.path.commonpath(set(unnamed)) if unnamed else ""
-
-    samples = []
-    remarks: dict[str, list[str]] = {}
-    owners: dict[Path, str] = {}
-    for image in images:
-        name = image.name or Path(str(image.source)).relative_to(base).as_posix()
-        if isinstance(image.source, Path) and (other := owners.setdefault(image.source, name)) != name:
-            raise ValueError(f"{request.path}: {other!r} and {name!r} cannot both be the image {image.source}")
-        labels = [label for label in image.labels if label.kind is None or label.kind in people]
-        counted = np.array([label.kind is not None and not label.ignored for label in labels], dtype=bool)
-        xywh = np.array([label.xywh for label in labels]).reshape(-1, 4)
-        size = None if isinstance(image.source, Path) else image.stated_size
-        if labels and image.stated_size and isinstance(image.source, Path):
-            xywh, remark = fit_to_image(xywh, image.stated_size, image.source)
-            if remark:
-                remarks.setdefault(remark, []).append(name)
-        samples.append(
-            Sample(
-                name,
-                image.source,
-                xywh[counted],
-                xywh[~counted],
-                visibility=np.array([label.visibility for label in labels])[counted],
-                image_id=image.image_id,
-                frame=image.frame,
-                size=size,
-            )
-        )
-    for remark, names in remarks.items():
-        warn(f"{request.path}: for {len(names)} image(s), such as {names[0]}, {remark}")
-    ids = sorted(int(kind) for kind in people if kind.isdecimal())
-    return Dataset(samples, {format: ids} if ids else {}, found.aspect)

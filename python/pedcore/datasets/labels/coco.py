@@ -11,22 +11,40 @@ from typing import Any
 import numpy as np
 
 from pedcore._atomic import write_atomically
-from pedcore._progress import warn
 from pedcore.boxes import PEDESTRIAN_ASPECT
 from pedcore.datasets.dataset import Dataset
+from pedcore.datasets.labels import datumaro, label_studio, labelme, shapes
 from pedcore.datasets.labels.annotation import Annotation, Annotations, labels_of, stated_size
-from pedcore.datasets.labels.folder import Request, peek
+from pedcore.datasets.labels.folder import PEEK_LENGTH, Request, peek
 from pedcore.parsing.entries import id_table, key_column, number_column
 from pedcore.parsing.rows import BoxRows, Places
-from pedcore.parsing.text import parse_json, read_text
+from pedcore.parsing.text import blaming, parse_json, read_text
 from pedcore.results.names import image_ids
 
-_SIGN = re.compile(r'\s*\{.*"(images|annotations|categories|licenses)"\s*:\s*\[', re.S)
+_LISTS = re.compile(r'"(images|annotations|categories|licenses)"\s*:\s*\[')
+
+
+def _is_labels(file: Path, given: bool) -> bool:
+    start = peek(file).strip()
+    if label_studio.JSON_SIGN.match(start) or labelme.SIGN.match(start) or datumaro.SIGN.match(start):
+        return False
+    lists = set(_LISTS.findall(start))
+    # A short file of categories alone, such as Label Studio's notes.json, goes with labels of another format.
+    only_classes = lists == {"categories"} and (file.name == "notes.json" or file.stat().st_size < PEEK_LENGTH)
+    return given or (start.startswith("{") and bool(lists) and not only_classes)
 
 
 def find(request: Request) -> list[Path]:
     """List the JSON files that begin like COCO labels."""
-    return request.candidates(".json", accept=lambda file: file == request.path or bool(_SIGN.match(peek(file))))
+    files = request.candidates(".json", accept=lambda file: _is_labels(file, given=file == request.path))
+    # COCO and CVAT put captions and keypoints beside the boxes.
+    return [file for file in files if file.name.startswith("instances_")] or files
+
+
+def _without_empty_parents(document: dict[str, Any], names: dict[str, str], used: set[str]) -> dict[str, str]:
+    """Leave out a category that only groups others. Roboflow names one after the project, which is often "people"."""
+    parents = {str(category.get("supercategory")) for category in document.get("categories") or ()}
+    return {key: name for key, name in names.items() if key in used or name not in parents} if used else names
 
 
 def read(request: Request, files: list[Path]) -> Annotations:
@@ -51,7 +69,7 @@ def read(request: Request, files: list[Path]) -> Annotations:
     entries = document["annotations"]
     places = Places(path, range(1, len(entries) + 1), "annotation")
     rows = BoxRows(places, number_column(entries, "bbox", places, 4))
-    places.check_boxes(rows.xywh, allow_flat=True)
+    places.check_boxes(rows.xywh)
     rows.kinds = list(map(str, key_column(entries, "category_id", places)))
     rows.ignored = np.array([any(e.get(key) in (1, "1") for key in ("iscrowd", "ignore")) for e in entries], dtype=bool)
     # CityPersons' name for it.
@@ -62,10 +80,12 @@ def read(request: Request, files: list[Path]) -> Annotations:
             raise places.error(row, f"no image has the id {key!r}")
         if class_names and label.kind not in class_names:
             raise places.error(row, f"no category has the id {label.kind}")
-        if min(label.xywh[2:]) > 0:
-            images[str(key)].labels.append(label)
-        else:  # COCO's own training set has such boxes, so they cannot be an error
-            warn(str(places.error(row, "left out, since its box has no area")))
+        if isinstance(attributes := entries[row].get("attributes"), dict):  # CVAT's
+            with blaming(path, f"annotation {row + 1}"):
+                box = shapes.rectangle(label.xywh, turn) if (turn := attributes.get("rotation")) else label.xywh
+            label = label._replace(xywh=box, ignored=label.ignored or shapes.flagged(attributes))
+        images[str(key)].labels.append(label)
+    class_names = _without_empty_parents(document, class_names, set(rows.kinds))
     caltech_style = any("vis_bbox" in entry or {"height", "vis_ratio"} <= entry.keys() for entry in entries[:1])
     return Annotations(list(images.values()), class_names, PEDESTRIAN_ASPECT if caltech_style else None)
 

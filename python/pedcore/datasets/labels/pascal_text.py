@@ -21,16 +21,8 @@ _COUNT = re.compile(r"Objects with ground truth\s*:\s*(\d+)", re.I)
 
 def find(request: Request) -> list[Path]:
     """List the annotation files: those that begin like one, and the other text files of images beside them."""
-    files = request.candidates(".txt")
-    signed = {file for file in files if _SIGN.search(peek(file))}
-    folders = {file.parent for file in signed}
-    # A damaged annotation has to be reported, or its image would pass for one without people.
-    return [
-        file
-        for file in files
-        if file in signed
-        or (file.parent in folders and peek(file).strip()[:1] not in "0123456789" and request.images.image_beside(file))
-    ]
+    files = request.one_for_each_image(".txt", lambda file: bool(_SIGN.search(peek(file))))
+    return [file for file in files if peek(file).strip()[:1] not in "0123456789"]  # those are YOLO's
 
 
 def _read_file(request: Request, path: Path) -> Annotation:
@@ -48,8 +40,8 @@ def _read_file(request: Request, path: Path) -> Annotation:
         left, top, right, bottom = map(float, box.groups()[1:])
         # 1-based corners are the first and last pixel, as in VOC. INRIA's are used as the box's edges.
         left, top = left - origin, top - origin
-        if right <= left or bottom <= top:
-            raise line_error(path, number, "a box's width and height must be above 0")
+        if right < left or bottom < top:
+            raise line_error(path, number, "a box's width and height cannot be negative")
         labels.append(Label((left, top, right - left, bottom - top), box[1], ignored=box[1].endswith("Difficult")))
     if (count := _COUNT.search(text)) and int(count[1]) != len(labels):
         number = text.count("\n", 0, count.start()) + 1
@@ -71,6 +63,6 @@ def read(request: Request, files: list[Path]) -> Annotations:
         for image in request.images.images
         if image.parent.name == "neg" and image.parent.parent in splits and image.parent.parent.name != "Test"
     ]
-    found = with_background(request, [(file, _read_file(request, file)) for file in files], negatives)
+    found = with_background(request, [_read_file(request, file) for file in files], negatives)
     found.aspect = PEDESTRIAN_ASPECT
     return found

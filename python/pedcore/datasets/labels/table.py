@@ -2,20 +2,26 @@
 
 from __future__ import annotations
 
+import posixpath
 from pathlib import Path
 
+from pedcore.datasets.labels import label_studio
 from pedcore.datasets.labels.annotation import Annotation, Annotations, labels_of, stated_size
 from pedcore.datasets.labels.folder import Request, peek
 from pedcore.images.files import IMAGE_SUFFIXES
 from pedcore.parsing.box_csv import box_columns, read_box_csv
+from pedcore.parsing.frame_names import frame_name
 from pedcore.parsing.names import normal_name
 from pedcore.parsing.text import read_text
+from pedcore.video.sources import VIDEO_SUFFIXES
 
 
 def find(request: Request) -> list[Path]:
     """List the tables of boxes. In a folder, one with scores is taken for results and passed over."""
 
     def is_labels(file: Path) -> bool:
+        if label_studio.is_table(file):
+            return False
         columns = box_columns(file, peek(file))
         if file == request.path:
             return bool(columns) or file.suffix.lower() != ".txt"
@@ -24,18 +30,23 @@ def find(request: Request) -> list[Path]:
     return request.candidates(".csv", ".tsv", *[".txt"] * request.path.is_file(), accept=is_labels)
 
 
+def _picture_name(name: str, frame: int) -> str:
+    stem, suffix = posixpath.splitext(name := normal_name(name))
+    return frame_name(stem, frame) if frame >= 0 and suffix.lower() in VIDEO_SUFFIXES else name
+
+
 def read(request: Request, files: list[Path]) -> Annotations:
     """Read the images that the table names, in the order of their first rows."""
     path = request.one_of(files)
-    rows = read_box_csv(path, read_text(path), image_sizes=True)
+    rows = read_box_csv(path, read_text(path), image_sizes=True, classes=request.classes)
+    rows.check_kinds()
     frames = [-1] * len(rows.xywh) if rows.frames is None else rows.frames.tolist()
     images: dict[str, Annotation] = {}
+    names = list(map(_picture_name, rows.names or (), frames))
     first_frames: dict[str, int] = {}
-    names = list(map(normal_name, rows.names or ()))
-    columns = zip(names, frames, labels_of(rows), rows.present, strict=True)
-    for row, (name, frame, label, present) in enumerate(columns):
-        if first_frames.setdefault(name, frame) != frame:
-            raise rows.places.error(row, f"{name} has several frames; label a video in the MOTChallenge format")
+    for row, (name, label, present) in enumerate(zip(names, labels_of(rows), rows.present, strict=True)):
+        if first_frames.setdefault(name, frames[row]) != frames[row]:
+            raise rows.places.error(row, f"{name} has several frames; name a video with its suffix")
         if name not in images:
             direct = path.parent / name
             near = request.images_path is None and direct.is_file()

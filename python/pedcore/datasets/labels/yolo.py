@@ -2,113 +2,120 @@
 
 from __future__ import annotations
 
+import dataclasses
 import re
 from pathlib import Path
-from typing import Any
 
-from pedcore.datasets.labels.annotation import Annotation, Annotations, in_split, labels_of, with_background
-from pedcore.datasets.labels.folder import Folder, Request, peek
-from pedcore.images.files import image_size
+from pedcore._listing import absolute
+from pedcore.datasets.labels.annotation import Annotation, Annotations, in_split, labels_of, paired, with_background
+from pedcore.datasets.labels.folder import Folder, Request, is_layout, peek
+from pedcore.datasets.labels.yolo_index import YAML_SUFFIXES, Index, find_index, labels_twin, read_yaml
+from pedcore.parsing.names import bare_name
 from pedcore.parsing.text import line_error, numbered_lines, read_text
-from pedcore.parsing.yolo_rows import NAME_LISTS, is_label_file, read_yolo_rows
+from pedcore.parsing.yolo_rows import is_label_file, read_yolo_rows
 
 _ROW = re.compile(r"\s*\d+(\.\d*(e\+\d+)?)?([ \t]+-?(\d(\.\d*)?e-\d+|[01]([.,]\d*)?(e\+?\d+)?|\.\d+)){4}", re.I)
 
 
-def _swap_folder(path: Path, old: str, new: str) -> Path | None:
-    """Turn .../images/val into .../labels/val, if that is a folder."""
-    for depth in (1, 2):
-        if len(path.parts) > depth and path.parts[-depth] == old:
-            other = Path(*path.parts[:-depth], new, *path.parts[len(path.parts) - depth + 1 :])
-            return other if other.is_dir() else None
-    return None
+def _follow(index: Index) -> Folder:
+    """Return the folders that a ``data.yaml`` leads to."""
+    folders = [place for place in index.places if place.is_dir()]
+    for listing in filter(Path.is_file, index.places):
+        named = {(listing.parent / line).parent for _, line in numbered_lines(read_text(listing))}
+        folders += filter(Path.is_dir, sorted(map(absolute, named)))
+    outside = [folder for folder in folders if not folder.is_relative_to(index.root)]
+    whole = len(outside) < len(folders) or not folders
+    return Folder(*[index.root] * whole, *outside, *filter(None, map(labels_twin, outside)))
 
 
 def _label_folder(request: Request) -> Folder:
-    sibling = _swap_folder(request.path, "images", "labels")
-    return Folder(sibling) if sibling else request.labels
+    twin = labels_twin(request.path) if request.path.is_dir() else None
+    return Folder(twin) if twin else request.labels
 
 
 def find(request: Request) -> list[Path]:
     """List the label files: in folders where some begin like one, those that do or are named like an image."""
-    if not (request.path.is_dir() or request.path.suffix.lower() in (".yaml", ".yml")):
-        return []
+    if request.path.is_file():
+        if request.path.suffix.lower() not in YAML_SUFFIXES:
+            return []
+        request.labels = _follow(read_yaml(request.path))
     files = list(filter(is_label_file, _label_folder(request).with_suffix(".txt")))
     signed = {file for file in files if _ROW.match(peek(file))}
     folders = {file.parent for file in signed}
 
     def may_be_labels(file: Path) -> bool:
-        empty_or_numbers = "labels" in file.parts[-3:] and peek(file).lstrip()[:1] in "0123456789"
-        return (file.parent in folders or empty_or_numbers) and request.images.image_beside(file) is not None
+        empty_or_numbers = "labels" in file.parts[-4:] and peek(file).lstrip()[:1] in "0123456789"
+        if not (file.parent in folders or empty_or_numbers):
+            return False
+        is_frame = not request.images.images and file.stem[-1:].isdigit() and not peek(file).strip()
+        return is_frame or request.images.image_beside(file) is not None
 
     return [file for file in files if file in signed or may_be_labels(file)]
 
 
-def _settings(request: Request) -> tuple[Path, dict[str, Any]]:
-    """Find the class names, here or up to two folders above, and return their file and its contents."""
-    import yaml
-
-    root = _label_folder(request).root
-    near = [root, root / "labels", *root.parents[:2]]
-    files = (
-        [request.path] if request.path.is_file() else [f for d in near for f in sorted(d.glob("*.*")) if f.is_file()]
-    )
-    for file in files:
-        if file.suffix.lower() in (".yaml", ".yml") and (file == request.path or "names" in peek(file)):
-            try:
-                settings = yaml.safe_load(read_text(file))
-            except yaml.YAMLError as error:
-                raise ValueError(f"{file}: bad YAML: {error}") from None
-            if isinstance(settings, dict) and isinstance(settings.get("names"), list | dict):
-                return file, settings
-        elif file.name.lower() in NAME_LISTS or file.suffix.lower() == ".names":
-            return file, {"names": [line for _, line in numbered_lines(read_text(file))]}
-    return request.path, {}
-
-
-def _split_images(request: Request, images: list[Annotation], entry: Path) -> set[object]:
+def _of_entry(request: Request, index: Index, images: list[Annotation], entry: str) -> list[Annotation]:
     """Return the images that data.yaml means by a folder, as in ``val: ../valid/images``, or by a file of names."""
-    if entry.suffix.lower() != ".txt":
-        beside = request.labels.root / entry
-        inside: set[object] = {image for image in request.images.images if image.is_relative_to(beside)}
+    place = index.locate(entry)
+    if not entry.lower().endswith(".txt"):
+        if place is not None:
+            twin = labels_twin(place) or place
+            inside = [
+                image
+                for image in images
+                if (isinstance(image.source, Path) and image.source.is_relative_to(place))
+                or (image.file is not None and image.file.is_relative_to(twin))
+            ]
+            if inside:
+                return inside
         # The path is often one from another machine, of which only the folder's name still holds.
-        name = next((part for part in reversed(entry.parts) if part not in ("images", "..")), str(request.split))
-        return inside or {image.source for image in in_split(images, request, name)}
-    listing = next((file for file in request.labels.files if file.name == entry.name), entry)
-    listed: set[object] = set()
-    for number, name in numbered_lines(read_text(listing)):
-        if (image := request.images.image_named(name, listing)) is None:
+        name = next((part for part in reversed(entry.split("/")) if part not in ("images", "..", "")), "images")
+        return in_split(images, request, name)
+    listing = place or next((file for file in request.labels.files if file.name == Path(entry).name), Path(entry))
+    lines = list(numbered_lines(read_text(listing)))
+    if not request.images.images:  # the frames of a video
+        stems = {bare_name(name).rpartition("/")[2] for _, name in lines}
+        return [image for image in images if bare_name(image.name or "") in stems]
+    known, listed = {image.source: image for image in images}, []
+    for number, name in lines:
+        if (path := request.images.image_named(name, listing)) is None:
             raise line_error(listing, number, f"there is no image {name!r}")
-        listed.add(image)
+        listed.append(known.get(path) or Annotation(path))
     return listed
 
 
+def _chosen(request: Request, index: Index, images: list[Annotation]) -> list[Annotation]:
+    """Keep the split that was asked for; or, if a ``data.yaml`` was given whose splits are there, all of those."""
+    split, request.split = request.split, None
+    if split is None:
+        entries = [entry for key, listed in index.splits.items() if is_layout(key) for entry in listed]
+        entries = [entry for entry in entries if index.locate(entry)] * request.path.is_file()
+    elif not (entries := index.splits.get(split, [])):
+        return in_split(images, request, split)
+    if not entries:
+        return images
+    listed = (image for entry in entries for image in _of_entry(request, index, images, entry))
+    kept = {image.source or image.file: image for image in listed}
+    in_order = [kept[path] for path in request.images.images if path in kept]
+    return in_order + [image for image in kept.values() if not image.source]
+
+
 def read(request: Request, files: list[Path]) -> Annotations:
-    """Read the labels, which takes the size of each image that has any."""
-    names_file, settings = _settings(request)
-    names = settings.get("names", {})
-    class_names = {
-        str(key): str(name) for key, name in (names.items() if isinstance(names, dict) else enumerate(names))
-    }
-    annotations = []
-    for file in files:
-        image = request.images.image_beside(file)
-        if image is None:
-            raise ValueError(f"{file} has no image of the same name under {request.images.root}; pass images=")
-        rows = read_yolo_rows(file, keypoints="kpt_shape" in settings)
-        if len(rows.xywh):
-            rows.xywh *= image_size(image) * 2
-        for row, kind in enumerate(rows.kinds or ()):
-            if class_names and kind not in class_names:
-                raise rows.places.error(row, f"{names_file.name} names no class {kind}")
-        annotations.append((file, Annotation(image, labels_of(rows))))
+    """Read the labels of the images that were asked for."""
+    index = read_yaml(request.path) if request.path.is_file() else None
+    if index is None or not index.names:
+        near = find_index(_label_folder(request).root, [files[0].parent])
+        index = near if index is None else dataclasses.replace(index, names=near.names)
     # A folder of images without people may have no label files at all, only its folder for them.
     folders = {image.parent for image in request.images.images} if request.images is request.labels else set()
-    splits = {folder for folder in folders if _swap_folder(folder, "images", "labels")}
+    splits = set(filter(labels_twin, folders))
+    annotations = [paired(request, file, "", [], None) for file in files]
     found = with_background(request, annotations, [image for image in request.images.images if image.parent in splits])
-    found.class_names = class_names
-    if request.split is not None and (given := settings.get(request.split)):
-        entries = given if isinstance(given, list) else [given]
-        kept = set().union(*(_split_images(request, found.images, Path(str(entry))) for entry in entries))
-        found.images, request.split = [image for image in found.images if image.source in kept], None
-    return found
+    images = _chosen(request, index, found.images)
+    for image in images:
+        if image.file is not None:
+            rows = read_yolo_rows(image.file, keypoints=index.keypoints)
+            for row, kind in enumerate(rows.kinds or ()):
+                if index.names and kind not in index.names:
+                    raise rows.places.error(row, f"{index.file.name} names no class {kind}")
+            image.labels, image.in_shares = labels_of(rows), True
+    return Annotations(images, index.names)

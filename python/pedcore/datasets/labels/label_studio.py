@@ -1,0 +1,109 @@
+"""Label Studio's own exports: JSON, JSON-MIN and CSV. Their coordinates are percentages of the image's size."""
+
+from __future__ import annotations
+
+import csv
+import io
+import json
+import re
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+from pedcore._progress import warn
+from pedcore.datasets.labels import shapes
+from pedcore.datasets.labels.annotation import PERSON, Annotation, Annotations, Label, stated_size
+from pedcore.datasets.labels.folder import Request, peek
+from pedcore.images.files import IMAGE_SUFFIXES
+from pedcore.parsing.text import blaming, parse_json, read_text
+
+JSON_SIGN = re.compile(r'\s*\[\s*\{.*"(annotations|completions|annotation_id|original_width)"\s*:', re.S)
+_HEADER_SIGN = re.compile(r".*\bannotation_id\b.*\blead_time\b")
+
+
+def is_table(file: Path) -> bool:
+    """Tell Label Studio's CSV or TSV from a table of boxes."""
+    return file.suffix.lower() != ".json" and bool(_HEADER_SIGN.match(peek(file)))
+
+
+def find(request: Request) -> list[Path]:
+    """List the files that begin like a list of tasks."""
+    lists = request.candidates(".json", accept=lambda file: bool(JSON_SIGN.match(peek(file))))
+    return lists + request.candidates(".csv", ".tsv", accept=is_table)
+
+
+def _tasks(path: Path) -> list[Any]:
+    text = read_text(path)
+    tasks = None if is_table(path) else parse_json(text, path)
+    with blaming(path):
+        if tasks is not None:
+            return list(tasks)
+        try:
+            rows = list(csv.DictReader(io.StringIO(text), delimiter="\t" if path.suffix.lower() == ".tsv" else ","))
+        except csv.Error as error:
+            raise ValueError(f"bad CSV ({error}); export the tasks as JSON") from None
+        return [{key: json.loads(cell) if cell[:2] == "[{" else cell for key, cell in row.items()} for row in rows]
+
+
+def _image_name(data: dict[str, Any]) -> str:
+    """Find the image among a task's fields, as a path, an address or ``/data/local-files/?d=PATH``."""
+    for value in (data.get("image"), *data.values()):
+        name = unquote(re.sub(r"^.*[?&]d=|^\w+://[^/]*/|\?.*", "", value)) if isinstance(value, str) else ""
+        if Path(name).suffix.lower() in IMAGE_SUFFIXES:
+            return name
+    raise ValueError("it names no picture; of Label Studio's projects, only those on pictures are read")
+
+
+def _regions(task: dict[str, Any]) -> list[dict[str, Any]] | None:
+    """Return what the task's ground truth, or else its last annotation, holds. Without any, it is not labelled."""
+    if not isinstance(task.get("data"), dict):  # the flat exports
+        lists = [value for value in task.values() if isinstance(value, list)]
+        regions = [region for listed in lists for region in listed if isinstance(region, dict)]
+        return regions if regions or task.get("annotation_id") not in (None, "") else None
+    done = [one for one in task.get("annotations") or task.get("completions") or () if not one.get("was_cancelled")]
+    if not done:
+        return None
+    merged: dict[Any, dict[str, Any]] = {}  # a <Rectangle> and its <Labels> are two results with one id
+    for place, result in enumerate(max(reversed(done), key=lambda one: bool(one.get("ground_truth")))["result"]):
+        merged.setdefault(result.get("id", place), {}).update(result | result.get("value", {}))
+    return list(merged.values())
+
+
+def _label(region: dict[str, Any], size: tuple[int, int]) -> Label:
+    across, down = size[0] / 100, size[1] / 100
+    if "rle" in region:
+        raise ValueError("a brush's mask has no box; export the project as 'Brush to COCO'")
+    if "points" in region:
+        box = shapes.bounds((x * across, y * down) for x, y in region["points"])
+    elif "radiusX" in region:
+        radii = region["radiusX"] * across, region["radiusY"] * down
+        box = shapes.ellipse(region["x"] * across, region["y"] * down, *radii, region.get("rotation"))
+    elif "height" in region:
+        corner = region["x"] * across, region["y"] * down
+        box = shapes.rectangle(
+            (*corner, region["width"] * across, region["height"] * down), region.get("rotation"), corner
+        )
+    else:
+        box = shapes.NO_BOX
+    kinds = [str(kind) for key, listed in region.items() if key.endswith("labels") for kind in listed]
+    return Label(box, kinds[0] if kinds else PERSON)
+
+
+def read(request: Request, files: list[Path]) -> Annotations:
+    """Read the tasks that have been labelled. A model's predictions are not labels."""
+    path, waiting = request.one_of(files), []
+    images: dict[str, Annotation] = {}
+    for number, task in enumerate(_tasks(path), 1):
+        with blaming(path, f"task {number}"):
+            name, regions = _image_name(task["data"] if isinstance(task.get("data"), dict) else task), _regions(task)
+            if regions is None:
+                waiting.append(name)
+                continue
+            drawn = [region for region in regions if region.keys() & {"x", "points", "rle"}]
+            size = next((stated_size(one.get("original_width"), one.get("original_height")) for one in drawn), None)
+            labels = [_label(region, size or (1, 1)) for region in drawn]
+        image = request.images.image_named(name, path)
+        images[name] = Annotation(image, labels, None if image else name, size, in_shares=size is None)
+    if waiting:
+        warn(f"{path}: left out {len(waiting)} task(s) that nobody has submitted, such as {waiting[0]}")
+    return Annotations(list(images.values()))
