@@ -16,13 +16,12 @@ struct Watcher {
   std::mutex busy;
 };
 
-std::unique_ptr<Network> make_network(const std::vector<std::array<int, 5>>& rows, const Array<std::int8_t>& weights,
-                                      const Array<std::int32_t>& biases, const Array<float>& scales,
-                                      const std::vector<float>& levels) {
+std::unique_ptr<Network> make_network(const std::vector<std::array<int, 6>>& rows, const Array<std::int8_t>& weights,
+                                      const Array<std::int32_t>& biases, const Array<float>& scales) {
   std::vector<Layer> layers;
   layers.reserve(rows.size());
-  for (const auto& row : rows) layers.push_back({row[0], row[1], row[2], row[3], row[4]});
-  return std::make_unique<Network>(std::move(layers), to_vector(weights), to_vector(biases), to_vector(scales), levels);
+  for (const auto& row : rows) layers.push_back({row[0], row[1], row[2], row[3], row[4], row[5]});
+  return std::make_unique<Network>(std::move(layers), to_vector(weights), to_vector(biases), to_vector(scales));
 }
 
 py::tuple find(const Network& network, const Image& image, Size size, const std::vector<ZoomRow>& rows,
@@ -59,17 +58,18 @@ py::tuple find(const Network& network, const Image& image, Size size, const std:
   return py::make_tuple(numbers, boxes, logits, found.share_computed);
 }
 
-// Every map of the image as it is, as (rows, columns, bytes); or in bands, those of the heads alone.
+// Every map of the image as it is, as (rows, columns, bytes); or in bands, those in floats alone.
 py::list maps_of(const Network& network, const Image& image, int band_pixels, int threads) {
   count_sites(network, {{image.size(), 0, 0, 0, 0}});
   Pass pass(network, image.size(), band_pixels > 0 ? Pass::Keep::bands : Pass::Keep::everything, band_pixels);
   pass.start(image, Flags(image.size(), true), 0);
-  const std::vector<Flags> everything(network.heads().size(), Flags({}, true));
+  std::vector<Flags> everything = pass.nothing();
+  for (Flags& cells : everything) cells = Flags(cells.size(), true);
   const Workers team = workers(threads);
   without_gil([&] { Team::gather(team, [&](Team& gathered) { pass.compute(everything, gathered); }); });
   py::list maps;
   for (std::size_t map = 0; map < network.maps().size(); ++map) {
-    if (band_pixels > 0 && !network.maps()[map].head) continue;
+    if (band_pixels > 0 && !network.maps()[map].in_floats) continue;
     Rows& rows = pass.rows(map);
     const std::vector<py::ssize_t> shape{rows.size().height, rows.size().width, rows.depth()};
     maps.append(
@@ -90,11 +90,11 @@ void bind_network(py::module_& module) {
              return new Watcher{network, {tolerance, {}, {}}, {}};
            }),
            "network"_a, "tolerance"_a, py::keep_alive<1, 2>());
-  network_class.def(py::init(&make_network), "layers"_a, "weights"_a, "biases"_a, "scales"_a, "levels"_a)
+  network_class.def(py::init(&make_network), "layers"_a, "weights"_a, "biases"_a, "scales"_a)
       .def_property_readonly("strides",
                              [](const Network& network) {
                                py::list strides;
-                               for (const Head& head : network.heads()) strides.append(network.maps()[head.map].stride);
+                               for (const int head : network.heads()) strides.append(network.maps()[head].stride);
                                return py::tuple(strides);
                              })
       .def("find", &find, "image"_a, "size"_a, "zooms"_a, "mask"_a, "floor"_a, "threads"_a, "watcher"_a)

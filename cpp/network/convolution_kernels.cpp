@@ -69,39 +69,40 @@ PEDCORE_INLINE void add_run(Sum (&sums)[Pixels][Vectors], const std::uint8_t* co
 
 template <int Pixels, int Vectors>
 PEDCORE_INLINE void finish(const I32 (&sums)[Pixels][Vectors], const Convolution& layer, int first,
-                           const PixelTask* tasks) {
+                           const PixelList& pixels, int start) {
   const float* scale = layer.scale + first;
   F32 scales[Vectors];
   for_tile<1, Vectors>(PEDCORE_EACH { scales[p + v] = load<F32>(scale + v * kLanes); });
-  if (layer.head) {
+  if (layer.in_floats) {
     return for_tile<Pixels, Vectors>(PEDCORE_EACH {
       const F32 values = to_float(sums[p][v]) * scales[v];
-      __builtin_memcpy(tasks[p].target + 4 * (first + v * kLanes), &values, 4 * min(kLanes, kHeadFloats));
+      __builtin_memcpy(pixels.target[start + p] + 4 * (first + v * kLanes), &values, 4 * min(kLanes, kHeadFloats));
     });
   }
-  const auto write = [&](auto added) __attribute__((always_inline)) {
-    PixelTask task{};
+  const auto write = [&](auto adds) __attribute__((always_inline)) {
+    const std::uint8_t* added = nullptr;
+    std::uint8_t* target = nullptr;
     for_tile<Pixels, Vectors>(PEDCORE_EACH {
-      if (v == 0) task = tasks[p];
+      if (v == 0) target = pixels.target[start + p] + first;
+      if (v == 0 && adds) added = pixels.added[start + p] + first;
       I32 values = round(to_float(sums[p][v]) * scales[v]);
-      if constexpr (added) values += load_bytes_as_i32(task.added + first + v * kLanes);
-      store_as_7_bits(task.target + first + v * kLanes, values);
+      if constexpr (adds) values += load_bytes_as_i32(added + v * kLanes);
+      store_as_7_bits(target + v * kLanes, values);
     });
   };
-  tasks->added ? write(std::true_type()) : write(std::false_type());
+  layer.adds ? write(std::true_type()) : write(std::false_type());
 }
 
 template <int Vectors>
-void convolve_block(const Convolution& layer, const OutputBlock block, std::ptrdiff_t pitch, const PixelTask* tasks,
-                    int count) {
+void convolve_block(const Convolution& layer, const OutputBlock block, std::ptrdiff_t pitch, const PixelList& pixels) {
   constexpr int kPixels = pixels_for(Vectors);
-  static_assert(kWholeTiles % kPixels == 0);
+  static_assert(PixelList::kMost % kPixels == 0 && kPixels <= PixelList::kLargestTile);
   const std::int32_t* bias = layer.bias + block.first_output;
-  for (const PixelTask* end = tasks + count; tasks < end; tasks += kPixels) {
+  for (int start = 0; start < pixels.count; start += kPixels) {
     const std::uint8_t* sources[kPixels];
     I32 sums[kPixels][Vectors];
     for_tile<kPixels, Vectors>(PEDCORE_EACH {
-      sources[p] = tasks[p].source;
+      sources[p] = pixels.source[start + p];
       sums[p][v] = load<I32>(bias + v * kLanes);
     });
     const std::int8_t* weights = block.weights;
@@ -115,7 +116,7 @@ void convolve_block(const Convolution& layer, const OutputBlock block, std::ptrd
         sums[p][v] = kSumsIn16Bits ? sums[p][v] + dot_pairs(I16(parts[p][v]), splat<I16>(1)) : I32(parts[p][v]);
       });
     }
-    finish(sums, layer, block.first_output, tasks);
+    finish(sums, layer, block.first_output, pixels, start);
   }
 }
 
@@ -127,9 +128,9 @@ PEDCORE_INLINE auto kernel_for(int vectors) {
   return &convolve_block<Vectors>;
 }
 
-void convolve(const Convolution& layer, std::ptrdiff_t source_pitch, const PixelTask* tasks, int count) {
+void convolve(const Convolution& layer, std::ptrdiff_t source_pitch, const PixelList& pixels) {
   for (const OutputBlock* block = layer.blocks; block != layer.blocks_end; ++block) {
-    kernel_for(block->vectors)(layer, *block, source_pitch, tasks, count);
+    kernel_for(block->vectors)(layer, *block, source_pitch, pixels);
   }
 }
 

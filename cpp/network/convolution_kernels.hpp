@@ -1,5 +1,5 @@
 // The network's one operation. For each output: an integer sum of products, times a float scale, rounded to even, plus
-// an added input, and clamped to [0, 127]. A head stops after the scale.
+// an added input, and clamped to [0, 127]. A layer that no other reads stops after the scale.
 #pragma once
 #include <cstddef>
 #include <cstdint>
@@ -28,22 +28,24 @@ struct Convolution {
   const OutputBlock *blocks, *blocks_end;
   const std::int32_t* bias;
   const float* scale;
-  bool head;
+  bool in_floats, adds;
 };
 
-// One pixel to compute. `source` is its top left tap, and `added` is null if the layer has no added input.
-struct PixelTask {
-  const std::uint8_t *source, *added;
-  std::uint8_t* target;
+// The pixels to compute. A source is the top left tap.
+struct PixelList {
+  // Every shape of tile divides the first, and none has more pixels than the second.
+  static constexpr int kMost = 240, kLargestTile = 8;
+
+  int count = 0;
+  const std::uint8_t *source[kMost + kLargestTile], *added[kMost + kLargestTile];
+  std::uint8_t* target[kMost + kLargestTile];
 };
-// A list of this many pixels is a whole number of tiles for every shape of tile.
-constexpr int kWholeTiles = 120;
 
 struct ConvolutionKernels {
   int lanes, most_vectors;
   bool sums_in_16_bits;
-  // Requires: all input bytes are under 128, and after the `count` tasks the last is repeated up to whole tiles.
-  void (*convolve)(const Convolution& layer, std::ptrdiff_t source_pitch, const PixelTask* tasks, int count);
+  // Requires: all input bytes are under 128, and the last pixel is repeated for a further tile.
+  void (*convolve)(const Convolution& layer, std::ptrdiff_t source_pitch, const PixelList& pixels);
   // Writes exactly `count` pixels of the network's input: half of min(R, B), of G and of max(R, B), and a zero.
   void (*mix_input)(const std::uint8_t* red, const std::uint8_t* green, const std::uint8_t* blue, int count,
                     std::uint8_t* target);

@@ -30,10 +30,10 @@ void check_range(const LayerValues& layer) {
 }  // namespace
 
 Network::Network(std::vector<Layer> layers, std::vector<std::int8_t> weights, std::vector<std::int32_t> biases,
-                 std::vector<float> scales, const std::vector<float>& levels)
+                 std::vector<float> scales)
     : layers_(std::move(layers)), weights_(std::move(weights)), biases_(std::move(biases)), scales_(std::move(scales)) {
   lay_out_maps();
-  find_heads(levels);
+  find_heads();
   for (const LayerValues& values : split_values()) check_range(values);
 }
 
@@ -52,14 +52,14 @@ void Network::lay_out_maps() {
     Map& source = maps_[layer.source];
     const Map map{layer.outputs, round_up(layer.outputs, 16), source.stride * layer.stride, true};
     require(map.stride <= kMostStride, "no map may have a stride over 128");
-    source.head = false;
+    source.in_floats = false;
     reach.push_back(reach[layer.source] + (layer.kernel == 3 ? source.stride : 0));
     if (layer.added >= 0) {
       Map& added = maps_[layer.added];
       require(layer.added > 0 && added.channels == map.channels &&
                   (added.stride == map.stride || added.stride == 2 * map.stride),
               "an added input must be a layer with the same channels, at the same size or half of it");
-      added.head = false;
+      added.in_floats = false;
       reach.back() = std::max(reach.back(), reach[layer.added] + added.stride - map.stride);
     }
     const double per_pixel = static_cast<double>(map.depth) / map.stride / map.stride;
@@ -71,21 +71,28 @@ void Network::lay_out_maps() {
   }
 }
 
-void Network::find_heads(const std::vector<float>& levels) {
-  for (int index = 1; index < static_cast<int>(maps_.size()); ++index) {
+void Network::find_heads() {
+  const int maps = static_cast<int>(maps_.size());
+  for (int index = 1; index < maps; ++index) {
     Map& map = maps_[index];
-    if (!map.head) continue;
-    require(map.channels == kHeadOutputs && layers_[index - 1].added < 0, "a head has 5 outputs and no added input");
-    require(heads_.empty() ? map.stride >= kLeastHeadStride : map.stride == 2 * maps_[heads_.back().map].stride,
-            "the heads' strides must start at 8 or more, and double");
+    const Layer& layer = layers_[index - 1];
+    const int glance = layer.glance;
+    require(glance == -1 || (map.in_floats && glance > 0 && glance < (map.channels == 1 ? index : maps) &&
+                             maps_[glance].in_floats && maps_[glance].channels == 1 &&
+                             (maps_[glance].stride == map.stride || is_half(glance, index))),
+            "a glance must guide a head or a later glance, at the same size or twice it");
+    if (!map.in_floats) continue;
+    require((map.channels == kHeadOutputs || map.channels == 1) && layer.added < 0 && map.stride >= kLeastHeadStride,
+            "a layer that no other reads needs 5 outputs or 1, no added input, and a stride of at least 8");
     map.depth = kHeadFloats * sizeof(float);
-    heads_.push_back({index, 0});
+    if (map.channels == 1) {
+      glances_.push_back(index);
+    } else {
+      require(heads_.empty() || is_half(index, heads_.back()), "each head must have twice the stride of the last");
+      heads_.push_back(index);
+    }
   }
-  require(levels.size() == heads_.size(), "it needs one level for each head");
-  for (std::size_t i = 0; i < heads_.size(); ++i) {
-    require(!std::isnan(levels[i]), "a level is not a number");
-    heads_[i].level = levels[i];
-  }
+  require(!heads_.empty(), "it has no head");
 }
 
 std::vector<LayerValues> Network::split_values() const {
@@ -93,8 +100,8 @@ std::vector<LayerValues> Network::split_values() const {
   std::size_t weights = 0, outputs = 0;
   for (const Layer& layer : layers_) {
     const Map &source = maps_[layer.source], &map = maps_[values.size() + 1];
-    values.push_back({source.channels, source.depth, layer.outputs, layer.kernel, map.head, weights_.data() + weights,
-                      biases_.data() + outputs, scales_.data() + outputs});
+    values.push_back({source.channels, source.depth, layer.outputs, layer.kernel, map.in_floats, layer.added >= 0,
+                      weights_.data() + weights, biases_.data() + outputs, scales_.data() + outputs});
     weights += static_cast<std::size_t>(layer.outputs) * source.channels * layer.kernel * layer.kernel;
     outputs += layer.outputs;
     require(weights <= weights_.size() && outputs <= std::min(biases_.size(), scales_.size()), "an array is too short");

@@ -10,7 +10,7 @@ namespace pedcore {
 // One layer as a model file has it. A pixel of its source takes `depth` bytes, of which `inputs` count.
 struct LayerValues {
   int inputs, depth, outputs, kernel;
-  bool head;
+  bool in_floats, adds;
   const std::int8_t* weights;  // By output, input, row and column.
   const std::int32_t* biases;
   const float* scales;
@@ -22,14 +22,14 @@ class PackedLayer {
   PackedLayer(const LayerValues& values, const ConvolutionKernels& kernels);
 
   Convolution view() const {
-    return {blocks_.data(), blocks_.data() + blocks_.size(), bias_.data(), scale_.data(), head_};
+    return {blocks_.data(), blocks_.data() + blocks_.size(), bias_.data(), scale_.data(), in_floats_, adds_};
   }
 
  private:
   void add_row(const std::int8_t* steps, int count, int row, int first_output, int outputs, bool in_16_bits,
                std::vector<std::int8_t>& stream);
 
-  bool head_;
+  bool in_floats_, adds_;
   std::vector<OutputBlock> blocks_;
   std::vector<Run> runs_;
   std::vector<std::int32_t> bias_;

@@ -14,6 +14,11 @@ std::int64_t part_start(std::int64_t count, int part, int parts, int unit) {
   return std::min(round_up<std::int64_t>(count * part / parts, unit), count);
 }
 
+template <class Address>
+void count_up(Address* addresses, int count, std::uint8_t* first, std::ptrdiff_t step) {
+  for (int i = 0; i < count; ++i, first += step) addresses[i] = first;
+}
+
 double products_of_pixel(const Network& network, int map) {
   const Layer& layer = network.layers()[map - 1];
   return static_cast<double>(layer.outputs) * network.maps()[layer.source].channels * layer.kernel * layer.kernel;
@@ -31,6 +36,13 @@ Pass::Pass(const Network& network, Size size, Keep keep, int band_pixels)
   }
 }
 
+std::vector<Flags> Pass::nothing() const {
+  std::vector<Flags> sets;
+  sets.reserve(maps_.size());
+  for (const Map& map : maps_) sets.emplace_back(map.rows.size(), false);
+  return sets;
+}
+
 void Pass::start(const Image& image, const Flags& changed, float tolerance) {
   image_ = &image;
   tolerance_ = changed.all() ? 0 : tolerance;
@@ -39,30 +51,26 @@ void Pass::start(const Image& image, const Flags& changed, float tolerance) {
   for (Map& map : maps_) map.done = Flags(map.rows.size(), false);
 }
 
-std::vector<Flags> Pass::needs_of(const std::vector<Flags>& wanted) const {
-  std::vector<Flags> needs;
-  needs.reserve(maps_.size());
-  for (std::size_t map = 0; map < maps_.size(); ++map) needs.push_back(no_pixels(map));
-  for (std::size_t head = 0; head < wanted.size(); ++head) needs[network_.heads()[head].map].add(wanted[head]);
+std::vector<Flags> Pass::needs_of(std::vector<Flags> needs) const {
   for (std::size_t map = maps_.size() - 1; map > 0; --map) {
     const Layer& layer = network_.layers()[map - 1];
     needs[map].remove(maps_[map].done);
+    if (needs[map].none()) continue;
     // The image is cheap, and is read whole.
     if (layer.source > 0 && !maps_[layer.source].done.all()) {
       const Link link = layer.kernel == 1 ? Link::same : layer.stride == 1 ? Link::neighbours : Link::unstrided;
       needs[layer.source].add(needs[map], link);
     }
     if (layer.added > 0 && !maps_[layer.added].done.all()) {
-      const bool half = network_.maps()[layer.added].stride != network_.maps()[map].stride;
-      needs[layer.added].add(needs[map], half ? Link::merged : Link::same);
+      needs[layer.added].add(needs[map], network_.is_half(layer.added, map) ? Link::merged : Link::same);
     }
-    if (layer.source == 0 && !needs[map].none()) needs[0] = Flags(needs[0].size(), !maps_[0].done.all());
+    if (layer.source == 0) needs[0] = Flags(needs[0].size(), !maps_[0].done.all());
   }
   return needs;
 }
 
-void Pass::compute(const std::vector<Flags>& wanted, Team& team) {
-  const std::vector<Flags> needs = needs_of(wanted);
+void Pass::compute(std::vector<Flags> wanted, Team& team) {
+  const std::vector<Flags> needs = needs_of(std::move(wanted));
   const int height = maps_[0].rows.size().height, maps = static_cast<int>(maps_.size());
   if (keep_ != Keep::bands) {
     for (int map = 0; map < maps; ++map) update(map, needs[map], team);
@@ -88,7 +96,7 @@ int Pass::rows_possible(const Layer& layer, int height) const {
 }
 
 int Pass::first_row_read(int map) const {
-  if (network_.maps()[map].head) return -1;
+  if (network_.maps()[map].in_floats) return -1;
   int first = maps_[map].rows.end();
   for (std::size_t reader = map + 1; reader < maps_.size(); ++reader) {
     const Layer& layer = network_.layers()[reader - 1];
@@ -100,7 +108,7 @@ int Pass::first_row_read(int map) const {
 
 void Pass::advance_band(int map, const Flags& needed, int end, Team& team) {
   Rows& rows = maps_[map].rows;
-  const int top = maps_[map].made, held = network_.maps()[map].head ? rows.size().height : end;
+  const int top = maps_[map].made, held = network_.maps()[map].in_floats ? rows.size().height : end;
   if (end <= top) return;
   if (held > rows.end()) rows.hold(first_row_read(map), held, false);
   map == 0 ? read_image(top, end, team) : convolve(map, needed, top, end, nullptr, team);
@@ -116,8 +124,8 @@ void Pass::update(int map, const Flags& needed, Team& team) {
   Flags pixels = own.stale;
   pixels.keep(needed);
   if (pixels.none()) return;
-  const bool compared = tolerance_ > 0 && map > 0 && !network_.maps()[map].head;
-  Flags changed = no_pixels(map);
+  const bool compared = tolerance_ > 0 && map > 0 && !network_.maps()[map].in_floats;
+  Flags changed(own.rows.size(), false);
   map == 0 ? read_image(0, height, team) : convolve(map, pixels, 0, height, compared ? changed.open() : nullptr, team);
   changed.settle();
   own.stale.remove(pixels);
@@ -133,7 +141,7 @@ void Pass::mark_readers(int map, const Flags& changed) {
       stale.add(changed, layer.kernel == 1 ? Link::same : layer.stride == 1 ? Link::neighbours : Link::strided);
     }
     if (layer.added == map) {
-      stale.add(changed, network_.maps()[map].stride == network_.maps()[reader].stride ? Link::same : Link::repeated);
+      stale.add(changed, network_.is_half(map, reader) ? Link::repeated : Link::same);
     }
   }
 }
@@ -172,54 +180,54 @@ void Pass::read_image(int top, int end, Team& team) {
 }
 
 void Pass::convolve(int map, const Flags& pixels, int top, int end, std::uint8_t* changed, Team& team) {
-  constexpr int kMostTasks = 2 * kWholeTiles, kUsualTiles = 24;
+  constexpr int kWholeTiles = 24;  // Of the usual shapes.
   const Layer& layer = network_.layers()[map - 1];
   const Convolution convolution = network_.packed()[map - 1].view();
   const ConvolutionKernels& kernels = convolution_kernels();
   Rows &source = maps_[layer.source].rows, &target = maps_[map].rows;
   Rows* added = layer.added > 0 ? &maps_[layer.added].rows : nullptr;
-  const int halving = added && network_.maps()[layer.added].stride != network_.maps()[map].stride;
+  const bool halving = added && network_.is_half(layer.added, map);
   const int width = target.size().width, depth = target.depth(), margin = layer.kernel / 2;
   const int limit = static_cast<int>(tolerance_ * layer.outputs);
   const std::int64_t first = std::int64_t{top} * width, total = std::int64_t{end - top} * width;
   std::atomic<std::int64_t> computed{0};
 
   team.step([&](int part, int) {
-    PixelTask tasks[kMostTasks + kUsualTiles];
+    PixelList list;
     // Pixels that may not have changed enough are computed aside.
     Buffer<std::uint8_t> aside;
-    if (changed) aside.reserve_uninitialised(static_cast<std::size_t>(kMostTasks) * depth);
-    Point places[kMostTasks];
-    int count = 0;
+    std::vector<Point> places;
+    if (changed) aside.reserve_uninitialised(static_cast<std::size_t>(PixelList::kMost) * depth);
     const auto flush = [&] {
-      std::fill_n(tasks + count, kUsualTiles, tasks[count - 1]);
-      kernels.convolve(convolution, source.pitch(), tasks, count);
-      for (int i = 0; changed && i < count; ++i) {
+      const auto repeat_last = [&](auto* addresses) {
+        std::fill_n(addresses + list.count, PixelList::kLargestTile, addresses[list.count - 1]);
+      };
+      repeat_last(list.source), repeat_last(list.target);
+      if (added) repeat_last(list.added);
+      kernels.convolve(convolution, source.pitch(), list);
+      for (std::size_t i = 0; i < places.size(); ++i) {
         const auto [x, y] = places[i];
         changed[std::ptrdiff_t{y} * width + x] =
-            kernels.replace_if_changed(tasks[i].target, depth, limit, target.at(x, y));
+            kernels.replace_if_changed(list.target[i], depth, limit, target.at(x, y));
       }
-      computed += std::exchange(count, 0);
+      places.clear();
+      computed += std::exchange(list.count, 0);
     };
-    const auto start = [&](int of) { return first + part_start(total, of, team.parts(), kUsualTiles); };
+    const auto start = [&](int of) { return first + part_start(total, of, team.parts(), kWholeTiles); };
     for_each_run(pixels, start(part), start(part + 1), [&](int y, int left, int right) {
-      const std::ptrdiff_t source_step = std::ptrdiff_t{layer.stride} * source.depth(), step = depth;
-      const std::uint8_t* source_row = source.at(-margin, y * layer.stride - margin);
-      const std::uint8_t* added_row = added ? added->at(0, y >> halving) : nullptr;
-      const std::ptrdiff_t added_step = added ? step : 0;
       for (int x = left; x < right;) {
-        const int length = std::min(right - x, kMostTasks - count);
-        std::uint8_t* to = changed ? aside.data() + count * step : target.at(x, y);
-        PixelTask* task = tasks + count;
-        for (int i = 0; i < length; ++i) {
-          task[i] = {source_row + (x + i) * source_step, added_row + ((x + i) >> halving) * added_step, to + i * step};
-        }
-        for (int i = 0; changed && i < length; ++i) places[count + i] = {x + i, y};
-        x += length, count += length;
-        if (count == kMostTasks) flush();
+        const int count = list.count, length = std::min(right - x, PixelList::kMost - count);
+        count_up(list.source + count, length, source.at(x * layer.stride - margin, y * layer.stride - margin),
+                 layer.stride * source.depth());
+        count_up(list.target + count, length, changed ? aside.data() + count * depth : target.at(x, y), depth);
+        if (added && !halving) count_up(list.added + count, length, added->at(x, y), depth);
+        for (int i = 0; halving && i < length; ++i) list.added[count + i] = added->at((x + i) / 2, y / 2);
+        for (int i = 0; changed && i < length; ++i) places.push_back({x + i, y});
+        x += length, list.count += length;
+        if (list.count == PixelList::kMost) flush();
       }
     });
-    if (count) flush();
+    if (list.count) flush();
   });
   computed_ += computed * products_of_pixel(network_, map) / products_;
 }

@@ -15,7 +15,7 @@ class Pass {
  public:
   enum class Keep {
     least,       // Maps go as soon as they have been read.
-    bands,       // The image is worked through from the top, and only the heads are ever whole.
+    bands,       // The image is worked through from the top, and only the maps in floats are ever whole.
     everything,  // For the next frame, in which only what has changed is computed again.
   };
 
@@ -24,7 +24,8 @@ class Pass {
 
   Keep keep() const { return keep_; }
   Rows& rows(int map) { return maps_[map].rows; }
-  Flags no_pixels(int map) const { return {maps_[map].rows.size(), false}; }
+  // An empty set for each map.
+  std::vector<Flags> nothing() const;
   // Of all the products of the network, the share computed since `start`.
   double share_computed() const { return computed_; }
 
@@ -32,8 +33,8 @@ class Pass {
   // map is then replaced only if its mean squared change is over `tolerance`, so that changes do not widen with depth.
   // Requires: with other than Keep::everything, this is the only call.
   void start(const Image& image, const Flags& changed, float tolerance);
-  // Computes the cells in `wanted`, which has a set for each head. Requires: with Keep::bands, this is the only call.
-  void compute(const std::vector<Flags>& wanted, Team& team);
+  // Computes the cells in `wanted`, which has a set for each map. Requires: with Keep::bands, this is the only call.
+  void compute(std::vector<Flags> wanted, Team& team);
 
  private:
   struct Map {
@@ -43,7 +44,7 @@ class Pass {
     int made = 0;  // With Keep::bands, the rows so far.
   };
 
-  std::vector<Flags> needs_of(const std::vector<Flags>& wanted) const;
+  std::vector<Flags> needs_of(std::vector<Flags> needs) const;
   int rows_possible(const Layer& layer, int height) const;
   int first_row_read(int map) const;
   void read_image(int top, int end, Team& team);

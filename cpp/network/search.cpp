@@ -14,19 +14,63 @@ constexpr double kMostWholePixels = 2.5e6, kMostKeptPixels = 12e6;
 
 double pixels_in(Size size) { return static_cast<double>(size.width) * size.height; }
 
-Size cells_of(const Network& network, const Zoom& zoom, int head) {
-  const int stride = network.maps()[network.heads()[head].map].stride;
-  return {divide_up(zoom.size.width, stride), divide_up(zoom.size.height, stride)};
+// Calls visit(cell, x, y, values) for each of `cells` whose first value reaches `floor`.
+template <class Visit>
+void for_each_cell(Rows& rows, const Flags& cells, float floor, const Visit& visit) {
+  for_each_run(cells, 0, static_cast<std::int64_t>(pixels_in(rows.size())), [&](int y, int left, int right) {
+    const auto* values = reinterpret_cast<const float*>(rows.at(left, y));
+    for (int x = left; x < right; ++x, values += kHeadFloats) {
+      if (values[0] >= floor) visit(std::int64_t{y} * rows.size().width + x, x, y, values);
+    }
+  });
 }
 
-// Works through the heads of one pass, from the coarsest, since each says where the next is worth computing.
+// Computes those of the `wanted` cells of heads that their glances let through, and returns them.
+std::vector<Flags> compute_heads(const Network& network, Pass& pass, std::vector<Flags> wanted, Team& team) {
+  const auto glance_of = [&](int map) { return network.layers()[map - 1].glance; };
+  const auto ask_glance = [&](int map) {
+    const int glance = glance_of(map);
+    if (glance > 0) wanted[glance].add(wanted[map], network.is_half(glance, map) ? Link::merged : Link::same);
+  };
+  std::for_each(network.heads().begin(), network.heads().end(), ask_glance);
+  std::for_each(network.glances().rbegin(), network.glances().rend(), ask_glance);
+  // Bands go by only once, so there the glances save no work.
+  const bool at_once = pass.keep() == Pass::Keep::bands;
+  if (at_once) pass.compute(wanted, team);
+
+  const auto compute = [&](const std::vector<int>& maps) {
+    std::vector<Flags> these = pass.nothing();
+    for (const int map : maps) {
+      if (const int glance = glance_of(map); glance > 0) {
+        these[map].add(wanted[glance], network.is_half(glance, map) ? Link::repeated : Link::same);
+        wanted[map].keep(these[map]);
+      }
+      these[map] = wanted[map];
+    }
+    if (!at_once) pass.compute(std::move(these), team);
+  };
+  for (const int glance : network.glances()) {
+    compute({glance});
+    Flags passed(wanted[glance].size(), false);
+    std::uint8_t* bytes = passed.open();
+    for_each_cell(pass.rows(glance), wanted[glance], 0,
+                  [&](std::int64_t cell, int, int, const float*) { bytes[cell] = 1; });
+    passed.settle();
+    wanted[glance] = std::move(passed);
+  }
+  compute(network.heads());
+  return wanted;
+}
+
+// The sites of one pass.
 class HeadReader {
  public:
   HeadReader(const Network& network, const Zoom& zoom, std::int64_t first_site, const std::uint8_t* mask)
-      : network_(network), zoom_(zoom), heads_(static_cast<int>(network.heads().size())), end_(first_site) {
-    for (int head = 0; head < heads_; ++head) {
-      const Size cells = cells_of(network, zoom, head);
-      const bool has_sites = head >= zoom.first_head;
+      : network_(network), zoom_(zoom), end_(first_site) {
+    for (const int head : network.heads()) {
+      const int stride = network.maps()[head].stride;
+      const Size cells{divide_up(zoom.size.width, stride), divide_up(zoom.size.height, stride)};
+      const bool has_sites = static_cast<int>(reported_.size()) >= zoom.first_head;
       reported_.push_back(has_sites && mask ? Flags(cells, mask + end_) : Flags(cells, has_sites));
       first_sites_.push_back(end_);
       if (has_sites) end_ += static_cast<std::int64_t>(pixels_in(cells));
@@ -36,75 +80,42 @@ class HeadReader {
   std::int64_t end() const { return end_; }
   bool reports() const { return !std::all_of(reported_.begin(), reported_.end(), std::mem_fn(&Flags::none)); }
 
-  // Adds the hits, and returns the greatest length in the two coarsest heads, which are computed whole if `calling`.
+  // Adds the hits. If `calling`, returns the greatest length in the two coarsest heads, whatever the mask.
   double read(Pass& pass, float floor, bool calling, Team& team, std::vector<CellHit>& hits) const {
-    std::vector<Flags> wanted = reported_;
-    for (int head = 0; head < heads_; ++head) {
-      if (calling && head >= heads_ - 2) wanted[head] = Flags(wanted[head].size(), true);
-      if (is_called(head)) wanted[head + 1].add(widened(wanted[head], Link::merged, head + 1));
+    constexpr float kCallingLogit = -3;
+    const std::vector<int>& heads = network_.heads();
+    const auto calls = [&](std::size_t head) { return calling && head + 2 >= heads.size(); };
+    std::vector<Flags> wanted = pass.nothing();
+    for (std::size_t head = 0; head < heads.size(); ++head) {
+      wanted[heads[head]] = calls(head) ? Flags(reported_[head].size(), true) : reported_[head];
     }
-    if (pass.keep() == Pass::Keep::bands) pass.compute(wanted, team);
+    wanted = compute_heads(network_, pass, std::move(wanted), team);
     double longest = 0;
-    for (int head = heads_ - 1; head >= 0; --head) {
-      if (is_called(head)) wanted[head].keep(called_by(pass, wanted[head + 1], head));
-      if (pass.keep() != Pass::Keep::bands) {
-        std::vector<Flags> alone(heads_);
-        alone[head] = wanted[head];
-        pass.compute(alone, team);
-      }
-      for_each_cell(pass, wanted[head], head, floor, [&](std::int64_t cell, int x, int y, const float* values) {
-        const Box box = decode(x, y, values, head);
+    for (std::size_t head = 0; head < heads.size(); ++head) {
+      const int map = heads[head];
+      const auto visit = [&](std::int64_t cell, int x, int y, const float* values) {
+        const Box box = decode(x, y, values, network_.maps()[map].stride);
         const double length = std::max(box.width, box.height);
-        if (head >= heads_ - 2 && values[0] >= kCallingLogit) longest = std::max(longest, length);
-        if (length < zoom_.least || length >= zoom_.most || !reported_[head].has(cell)) return;
+        if (calls(head) && values[0] >= kCallingLogit) longest = std::max(longest, length);
+        if (values[0] < floor || length < zoom_.least || length >= zoom_.most || !reported_[head].has(cell)) return;
         const auto [width, height] = zoom_.size;
         const Box shares{box.x / width, box.y / height, box.width / width, box.height / height};
         hits.push_back({first_sites_[head] + cell, shares, values[0]});
-      });
+      };
+      for_each_cell(pass.rows(map), wanted[map], std::min(floor, kCallingLogit), visit);
     }
     return longest;
   }
 
  private:
-  bool is_called(int head) const { return head + 1 < heads_ && std::isfinite(network_.heads()[head].level); }
-
-  Flags widened(const Flags& cells, Link link, int head) const {
-    Flags linked(cells_of(network_, zoom_, head), false);
-    linked.add(cells, link);
-    return linked;
-  }
-
-  Flags called_by(Pass& pass, const Flags& computed, int head) const {
-    Flags calling(computed.size(), false);
-    std::uint8_t* bytes = calling.open();
-    for_each_cell(pass, computed, head + 1, network_.heads()[head].level,
-                  [&](std::int64_t cell, int, int, const float*) { bytes[cell] = 1; });
-    calling.settle();
-    return widened(calling, Link::repeated, head);
-  }
-
-  template <class Visit>
-  void for_each_cell(Pass& pass, const Flags& cells, int head, float floor, const Visit& visit) const {
-    Rows& rows = pass.rows(network_.heads()[head].map);
-    for_each_run(cells, 0, static_cast<std::int64_t>(pixels_in(rows.size())), [&](int y, int left, int right) {
-      const auto* values = reinterpret_cast<const float*>(rows.at(left, y));
-      for (int x = left; x < right; ++x, values += kHeadFloats) {
-        if (values[0] >= floor) visit(std::int64_t{y} * rows.size().width + x, x, y, values);
-      }
-    });
-  }
-
-  Box decode(int x, int y, const float* values, int head) const {
-    const double stride = network_.maps()[network_.heads()[head].map].stride;
+  static Box decode(int x, int y, const float* values, double stride) {
     const auto side = [&](double logarithm) { return 4 * stride * std::exp(std::min(logarithm, 4.0)); };
     const double width = side(values[3]), height = side(values[4]);
     return {(x + 0.5 + values[1]) * stride - width / 2, (y + 0.5 + values[2]) * stride - height / 2, width, height};
   }
 
-  static constexpr float kCallingLogit = -3;
   const Network& network_;
   const Zoom& zoom_;
-  int heads_;
   std::int64_t end_;
   std::vector<Flags> reported_;
   std::vector<std::int64_t> first_sites_;
@@ -169,7 +180,6 @@ CellHits search(const Network& network, const Image& image, const std::vector<Zo
       if (i == 0) found.share_computed = pass.share_computed();
     }
   });
-  std::sort(found.hits.begin(), found.hits.end(), [](const CellHit& a, const CellHit& b) { return a.site < b.site; });
   return found;
 }
 

@@ -11,11 +11,10 @@ class Network:
     MOST_PIXELS: ClassVar[float]
     def __init__(
         self,
-        layers: Sequence[tuple[int, int, int, int, int]],
+        layers: Sequence[tuple[int, int, int, int, int, int]],
         weights: ArrayLike,
         biases: ArrayLike,
         scales: ArrayLike,
-        levels: Sequence[float],
     ) -> None: ...
     @property
     def strides(self) -> tuple[int, ...]: ...

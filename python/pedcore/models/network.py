@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import dataclasses
 import math
-from collections.abc import Mapping
+from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from typing import Any, ClassVar, NamedTuple
 
@@ -49,6 +49,19 @@ class Layer(NamedTuple):
     kernel: int
     stride: int
     added: str | None
+
+
+class Glance(NamedTuple):
+    """A cheap guess at where the heads or later glances named in `guides` are worth computing.
+
+    That is where the channels of the layer `source`, times `weights`, plus `bias`, are not negative.
+    """
+
+    name: str
+    source: str
+    guides: Sequence[str]
+    weights: Sequence[int]
+    bias: int
 
 
 class Zoom(NamedTuple):
@@ -129,15 +142,15 @@ class NetworkModel(Model):
     layers : tuple of Layer
     arrays : mapping of str to ndarray
         For each layer, "NAME.weight" by output, input, row and column, and a "NAME.bias" and "NAME.scale" by output.
-    glances : mapping of str to float
-        A head that is named here is computed only under the cells of the next coarser head that reach this logit.
+    glances : tuple of Glance
+        They are fitted to these very weights, so whatever changes `arrays` must drop them or fit them again.
     """
 
     kind: str = "network"
     floor: float = -6.0
     layers: tuple[Layer, ...]
     arrays: Arrays
-    glances: Mapping[str, float] = dataclasses.field(default_factory=dict)
+    glances: tuple[Glance, ...] = ()
 
     _watcher: ClassVar[_core.Watcher | None] = None
 
@@ -146,7 +159,7 @@ class NetworkModel(Model):
         self._settle(
             layers=tuple(Layer(*layer) for layer in self.layers),
             arrays=read_only(self.arrays),
-            glances={name: number("glance", level) for name, level in self.glances.items()},
+            glances=tuple(Glance(*glance) for glance in self.glances),
         )
 
     @classmethod
@@ -167,17 +180,25 @@ class NetworkModel(Model):
 
     def contents(self) -> tuple[dict[str, Any], Arrays]:
         _ = self.network
-        return {"layers": self.layers, "glances": self.glances}, self._flat_arrays()
+        return {"layers": self.layers, "glances": self.glances}, _flattened(self.layers, self.arrays)
 
     @cached_property
     def network(self) -> _core.Network:
         """The model inside the core, which checks the graph and every size."""
-        maps = {None: -1, "image": 0} | {layer.name: index + 1 for index, layer in enumerate(self.layers)}
-        read = {name for layer in self.layers for name in (layer.source, layer.added)}
-        levels = [self.glances.get(layer.name, -math.inf) for layer in self.layers if layer.name not in read]
-        rows = [(maps[each.source], each.outputs, each.kernel, each.stride, maps[each.added]) for each in self.layers]
-        flat = self._flat_arrays()
-        return _core.Network(rows, flat["weight"], flat["bias"], flat["scale"], levels)
+        layers = [*self.layers, *(Layer(glance.name, glance.source, 1, 1, 1, None) for glance in self.glances)]
+        arrays = dict(self.arrays)
+        for name, _, _, weights, bias in self.glances:
+            values = np.reshape(weights, (1, -1, 1, 1)).tolist(), [bias], [1]
+            arrays |= {
+                f"{name}.{part}": np.array(each, _PARTS[part]) for part, each in zip(_PARTS, values, strict=True)
+            }
+        maps = {None: -1, "image": 0} | {layer.name: index + 1 for index, layer in enumerate(layers)}
+        guide = {maps[name]: maps[glance.name] for glance in self.glances for name in glance.guides}
+        rows = [
+            (maps[source], outputs, kernel, stride, maps[added], guide.get(maps[name], -1))
+            for name, source, outputs, kernel, stride, added in layers
+        ]
+        return _core.Network(rows, *_flattened(layers, arrays).values())
 
     def search(
         self, min_height: float | None, max_height: float | None, scale: float | None, stride: int | None
@@ -202,19 +223,19 @@ class NetworkModel(Model):
         model._settle(network=self.network, _watcher=watcher)
         return model
 
-    def _flat_arrays(self) -> dict[str, NDArray[Any]]:
-        flat = {}
-        for part, shapes in _shapes(self.layers).items():
-            for name, shape in shapes.items():
-                if self.arrays[name].shape != shape or self.arrays[name].dtype != _PARTS[part]:
-                    raise ValueError(
-                        f"the array {name!r} must have the shape {shape}, and hold {_PARTS[part].__name__}"
-                    )
-            flat[part] = np.concatenate([self.arrays[name].ravel() for name in shapes])
-        return flat
+
+def _flattened(layers: Sequence[Layer], arrays: Arrays) -> dict[str, NDArray[Any]]:
+    """Join each part of all the layers into one flat array."""
+    flat = {}
+    for part, shapes in _shapes(layers).items():
+        for name, shape in shapes.items():
+            if arrays[name].shape != shape or arrays[name].dtype != _PARTS[part]:
+                raise ValueError(f"the array {name!r} must have the shape {shape}, and hold {_PARTS[part].__name__}")
+        flat[part] = np.concatenate([arrays[name].ravel() for name in shapes])
+    return flat
 
 
-def _shapes(layers: tuple[Layer, ...]) -> dict[str, dict[str, tuple[int, ...]]]:
+def _shapes(layers: Sequence[Layer]) -> dict[str, dict[str, tuple[int, ...]]]:
     """Return, for each part, the name and the shape of each layer's array."""
     channels, shapes = {"image": 3}, {part: dict[str, tuple[int, ...]]() for part in _PARTS}
     for name, source, outputs, kernel, _, _ in layers:
