@@ -7,14 +7,14 @@ namespace pedcore {
 namespace {
 
 constexpr int kRows = 3, kColumns = 6;   // Of samples, in a band.
-constexpr double kSampledWidth = 0.5;    // The sides of a box are mostly background.
+constexpr double kSampledWidth = 0.4;    // The sides of a box are mostly background.
 constexpr double kMemorySeconds = 2.0;   // For a look to be mostly replaced.
 constexpr double kMostViews = 30;        // That a remembered look stands for.
-constexpr double kBandWeight = 0.5;      // Bands are not independent.
+constexpr double kBandWeight = 0.7;      // Bands are not independent.
 constexpr double kBandMismatch = 0.1;    // The chance that a band shows something else.
-constexpr double kSpreadMargin = 2.0;    // Looks differ more across a gap than from frame to frame.
+constexpr double kSpreadMargin = 1.5;    // Looks differ more across a gap than from frame to frame.
 constexpr double kLearningRate = 0.002;  // For each band.
-constexpr double kLeastVariance = 4;
+constexpr double kLeastVariance = 3;
 
 bool holds(const Box& box, double x, double y) {
   return x >= box.x && x < box.right() && y >= box.y && y < box.bottom();

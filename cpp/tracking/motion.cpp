@@ -8,16 +8,16 @@ namespace {
 
 // Standard deviations, in sizes of a person or in logs, and in seconds. A box's error:
 constexpr double kErrorX = 0.025;
-constexpr double kErrorY = 0.02;
-constexpr double kErrorWidth = 0.12;
-constexpr double kErrorHeight = 0.05;
+constexpr double kErrorY = 0.025;
+constexpr double kErrorWidth = 0.1;
+constexpr double kErrorHeight = 0.04;
 // The speed of someone who is seen for the first time:
-constexpr double kSpeedX = 0.9;
+constexpr double kSpeedX = 1.1;
 constexpr double kSpeedY = 0.4;
 constexpr double kGrowth = 0.1;
 // What a second does to the speed:
 constexpr double kPaceX = 0.3;
-constexpr double kPaceY = 0.15;
+constexpr double kPaceY = 0.12;
 constexpr double kPaceGrowth = 0.04;
 // And to the value, besides:
 constexpr double kDrift = 0.03;
@@ -25,8 +25,8 @@ constexpr double kDriftWidth = 0.15;
 constexpr double kDriftHeight = 0.06;
 
 constexpr double kCutShift = 0.4;  // How far the middle of a box moves with a change of its width.
-constexpr double kPlaceTails = 5;  // Student's degrees of freedom: errors are far from normal.
-constexpr double kShapeTails = 2;
+constexpr double kPlaceTails = 8;  // Student's degrees of freedom: errors are far from normal.
+constexpr double kShapeTails = 3;
 
 double squared(double value) { return value * value; }
 

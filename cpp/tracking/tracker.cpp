@@ -9,16 +9,25 @@ namespace pedcore {
 namespace {
 
 // Log odds, on the scale of Motion::evidence.
-constexpr double kNewcomer = -5;     // What a match must beat: that the box is someone new,
+constexpr double kNewcomer = -3;     // What a match must beat: that the box is someone new,
 constexpr double kFaintClutter = 3;  // or that a faint box is nobody.
-constexpr double kUnproven = 4;      // Against a track of one box. It fades with each box more.
+constexpr double kUnproven = 2;      // Against a track of one box. It fades with each box more.
 constexpr double kMissing = 1.5;     // Against a track that has had no box, for each factor of e in the time.
 constexpr double kMissingUnit = 0.1;
+constexpr double kWentOut = 4;  // Against a lost track whose last box was at the picture's side,
+constexpr double kCameIn = 2;   // and against its taking a box there.
 
-constexpr double kFaintGap = 0.5;     // Seconds without a box, after which only a clear one brings a track back.
-constexpr double kUnprovenGap = 0.2;  // And after which a track of one box is dropped.
-constexpr double kSlowFrames = 0.5;   // With frames so far apart, a second sighting is too long to wait for.
+constexpr double kLostGap = 0.2;     // Seconds without a box, after which a track is lost, or dropped if it has no id.
+constexpr double kFaintGap = 0.7;    // And after which only a clear one brings a track back.
+constexpr double kSlowFrames = 0.5;  // With frames so far apart, a second sighting is too long to wait for.
 constexpr double kNoiseLearning = 0.01;
+constexpr double kSideMargin = 0.3;  // In widths of a box.
+
+std::vector<bool> at_sides(const std::vector<Box>& boxes, int width) {
+  std::vector<bool> flags;
+  for (const Box& box : boxes) flags.push_back(std::min(box.x, width - box.right()) < kSideMargin * box.width);
+  return flags;
+}
 
 }  // namespace
 
@@ -30,7 +39,7 @@ void Tracker::advance(double seconds) {
     track.motion.predict(seconds, noise_);
   }
   const auto gone = [](const Track& track) {
-    return track.unseen > kLongestGap || (track.id == 0 && track.missing > kUnprovenGap);
+    return track.unseen > kLongestGap || (track.id == 0 && track.missing > kLostGap);
   };
   tracks_.erase(std::remove_if(tracks_.begin(), tracks_.end(), gone), tracks_.end());
 }
@@ -41,12 +50,13 @@ void Tracker::match(Frame& frame, int first, int end, bool faint) {
   for (int t = 0; t < static_cast<int>(tracks_.size()); ++t) {
     const Track& track = tracks_[t];
     if (track.matched || (faint && (track.id == 0 || track.missing > kFaintGap))) continue;
+    const bool lost = track.missing > kLostGap;
     const double prior = -(faint ? kFaintClutter : kNewcomer) - kUnproven / static_cast<double>(track.sightings) -
-                         kMissing * std::log1p(track.missing / kMissingUnit);
+                         kMissing * std::log1p(track.missing / kMissingUnit) - (lost && track.at_side ? kWentOut : 0);
     for (int i = first; i < end; ++i) {
       if (!track.motion.reaches(frame.poses[i])) continue;
-      const double gain =
-          prior + track.motion.evidence(frame.poses[i], noise_) + spread_.evidence(track.look, frame.looks[i]);
+      const double gain = prior - (lost && frame.at_side[i] ? kCameIn : 0) +
+                          track.motion.evidence(frame.poses[i], noise_) + spread_.evidence(track.look, frame.looks[i]);
       if (gain > 0 && std::isfinite(gain)) offers[i - first].push_back({t, gain});
     }
   }
@@ -82,6 +92,7 @@ std::vector<std::int64_t> Tracker::update(const std::vector<Box>& boxes, const s
       static_cast<int>(std::count_if(scores.begin(), scores.end(), [&](double score) { return score >= threshold_; }));
   Frame frame{{boxes.begin(), boxes.end()},
               picture ? looks_of(boxes, clear, picture->pixels, picture->size) : std::vector<Look>(count),
+              picture ? at_sides(boxes, picture->size.width) : std::vector<bool>(count),
               std::vector<int>(count, -1)};
   advance(seconds);
   match(frame, 0, clear, false);
@@ -96,6 +107,7 @@ std::vector<std::int64_t> Tracker::update(const std::vector<Box>& boxes, const s
     Track& track = frame.tracks[i] >= 0 ? tracks_[frame.tracks[i]]
                                         : tracks_.emplace_back(Track{{frame.poses[i], noise_}, frame.looks[i]});
     track.matched = true;
+    track.at_side = frame.at_side[i];
     if (track.id == 0 && (track.sightings > 1 || scores[i] >= sure)) track.id = ++last_id_;
     ids[i] = track.id;
   }

@@ -37,12 +37,13 @@ class Tracker {
     std::int64_t sightings = 1;
     double unseen = 0;   // Seconds since its last box,
     double missing = 0;  // and from that box to the last frame without one.
-    bool matched = false;
+    bool matched = false, at_side = false;
   };
   struct Frame {
     std::vector<Pose> poses;
     std::vector<Look> looks;
-    std::vector<int> tracks;  // For each box, or -1.
+    std::vector<bool> at_side;  // Of the picture.
+    std::vector<int> tracks;    // For each box, or -1.
   };
 
   void advance(double seconds);

@@ -13,6 +13,10 @@ from pedcore.images.picture import ArrayPicture
 
 #: Seconds between frames that have no times.
 FRAME_SECONDS = 1 / 30
+#: Seconds without a box, after which a track is over.
+LONGEST_GAP = _core.Tracker.LONGEST_GAP
+#: A track that is seen for less than this is no one.
+FLICKER_SECONDS = 0.35
 
 
 class Tracker:
