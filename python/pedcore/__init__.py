@@ -10,6 +10,7 @@ from pedcore._core import __version__, instruction_set
 if TYPE_CHECKING:
     from pedcore import cluster, clustering, evaluation, features, filters, io, opencv, study
     from pedcore._windows import Windows
+    from pedcore.answers import count, events
     from pedcore.datasets.dataset import Dataset
     from pedcore.datasets.labels import load_dataset
     from pedcore.detections import Detections
@@ -31,9 +32,11 @@ __all__ = [
     "__version__",
     "cluster",
     "clustering",
+    "count",
     "detect",
     "evaluate",
     "evaluation",
+    "events",
     "features",
     "filters",
     "instruction_set",
@@ -55,8 +58,10 @@ _HOMES = {
     "Model": "models",
     "Tracker": "tracking",
     "Windows": "_windows",
+    "count": "answers",
     "detect": "detector",
     "evaluate": "evaluation",
+    "events": "answers",
     "load_dataset": "datasets.labels",
     "load_model": "models",
     "train": "training",

@@ -66,6 +66,14 @@ def option_files() -> list[str]:
     return [name for name in (given.get("model"), *given.get("models", ()), given.get("roi")) if name]
 
 
+def numbers_in(text: str) -> list[float]:
+    """Return the coordinates in `text`, however they are set apart, or none if it holds anything else."""
+    try:
+        return [float(number) for number in text.translate(str.maketrans(",;()[]", "      ")).split()]
+    except ValueError:
+        return []
+
+
 def _convert(name: str, value: Any) -> Any:
     if name == "filter":
         return list(value)
@@ -81,10 +89,7 @@ def _parse_roi(text: str) -> Any:
         picture = read_image(text)
         grey = picture if picture.ndim == 2 else picture.max(axis=2)
         return grey > grey.max() // 2  # masks come as 0 and 1 as well as 0 and 255
-    try:
-        numbers = [float(number) for number in text.translate(str.maketrans(",;()[]", "      ")).split()]
-    except ValueError:
-        numbers = []
+    numbers = numbers_in(text)
     if len(numbers) < 4 or len(numbers) % 2:
         message = f"{text!r} is not X,Y,WIDTH,HEIGHT, three or more X,Y corners, or a picture file"
         raise click.BadParameter(message, param_hint="--roi")

@@ -139,7 +139,9 @@ def _without_pixels(events: Generator[Event]) -> Generator[Event]:
     with closing(events):
         for event in events:
             if isinstance(event, Seen):
-                event = event._replace(frame=Frame(event.frame.index, event.frame.time, event.frame.name))
+                event = event._replace(
+                    frame=Frame(event.frame.index, event.frame.time, event.frame.name), searched=None
+                )
             yield event
 
 

@@ -11,6 +11,7 @@ from pedcore.video.sources import Source
 
 if TYPE_CHECKING:
     from pedcore.detections import Detections
+    from pedcore.images.picture import Picture
 
 EPOCH = 1000
 """Frames after which a filter's memory starts afresh. No result depends on frames before its epoch, so an interrupted
@@ -44,6 +45,8 @@ class Seen(NamedTuple):
     """The picture's width and height. It is None only for an image from an iterable."""
     faint: Detections | None = None
     """Every box that the search gave, before the threshold and the tracker. A `Sieve` fills it in."""
+    searched: Picture | None = None
+    """The picture with the search's planes at hand, until a `Sieve` has had it."""
 
     @property
     def replayed(self) -> bool:

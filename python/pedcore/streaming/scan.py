@@ -33,18 +33,19 @@ _FIRST_EARLY_PIXELS = 2_500_000
 _IN_MEMORY = Source("photo", "", "")
 
 
-class _Ready(Picture):
+class Ready(Picture):
     """A picture whose planes for one detector are made now, on the thread that reads it."""
 
     def __init__(self, picture: Picture, detector: Detector) -> None:
-        self.size, self._picture, self._least = picture.size, picture, detector.least_size(picture.size)
-        self._planes = picture.planes(self._least)
+        self.size, self._picture = picture.size, picture
+        self._planes = picture.planes(detector.least_size(picture.size))
 
     def pixels(self) -> NDArray[np.uint8]:
         return self._picture.pixels()
 
     def planes(self, least: tuple[int, int], threads: int = 1) -> _core.Image:
-        return self._planes if least == self._least else self._picture.planes(least, threads)
+        width, height = self._planes.size
+        return self._planes if width >= least[0] and height >= least[1] else self._picture.planes(least, threads)
 
 
 class _Step(NamedTuple):
@@ -52,7 +53,7 @@ class _Step(NamedTuple):
 
     job: Job
     frame: Frame | None = None
-    ready: _Ready | None = None
+    ready: Ready | None = None
     found: Detections | None = None
     error: Exception | None = None
 
@@ -143,7 +144,7 @@ def _search_sequence(sharing: _Sharing, steps: Generator[_Step], every: int) -> 
             if job.done:
                 continue
             if frame is not None and found is not None and frame.index >= job.start:
-                yield Seen(job, frame, found, None if ready is None else ready.size)
+                yield Seen(job, frame, found, None if ready is None else ready.size, searched=ready)
             if frame is None or not job.sequence:
                 yield Ended(job, None if error is None else _message(job.source, error))
                 if job.sequence:
@@ -170,7 +171,7 @@ def _video_steps(sharing: _Sharing, job: Job, every: int) -> Generator[_Step]:
 def _load(detector: Detector, job: Job) -> _Step:
     try:
         picture = as_picture(job.source.location)
-        return _Step(job, Frame(job.place, None, job.source.name, picture=picture), _Ready(picture, detector))
+        return _Step(job, Frame(job.place, None, job.source.name, picture=picture), Ready(picture, detector))
     except USER_ERRORS as error:
         return _Step(job, error=error)
 
@@ -189,7 +190,7 @@ def _decode(detector: Detector, job: Job, every: int) -> Generator[_Step]:
         with closing(frames):
             for frame in frames:
                 assert frame.picture is not None
-                yield _Step(job, frame, _Ready(frame.picture, detector))
+                yield _Step(job, frame, Ready(frame.picture, detector))
     except USER_ERRORS as error:
         yield _Step(job, error=error)
     else:

@@ -8,6 +8,7 @@ from contextlib import closing
 from typing import TYPE_CHECKING
 
 from pedcore.streaming.jobs import Event, Seen
+from pedcore.streaming.scan import Ready
 
 if TYPE_CHECKING:
     from pedcore.detector import Detector
@@ -47,11 +48,13 @@ class Sieve:
                     tracker = None if event.job.sequence else tracker
                     yield event
                     continue
-                job, frame, faint, size, _ = event
+                job, frame, faint, size, _, searched = event
                 if self._track:
                     if tracker is None or sequence != job.sequence:
                         tracker, sequence = self._new_tracker(), job.sequence
-                    found = tracker.update(faint, frame.time, frame.picture or frame.image)
+                    if searched is None and frame.picture and len(faint):  # the same planes give the same ids
+                        searched = Ready(frame.picture, self.searcher)
+                    found = tracker.update(faint, frame.time, (searched or frame.image) if len(faint) else None)
                 elif len(faint) and faint.scores[-1] < self._threshold:
                     found = faint[faint.scores >= self._threshold]
                 else:

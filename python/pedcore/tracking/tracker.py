@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
+import math
+from typing import TYPE_CHECKING
+
 import numpy as np
 from numpy.typing import NDArray
 
 from pedcore import _core
 from pedcore._checks import number
 from pedcore.detections import Detections
-from pedcore.images import ImageLike, as_picture
-from pedcore.images.picture import ArrayPicture
+from pedcore.images import ImageLike, as_pixels
+from pedcore.images.picture import Picture
+
+if TYPE_CHECKING:
+    from pedcore.video.frame import Frame
 
 #: Seconds between frames that have no times.
 FRAME_SECONDS = 1 / 30
@@ -17,6 +23,7 @@ FRAME_SECONDS = 1 / 30
 LONGEST_GAP = _core.Tracker.LONGEST_GAP
 #: A track that is seen for less than this is no one.
 FLICKER_SECONDS = 0.35
+_LEAST_SIDE = 400  # Pixels that are enough for colours. A detector has mostly asked for more already.
 
 
 class Tracker:
@@ -67,10 +74,16 @@ class Tracker:
         return tracked
 
 
+def time_of(frame: Frame) -> float:
+    """Return a frame's time, or the one that a photo would have in a video."""
+    return round(frame.index * FRAME_SECONDS, 6) if frame.time is None else frame.time
+
+
 def _pixels_at_hand(image: ImageLike) -> tuple[_core.Image | NDArray[np.uint8], tuple[int, int]]:
-    """Return pixels that take no work to get, and the size that the boxes refer to."""
-    picture = as_picture(image)
-    width, height = picture.size
-    if isinstance(picture, ArrayPicture):
-        return picture.pixels(), picture.size
-    return picture.planes((-(-width // 4), -(-height // 4))), picture.size
+    """Return pixels that take the least work to get, and the size that the boxes refer to."""
+    if not isinstance(image, Picture):
+        pixels = as_pixels(image)
+        return pixels, (pixels.shape[1], pixels.shape[0])
+    width, height = image.size
+    shrink = max(max(width, height) / _LEAST_SIDE, 1)
+    return image.planes((math.ceil(width / shrink), math.ceil(height / shrink))), image.size
