@@ -175,7 +175,7 @@ def test_every_tile_of_a_nearly_grey_image_takes_the_channels_in_one_order():
 
 @pytest.mark.parametrize(("name", "added"), [("leaves", 256), ("weights", 0.5), ("plus", 2**32), ("floors", np.nan)])
 def test_cascade_values_that_a_cast_would_change_are_refused(name, added):
-    model = load_model("default")
+    model = load_model("cascade")
     arrays = {key: values for key, values in model.arrays.items() if key != "support"}
     arrays[name] = arrays[name].astype(np.int64) + added
     with pytest.raises(ValueError, match=f"{name} that are whole numbers"):

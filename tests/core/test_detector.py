@@ -16,7 +16,7 @@ from PIL import Image
 import pedcore
 from pedcore import Detections, Detector, detect
 
-MODELS = ["default", "opencv-hog"]
+MODELS = ["default", "cascade", "opencv-hog"]
 
 
 def assert_same(found, expected):
@@ -90,7 +90,7 @@ def test_a_person_who_touches_the_border_is_found_and_clipped(photo, model):
 
 
 def test_heights_bound_the_search(photo):
-    heights = detect(photo, min_height=70, max_height=90, threshold=0, clustering=None).xywh[:, 3]
+    heights = detect(photo, model="cascade", min_height=70, max_height=90, threshold=0, clustering=None).xywh[:, 3]
     assert heights.min() == pytest.approx(70, abs=0.5)
     assert 80 < heights.max() < 90.5
 
@@ -149,12 +149,11 @@ def test_a_truncated_photo_is_an_error(photo_path, tmp_path):
         ("stride", np.array([8, 8])),
         ("scale", 0.9),
         ("scale", float("nan")),
-        ("scale", 1.00001),
         ("threshold", 50),
         ("threshold", "0.5"),
         ("min_height", 1),
         ("min_height", "tall"),
-        ("max_height", 10),
+        ("max_height", 0),
         pytest.param("max_height", 10**400, id="huge"),
         ("threads", 0),
         ("model", "yolo"),
@@ -162,13 +161,20 @@ def test_a_truncated_photo_is_an_error(photo_path, tmp_path):
         ("clustering", "dbscan"),
     ],
 )
-def test_a_bad_option_is_named(photo, name, value):
+@pytest.mark.parametrize("model", ["default", "cascade"])
+def test_a_bad_option_is_named(photo, model, name, value):
     with pytest.raises((ValueError, TypeError, OSError), match=rf"{name} .*pass"):
-        detect(photo, **{name: value})
+        detect(photo, **{"model": model, name: value})
+
+
+@pytest.mark.parametrize(("name", "value"), [("scale", 1.00001), ("max_height", 10)])
+def test_an_option_that_does_not_suit_windows_is_named(photo, name, value):
+    with pytest.raises(ValueError, match=rf"{name} .*pass"):
+        detect(photo, model="cascade", **{name: value})
 
 
 def test_a_detector_survives_pickling_and_replacing(photo):
-    detector = Detector(filter="magnitude", threshold=0.9, min_height=72)
+    detector = Detector(filter="magnitude", threshold=0.6, min_height=72)
     assert_same(pickle.loads(pickle.dumps(detector))(photo), detector(photo))
     assert_same(detector.replace(threshold=0.1)(photo), detect(photo, filter="magnitude", threshold=0.1, min_height=72))
 
@@ -183,13 +189,14 @@ def test_a_detector_keeps_its_options(photo):
         detector.threshold = 0.9
 
 
-def test_stats_count_the_windows_and_time_the_stages(photo):
-    detector = Detector(filter=pedcore.filters.Random(discard=0.75))
+@pytest.mark.parametrize("model", ["default", "cascade"])
+def test_stats_count_the_windows_and_time_the_stages(photo, model):
+    detector = Detector(model, filter=pedcore.filters.Random(discard=0.75))
     stats = detector(photo).stats
     assert stats.windows == detector.candidates(photo).total
     assert stats.kept == pytest.approx(stats.windows / 4, rel=0.02)
     assert list(stats.seconds) == ["image", "filter", "features", "scoring", "clustering"]
-    assert min(stats.seconds.values()) > 0
+    assert all(seconds > 0 for stage, seconds in stats.seconds.items() if (model, stage) != ("default", "features"))
 
 
 @pytest.mark.parametrize(("value", "works"), [("", True), ("sse9", False)])

@@ -25,7 +25,22 @@ def test_a_box_keeps_the_centres_in_it(scan, centres):
     inside = ((centres >= (50.5, 60.5)) & (centres < (150.5, 140.5))).all(axis=1)
     assert inside.any()
     np.testing.assert_array_equal(Region((50.5, 60.5, 100, 80)).keep(scan), inside)
-    assert not Region((1000, 0, 50, 50)).keep(scan).any()
+
+
+@pytest.mark.parametrize("model", ["default", "cascade"])
+def test_a_region_is_an_error_only_if_it_lies_wholly_outside(model):
+    image = np.zeros((240, 320), np.uint8)
+    for roi in (1000, 0, 50, 50), (320, 0, 50, 50), (-60, -60, 60, 500), [(-100, 50), (50, -100), (-100, -100)]:
+        with pytest.raises(ValueError, match="wholly outside the 320x240 picture"):
+            pedcore.detect(image, model=model, roi=roi)
+    for roi in (
+        (319, 0, 50, 50),
+        (-9, -9, 999, 999),
+        (0, 0, 320, 240),
+        (-50, 7, 999, 1),
+        [(-40, 50), (50, -40), (-99, -99)],
+    ):
+        assert not len(pedcore.detect(image, model=model, roi=roi))
 
 
 @given(st.integers(3, 12), st.integers(0, 1000))

@@ -188,10 +188,11 @@ class NetworkModel(Model):
         layers = [*self.layers, *(Layer(glance.name, glance.source, 1, 1, 1, None) for glance in self.glances)]
         arrays = dict(self.arrays)
         for name, _, _, weights, bias in self.glances:
-            values = np.reshape(weights, (1, -1, 1, 1)).tolist(), [bias], [1]
-            arrays |= {
-                f"{name}.{part}": np.array(each, _PARTS[part]) for part, each in zip(_PARTS, values, strict=True)
-            }
+            arrays[f"{name}.weight"] = np.array(
+                [whole_number("a glance's weight", each, -128, 127) for each in weights], np.int8
+            ).reshape(1, -1, 1, 1)
+            arrays[f"{name}.bias"] = np.array([whole_number("a glance's bias", bias, -(2**30), 2**30)], np.int32)
+            arrays[f"{name}.scale"] = np.ones(1, np.float32)
         maps = {None: -1, "image": 0} | {layer.name: index + 1 for index, layer in enumerate(layers)}
         guide = {maps[name]: maps[glance.name] for glance in self.glances for name in glance.guides}
         rows = [

@@ -1,0 +1,121 @@
+import dataclasses
+import logging
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import pedcore
+from network.reference import run
+from pedcore.boxes import overlaps
+
+MODEL = pedcore.load_model()
+
+
+def assert_same_hits(hits, expected):
+    assert len(expected.sites)
+    for ours, theirs in zip(hits[:3], expected[:3], strict=True):
+        np.testing.assert_array_equal(ours, theirs)
+
+
+@pytest.fixture(scope="module")
+def walker(photo):
+    """One person, 142 pixels tall, at (51, 22)."""
+    return photo[350:540, 280:440]
+
+
+def test_hits_are_the_decoded_cells_of_the_reference(walker):
+    maps, boxes, logits = run(MODEL, walker), [], []
+    for stride in (8, 16, 32, 64):
+        cells = maps[f"out{stride}"].astype(float)
+        centres = (np.dstack(np.indices(cells.shape[:2])[::-1]) + 0.5 + cells[..., 1:3]) * stride
+        sides = 4 * stride * np.exp(np.minimum(cells[..., 3:], 4))
+        boxes += [np.dstack([centres - sides / 2, sides]).reshape(-1, 4)]
+        logits += [cells[..., 0].ravel()]
+    boxes, logits = np.concatenate(boxes), np.concatenate(logits)
+    scan = pedcore.Detector(min_height=36).prepare(walker)
+    hits = dataclasses.replace(MODEL, glances=()).find(scan, None, -6)
+    assert len(scan.grid) == len(logits)
+    np.testing.assert_array_equal(hits.sites, np.flatnonzero(logits >= -6))
+    np.testing.assert_allclose(hits.xywh, boxes[hits.sites], atol=1e-4)
+    np.testing.assert_array_equal(hits.scores, logits[hits.sites])
+    assert (overlaps(hits.xywh, scan.grid.boxes(hits.sites)).diagonal()[hits.scores > 0] > 0.1).all()
+
+
+def test_glances_lose_only_faint_hits(photo):
+    scan = pedcore.Detector().prepare(photo)
+    hits, everything = MODEL.find(scan, None, -3), dataclasses.replace(MODEL, glances=()).find(scan, None, -3)
+    assert_same_hits(hits, everything)
+    blind = dataclasses.replace(MODEL, glances=[glance._replace(bias=-(10**7)) for glance in MODEL.glances])
+    assert not len(blind.find(scan, None, -3).sites)
+
+
+def test_results_do_not_depend_on_the_instruction_set_or_the_threads(photo, instruction_set):
+    part = photo[130:540, 200:520]
+    found = pedcore.detect(part, min_height=40, threads=3)
+    pedcore._core.cap_instruction_set(pedcore._core.instruction_sets()[-1])
+    expected = pedcore.detect(part[..., ::-1], min_height=40, threads=1)
+    assert len(expected) == 4
+    np.testing.assert_array_equal(found.xywh, expected.xywh)
+    np.testing.assert_array_equal(found.scores, expected.scores)
+
+
+@settings(max_examples=12)
+@given(st.integers(0, 999), st.sampled_from([0.002, 0.1, 0.9]), st.sampled_from([1, 4]))
+def test_a_mask_changes_no_hit(walker, seed, share, enlarged):
+    image = cv2.resize(walker, None, fx=enlarged, fy=enlarged)
+    scan = pedcore.Detector(min_height=36).prepare(image)
+    everything = MODEL.find(scan, None, -6)
+    mask = np.random.default_rng(seed).random(len(scan.grid)) < share
+    mask[everything.sites[seed % len(everything.sites)]] = True
+    assert_same_hits(MODEL.find(scan, mask, -6), everything.where(mask[everything.sites]))
+
+
+def test_a_picture_that_is_searched_in_bands_has_the_hits_of_one_that_is_not(photo):
+    tall = np.tile(photo[:512, :704], (8, 1, 1))  # The network is the same every 64 pixels, and sees under 600 away.
+    detector = pedcore.Detector(min_height=36, max_height=200, clustering=None)
+    banded, whole = detector(tall), detector(tall[:2048])
+    banded, whole = (found[found.xyxy[:, 3] < 1300] for found in (banded, whole))
+    assert len(whole) > 50
+    np.testing.assert_array_equal(banded.scores, whole.scores)
+    np.testing.assert_allclose(banded.xywh, whole.xywh, atol=1e-9)
+
+
+@pytest.mark.parametrize(("enlarged", "min_height"), [(1, None), (4, None), (3, 36), (6, 36), (12, 48), (20, None)])
+def test_a_person_who_fills_the_picture_gets_one_box_that_fits(walker, enlarged, min_height):
+    found = pedcore.detect(cv2.resize(walker, None, fx=enlarged, fy=enlarged), min_height=min_height)
+    assert len(found) == 1
+    assert overlaps(found.xywh / enlarged, np.array([[51.0, 22, 53, 142]])) > 0.75
+
+
+def test_boxes_well_outside_the_stated_heights_are_left_out(photo):
+    assert len(pedcore.detect(photo)) == 6
+    assert pedcore.detect(photo, min_height=140).xywh[:, 3].tolist() == [pytest.approx(142, abs=10)]
+    assert len(pedcore.detect(photo, max_height=90)) == 5
+
+
+@pytest.mark.parametrize("form", ["box", "polygon", "mask"])
+def test_a_region_keeps_just_the_people_centred_in_it(photo, form):
+    everyone = pedcore.detect(photo)
+    for index, (x, y) in enumerate((everyone.xywh[:, :2] + everyone.xywh[:, 2:] / 2).astype(int)):
+        mask = np.zeros(photo.shape[:2], bool)
+        mask[y - 2 : y + 3, x - 2 : x + 3] = True
+        roi = {"box": (x - 2, y - 2, 5, 5), "polygon": [(x - 9, y + 4), (x, y - 5), (x + 9, y + 4)], "mask": mask}[form]
+        np.testing.assert_allclose(pedcore.detect(photo, roi=roi).xywh, everyone.xywh[[index]], atol=0.1)
+    assert not len(pedcore.detect(photo, roi=(x + 5, y - 50, 30, 100)))
+
+
+def test_options_of_windows_are_said_to_have_no_effect(photo, caplog):
+    with caplog.at_level(logging.WARNING, "pedcore"):
+        pedcore.models.network._warn_once.cache_clear()
+        found = pedcore.detect(photo, scale=1.3, stride=16)
+    assert "scale and stride has no effect" in caplog.text
+    np.testing.assert_array_equal(found.xywh, pedcore.detect(photo).xywh)
+
+
+@pytest.mark.parametrize("shape", [(1, 100_000), (9000, 9000)])
+def test_a_search_past_the_limit_is_refused(shape):
+    with pytest.raises(ValueError, match="past the limit.*larger min_height"):
+        pedcore.detect(np.broadcast_to(np.uint8(0), shape), min_height=5)
