@@ -8,12 +8,15 @@ from contextlib import contextmanager, suppress
 from fractions import Fraction
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from importlib.resources import files
+from pathlib import Path
 
 import av
 import numpy as np
 from PIL import Image
 
 from pedcore.images.files import read_image
+from pedcore.video.reader import recorded_frames
+from pedcore.video.sources import find_sources
 
 _SCENE = read_image(files("pedcore") / "data/demo.jpg")
 
@@ -34,25 +37,48 @@ def number_of(image):
     return int((image[32, 4::8, 0] > 127) @ (1 << np.arange(12)))
 
 
-def write_video(path, images, codec="mjpeg", *, ticks=None, options=None, sound_seconds=0):
-    """Encode at 10 frames a second, or at the given tenths of a second."""
+def write_video(
+    path, images, codec="mjpeg", *, ticks=None, options=None, sound_seconds=0, rate=10, adjust=None, **fields
+):
+    """Encode at `rate`, or at the given multiples of its step.
+
+    `fields` are set on the encoder, and `adjust(stream)` may set more. The sound is a tone from 1 s to 1.5 s.
+    """
     images = list(images)
-    with av.open(str(path), "w", options=options) as container:
-        video = container.add_stream(codec, rate=10)
+    with av.open(str(path), "w", container_options=options) as container:
+        video = container.add_stream(codec, rate=rate)
         video.height, video.width = images[0].shape[:2]
-        video.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
-        video.gop_size, video.bit_rate = 50, 2_000_000
-        sound = container.add_stream("pcm_s16le", rate=8000, layout="mono") if sound_seconds else None
+        usual = {"pix_fmt": "yuvj420p" if codec == "mjpeg" else "yuv420p", "gop_size": 50, "bit_rate": 2_000_000}
+        for name, value in (usual | fields).items():
+            setattr(video.codec_context, name, value)
+        if adjust:
+            adjust(video)
+        sound_codec = {".avi": "pcm_s16le", ".mkv": "pcm_s16le", ".wmv": "wmav2"}.get(Path(path).suffix, "aac")
+        sound = container.add_stream(sound_codec, rate=8000, layout="mono", bit_rate=32000) if sound_seconds else None
         for tick, image in zip(ticks or itertools.count(), images, strict=False):
             frame = av.VideoFrame.from_ndarray(image, "rgb24")
-            frame.pts, frame.time_base = tick, Fraction(1, 10)
+            if "colorspace" in fields:
+                matrix = {1: "ITU709", 6: "ITU601"}[video.colorspace]
+                frame = frame.reformat(format=video.pix_fmt, dst_colorspace=matrix, dst_color_range=video.color_range)
+            frame.pts, frame.time_base = tick, 1 / Fraction(rate)
             container.mux(video.encode(frame))
         container.mux(video.encode())
+        for start in range(0, round(8000 * sound_seconds), 400):
+            samples = 20000 * np.sin(np.arange(start, start + 400) / 2) * (8000 <= start < 12000)
+            piece = av.AudioFrame.from_ndarray(samples[None].astype(np.int16), "s16", "mono")
+            piece.sample_rate, piece.pts = 8000, start
+            container.mux(sound.encode(piece))
         if sound is not None:
-            silence = av.AudioFrame.from_ndarray(np.zeros((1, 8000 * sound_seconds), np.int16), "s16", "mono")
-            silence.sample_rate, silence.pts = 8000, 0
-            container.mux(sound.encode(silence))
+            container.mux(sound.encode())
     return path
+
+
+def frames_of(path, **options):
+    return recorded_frames(find_sources([path])[0], **options)
+
+
+def noise(count):
+    return np.random.default_rng(0).integers(0, 256, (count, 64, 64, 3), np.uint8)
 
 
 @contextmanager

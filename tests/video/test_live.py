@@ -1,13 +1,20 @@
 """Live sources, against a camera that the test serves on loopback."""
 
+import itertools
+import os
 import threading
 import time
 from contextlib import closing
+from pathlib import Path
+from types import SimpleNamespace
 
+import av
 import pytest
+from click.testing import CliRunner
 
-from footage import Camera, number_of, numbered, serve, write_video
-from pedcore.video import reader as video
+from footage import Camera, noise, number_of, numbered, serve, write_video
+from pedcore.cli import main
+from pedcore.video import opening
 from pedcore.video.live import live_frames
 from pedcore.video.sources import find_sources
 
@@ -48,21 +55,154 @@ def test_a_wrong_address_fails_at_once():
         next(live_frames(find_sources([address])[0]))
 
 
-def test_an_address_that_serves_a_recording_is_read_whole(tmp_path):
-    data = write_video(tmp_path / "a.mp4", map(numbered, range(20)), options={"movflags": "faststart"}).read_bytes()
+def download(data, framing="length", cut=None):
+    """Serve a file, as a server does that cannot seek."""
+
+    def respond(handler):
+        handler.protocol_version = "HTTP/1.1" if framing == "chunks" else "HTTP/1.0"
+        handler.send_response(200)
+        if framing == "length":
+            handler.send_header("Content-Length", str(len(data)))
+        elif framing == "chunks":
+            handler.send_header("Transfer-Encoding", "chunked")
+        handler.end_headers()
+        handler.wfile.write(b"%x\r\n%b\r\n0\r\n\r\n" % (len(data), data) if framing == "chunks" else data[:cut])
+
+    return serve(respond)
+
+
+def numbers(frames, most=1000):
+    return [number_of(frame.image) for frame in itertools.islice(frames, most)]
+
+
+@pytest.mark.parametrize("framing", ["length", "chunks", "hang up"])
+@pytest.mark.parametrize(
+    ("name", "codec"), [("a.mp4", "libx264"), ("a.ts", "libx264"), ("a.mjpeg", "mjpeg"), ("a.mkv", "mpeg4")]
+)
+@pytest.mark.parametrize("count", [20, 600])
+def test_an_address_that_serves_a_recording_is_read_whole_and_once(tmp_path, name, codec, framing, count):
+    path = write_video(tmp_path / name, map(numbered, range(count)), codec, options={"movflags": "faststart"})
+    with download(path.read_bytes(), framing) as address, connect(f"{address}/{name}") as frames:
+        assert numbers(frames) == list(range(count))
+
+
+@pytest.mark.parametrize("codec", ["mjpeg", "libx264"])
+def test_an_index_at_the_end_needs_no_server_that_seeks(tmp_path, codec):
+    path = write_video(tmp_path / "a.mp4", noise(200), codec)
+    with download(path.read_bytes()) as address, connect(address) as frames:
+        assert len(list(frames)) == 200
+
+
+@pytest.mark.parametrize(
+    ("name", "framing"), [("a.mp4", "length"), ("a.mp4", "hang up"), ("a.ts", "length"), ("a.mkv", "length")]
+)
+def test_a_download_that_is_cut_off_raises(tmp_path, name, framing):
+    path = write_video(tmp_path / name, map(numbered, range(300)), "libx264", options={"movflags": "faststart"})
+    data = path.read_bytes()
+    with (
+        download(data, framing, cut=len(data) * 3 // 4 // 188 * 188) as address,
+        connect(address) as frames,
+        pytest.raises(OSError, match="cut or damaged"),
+    ):
+        list(frames)
+
+
+def test_a_slow_download_of_unknown_length_is_not_replayed(tmp_path):
+    data = write_video(tmp_path / "a.mjpeg", map(numbered, range(20))).read_bytes()
+    speeds = iter([0.07])
 
     def respond(handler):
         handler.send_response(200)
-        handler.send_header("Content-Length", str(len(data)))
         handler.end_headers()
-        handler.wfile.write(data)
+        pause = next(speeds, 0)
+        for picture in data.split(b"\xff\xd8")[1:]:
+            handler.wfile.write(b"\xff\xd8" + picture)
+            time.sleep(pause)
 
-    with serve(respond) as address, connect(address) as frames:
-        assert [number_of(frame.image) for frame in frames] == list(range(20))
+    with serve(respond) as address, connect(f"{address}.mjpeg") as frames:
+        seen = numbers(frames, 21)
+    assert seen == sorted(set(seen))
+    assert seen[-1] == 19
+
+
+class Playlist:
+    """An HLS stream of ten segments of 0.6 s, of which three are out at the start."""
+
+    def __init__(self, folder, lost=()):
+        options = {"hls_time": "0.6", "hls_list_size": "0"}
+        write_video(folder / "a.m3u8", map(numbered, range(120)), "mpeg2video", rate=20, options=options, gop_size=12)
+        self.folder, self.began, self.lost, self.down, self.fetched = folder, time.monotonic(), lost, False, []
+
+    def __call__(self, handler):
+        if self.down or (name := handler.path.rpartition("/")[2]) in self.lost:
+            return handler.send_error(503)
+        if name.endswith(".ts"):
+            self.fetched.append(name)
+            body = (self.folder / name).read_bytes()
+        else:
+            count = min(3 + int((time.monotonic() - self.began) / 0.6), 10)
+            lines = ["#EXTM3U", "#EXT-X-TARGETDURATION:1", *(f"#EXTINF:0.6,\na{n}.ts" for n in range(count))]
+            body = "\n".join([*lines, "#EXT-X-ENDLIST\n" * (count == 10)]).encode()
+        handler.send_response(200)
+        handler.send_header("Content-Length", str(len(body)))
+        handler.end_headers()
+        return handler.wfile.write(body)
+
+
+def test_a_live_playlist_is_played_at_its_pace_until_it_ends(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(opening, "_SILENCE", 0.4)  # under a segment
+    with serve(playlist := Playlist(tmp_path)) as address, connect(f"{address}/a.m3u8") as frames:
+        seen = []
+        for frame in frames:
+            seen.append(number_of(frame.image))
+            time.sleep(0.01)
+            assert "connection lost" not in caplog.text or seen[-1] == 119
+    assert seen == sorted(set(seen))
+    assert (seen[-1], len(seen) > 60) == (119, True)
+    assert len(set(playlist.fetched[:9])) == 9
+
+
+def test_a_finished_playlist_is_a_recording(tmp_path):
+    playlist = Playlist(tmp_path)
+    playlist.began -= 100
+    with serve(playlist) as address:
+        with connect(f"{address}/a.m3u8") as frames:
+            assert numbers(frames) == list(range(120))
+        playlist.lost = ["a4.ts"]
+        with connect(f"{address}/a.m3u8") as frames, pytest.raises(OSError, match="Failed to open segment"):
+            list(frames)
+
+
+@pytest.mark.parametrize(
+    ("platform", "opened"),
+    [("linux", ("/dev/video1", "v4l2")), ("darwin", ("1:none", "avfoundation")), ("win32", ("video=rear", "dshow"))],
+)
+def test_a_camera_is_opened_by_its_number(tmp_path, monkeypatch, platform, opened):
+    path, real_open, calls = write_video(tmp_path / "a.mjpeg", [numbered(5)]), av.open, []
+    devices = [("front", "video"), ("microphone", "audio"), ("rear", "video")]
+    devices = [SimpleNamespace(name=name, media_types=[kind]) for name, kind in devices]
+    monkeypatch.setattr(opening, "sys", SimpleNamespace(platform=platform))
+    monkeypatch.setattr(av, "enumerate_input_devices", lambda _: devices)
+    monkeypatch.setattr(av, "open", lambda name, _, kind, **__: calls.append((name, kind)) or real_open(str(path)))
+    with connect(1) as frames:
+        assert (number_of(next(frames).image), calls) == (5, [opened])
+
+
+@pytest.mark.parametrize("options", ["-o out.csv --draw drawn", "--format yolo -o out", "-o out.jsonl", ""])
+@pytest.mark.parametrize("cut", [None, 0, 2000])
+def test_no_password_reaches_a_file_or_the_screen(tmp_path, monkeypatch, caplog, options, cut):
+    data = write_video(tmp_path / "a.avi", map(numbered, range(3))).read_bytes()
+    monkeypatch.chdir(tmp_path)
+    with download(data, cut=cut and len(data) - cut) as address:
+        address = address.replace("//", "//me:s3cret@") + "?loginpas=s3cret&t=" + "s3cret" * 50
+        result = CliRunner().invoke(main, ["detect", address, *options.split()], catch_exceptions=False)
+    written = [os.fsencode(path) + (path.read_bytes() if path.is_file() else b"") for path in Path().rglob("*")]
+    assert b"s3cret" not in b"".join(written) + (result.output + caplog.text).encode()
+    assert cut is not None or "yolo" in options or result.exit_code == 0
 
 
 def test_a_silent_connection_is_given_up(monkeypatch):
-    monkeypatch.setattr(video, "_SILENCE", 0.4)
+    monkeypatch.setattr(opening, "_SILENCE", 0.4)
     camera, released = Camera(frames=10), threading.Event()
 
     def stall(handler):

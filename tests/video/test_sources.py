@@ -92,18 +92,30 @@ def test_finding_nothing_is_an_error(touch, spec):
 @pytest.mark.parametrize(
     ("address", "name"),
     [
-        ("rtsp://admin:s3@cret@127.0.0.1:554/a?channel=2", "rtsp://127.0.0.1:554/a?channel=2"),
+        ("rtsp://admin:s3@cret@127.0.0.1:554/a?channel=2", "rtsp://127.0.0.1:554/a?channel=***"),
         ("rtsp://admin:s3?cret@127.0.0.1/a", "rtsp://127.0.0.1/a"),
         ("rtsp://admin:12?c@r#et@127.0.0.1/a", "rtsp://127.0.0.1/a"),
         ("rtsp://admin:key=1@127.0.0.1/a", "rtsp://127.0.0.1/a"),
-        ("rtsp://127.0.0.1:554/user=me&password=s3@cret&n=1", "rtsp://127.0.0.1:554/user=me&password=***&n=1"),
-        ("http://127.0.0.1/a?user=me@home", "http://127.0.0.1/a?user=me@home"),
+        ("rtsp://127.0.0.1:554/user=me&password=s3@cret&n=1", "rtsp://127.0.0.1:554/user=***&password=***&n=***"),
+        ("http://127.0.0.1/a?user=me@home", "http://127.0.0.1/a?user=***"),
         ("rtsp://admin:s3/cret@127.0.0.1/a", "rtsp://127.0.0.1/a"),
-        ("http://127.0.0.1/a?user=me&pwd=s3cret&n=1", "http://127.0.0.1/a?user=me&pwd=***&n=1"),
+        ("http://127.0.0.1/a?user=me&pwd=s3cret&n=1", "http://127.0.0.1/a?user=***&pwd=***&n=***"),
+        ("http://127.0.0.1:81/a?loginuse=me&loginpas=s3;c?r=e#t", "http://127.0.0.1:81/a?loginuse=***&loginpas=***"),
+        ("http://me:s3cret@[::1]:81/a?pw=s3@cret/x", "http://[::1]:81/a?pw=***"),
+        ("http://127.0.0.1/a?s3cret", "http://127.0.0.1/a?***"),
+        ("http://127.0.0.1/a?pw=s3&cret&n=1", "http://127.0.0.1/a?pw=***&***&n=***"),
+        ("rtsp://127.0.0.1/user=me_password=s3cret_channel=1.sdp", "rtsp://127.0.0.1/user=***"),
+        ("rtsp://admin:s3cret/a", "rtsp://***"),
     ],
 )
 def test_names_hold_no_password(address, name):
     assert names(address) == [name]
+
+
+@settings(derandomize=True)
+@given(st.text("XY@:/?#&%; []", min_size=1), st.text("XY@:/?#%;= []", min_size=1))
+def test_no_letter_of_a_password_is_left(password, value):
+    assert names(f"rtsp://me:{password}@127.0.0.1:554/a?pw={value}&n=1") == ["rtsp://127.0.0.1:554/a?pw=***&n=***"]
 
 
 @pytest.mark.parametrize(

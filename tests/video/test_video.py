@@ -1,33 +1,62 @@
-"""Video files: frames, their times, and files that break off."""
+"""Video files: frames, their times, and files that are whole or not."""
+
+import os
+import signal
+import subprocess
+import sys
 
 import av
 import numpy as np
 import pytest
 
-from footage import number_of, numbered, write_video
-from pedcore.video.reader import recorded_frames
-from pedcore.video.sources import find_sources
+from footage import frames_of, noise, number_of, numbered, walker, write_video
+from pedcore.datasets.labels.frames import Video
+
+FRAGMENTS = {"movflags": "frag_keyframe+empty_moov"}
+CONTAINERS = {  # name: codec, options
+    "a.avi": ("mpeg4", {}),
+    "a.mp4": ("libx264", {}),
+    "fast.mp4": ("libx264", {"movflags": "faststart"}),
+    "fragments.mp4": ("libx264", FRAGMENTS),
+    "a.mkv": ("libx264", {}),
+    "live.mkv": ("mpeg4", {"live": "1"}),
+    "a.webm": ("libvpx", {}),
+    "a.flv": ("flv", {}),
+    "a.wmv": ("wmv2", {}),
+}
 
 
-def frames_of(path, **options):
-    return recorded_frames(find_sources([path])[0], **options)
+def packets_of(path):
+    with av.open(str(path)) as container:
+        return [(packet.pos, packet.size) for packet in container.demux(video=0) if packet.size]
+
+
+def erase(path, start, end):
+    data = bytearray(path.read_bytes())
+    data[start:end] = bytes(end - start)
+    path.write_bytes(data)
 
 
 @pytest.mark.parametrize(
-    ("name", "codec"),
-    [("a.avi", "mjpeg"), ("a.avi", "libx264"), ("a.mp4", "libx264"), ("a.mkv", "mpeg4"), ("a.ts", "libx264")],
+    ("name", "codec", "fields"),
+    [
+        *((name, codec, {"options": options}) for name, (codec, options) in CONTAINERS.items()),
+        ("a.avi", "mjpeg", {}),
+        ("a.avi", "libx264", {}),
+        ("a.avi", "mpeg4", {"max_b_frames": 2}),
+        ("a.mp4", "libsvtav1", {}),
+        ("a.mp4", "libx265", {}),
+        ("a.ts", "libx264", {}),
+        ("a.mpg", "mpeg2video", {"max_b_frames": 2}),
+        ("a.h264", "libx264", {}),
+    ],
 )
-def test_frames_come_in_order_with_their_time(tmp_path, name, codec):
-    path = write_video(tmp_path / name, map(numbered, range(20)), codec)
+def test_frames_come_in_order_with_their_time(tmp_path, name, codec, fields):
+    path = write_video(tmp_path / name, map(numbered, range(20)), codec, **fields)
     frames = list(frames_of(path))
     assert [(frame.index, number_of(frame.image)) for frame in frames] == [(n, n) for n in range(20)]
     assert [frame.time for frame in frames] == pytest.approx(np.arange(20) / 10)
     assert [number_of(frame.image) for frame in frames_of(path, every=4, start=5)] == [8, 12, 16]
-
-
-def test_frames_are_rgb(tmp_path):
-    path = write_video(tmp_path / "a.avi", [np.full((32, 32, 3), (200, 100, 0), np.uint8)])
-    assert [frame.image[0, 0].tolist() for frame in frames_of(path)] == [pytest.approx([200, 100, 0], abs=4)]
 
 
 @pytest.mark.parametrize("name", ["人 🙂.avi", "12:30 %d.avi", "caf\udce9.avi"])
@@ -37,11 +66,24 @@ def test_any_name(tmp_path, monkeypatch, name):
     assert len(list(frames_of(name))) == 3
 
 
-@pytest.mark.parametrize("name", ["a.mp4", "a.mkv"])
-def test_a_varying_rate_is_not_damage(tmp_path, name):
-    tenths = [0, 1, 2, 10, 11, 30, 31, 32]
-    path = write_video(tmp_path / name, map(numbered, range(8)), "libx264", ticks=tenths)
+def test_a_title_in_any_encoding(tmp_path):
+    path = write_video(tmp_path / "a.avi", [numbered(0)])
+    path.write_bytes(path.read_bytes().replace(b"Lavf", b"caf\xe9"))
+    assert len(list(frames_of(path))) == 1
+
+
+@pytest.mark.parametrize("name", [*CONTAINERS, "a.ts"])
+def test_a_long_pause_is_not_damage(tmp_path, name):
+    tenths, (codec, options) = [0, 1, 2, 10, 11, 300, 301, 302, 900], CONTAINERS.get(name, ("libx264", {}))
+    path = write_video(tmp_path / name, map(numbered, range(9)), codec, ticks=tenths, options=options)
     assert [frame.time for frame in frames_of(path)] == pytest.approx(np.array(tenths) / 10)
+
+
+@pytest.mark.parametrize("name", ["a.avi", "a.mp4", "fragments.mp4", "a.mkv", "a.flv", "a.wmv", "a.ts"])
+def test_sound_that_runs_on_is_not_damage(tmp_path, name):
+    codec, options = CONTAINERS.get(name, ("libx264", {}))
+    path = write_video(tmp_path / name, map(numbered, range(10)), codec, options=options, sound_seconds=15)
+    assert len(list(frames_of(path))) == 10
 
 
 def test_a_trimmed_start_is_not_damage(tmp_path):
@@ -50,29 +92,116 @@ def test_a_trimmed_start_is_not_damage(tmp_path):
     assert [number_of(frame.image) for frame in frames_of(path)] == [15, 16, 17, 18, 19]
 
 
-def test_sound_that_runs_on_is_not_damage(tmp_path):
-    path = write_video(tmp_path / "a.mkv", map(numbered, range(10)), "mpeg4", sound_seconds=4)
-    assert len(list(frames_of(path))) == 10
+@pytest.mark.parametrize("codec", ["libx264", "mpeg2video"])
+def test_a_recording_that_starts_between_key_frames_is_not_damage(tmp_path, codec):
+    path = write_video(tmp_path / "a.ts", [numbered(0)] * 30, codec, gop_size=10, max_b_frames=0)
+    path.write_bytes(path.read_bytes()[packets_of(path)[4][0] :])
+    assert 20 <= len(list(frames_of(path))) <= 26
+
+
+def test_recordings_that_were_joined_play_on(tmp_path):
+    path = write_video(tmp_path / "a.ts", map(numbered, range(4)), "libx264", ticks=[0, 1, 2, 20], sound_seconds=2)
+    path.write_bytes(path.read_bytes() * 2)
+    assert [frame.time for frame in frames_of(path)] == pytest.approx([0, 0.1, 0.2, 2, 2.1, 2.2, 2.3, 4.1], abs=0.15)
 
 
 @pytest.mark.parametrize("share", [0, 0.02, 0.5, 0.9])
-@pytest.mark.parametrize("name", ["a.avi", "a.mp4", "fast.mp4", "a.mkv"])
+@pytest.mark.parametrize("name", CONTAINERS)
 def test_a_cut_file_raises_and_is_named(tmp_path, name, share):
-    noise = np.random.default_rng(0).integers(0, 256, (30, 64, 64, 3), np.uint8)
-    path = write_video(tmp_path / name, noise, "mpeg4", options={"movflags": "faststart"} if "fast" in name else {})
+    codec, options = CONTAINERS[name]
+    path = write_video(tmp_path / name, noise(30), codec, options=options, gop_size=10)
     path.write_bytes(path.read_bytes()[: int(path.stat().st_size * share)])
-    with pytest.raises(OSError, match=name):
+    with pytest.raises(OSError, match=f"{name}.*cut or damaged|cut or damaged.*{name}"):
         list(frames_of(path))
 
 
-@pytest.mark.parametrize("name", ["a.avi", "a.mp4", "a.mkv"])
-@pytest.mark.parametrize("lost", [slice(15, 18), slice(22, 30)])
-def test_frames_lost_inside_a_whole_file_raise(tmp_path, name, lost):
-    path = write_video(tmp_path / name, map(numbered, range(30)))
-    with av.open(str(path)) as container:
-        packets = [(packet.pos, packet.size) for packet in container.demux() if packet.size][lost]
-    data, start, end = bytearray(path.read_bytes()), packets[0][0], sum(packets[-1])
-    data[start:end] = bytes(end - start)
-    path.write_bytes(data)
+@pytest.mark.parametrize("name", ["a.avi", "fast.mp4", "fragments.mp4", "a.mkv", "a.flv", "a.wmv"])
+def test_a_cut_between_two_frames_raises(tmp_path, name):
+    codec, options = CONTAINERS[name]
+    path = write_video(tmp_path / name, map(numbered, range(200)), codec, options=options)
+    path.write_bytes(path.read_bytes()[: packets_of(path)[120][0] - 8 * (name == "a.avi")])
     with pytest.raises(OSError, match="cut or damaged"):
         list(frames_of(path))
+
+
+@pytest.mark.parametrize("threads", [1, 4])
+@pytest.mark.parametrize("name", [*CONTAINERS, "a.ts", "a.h264"])
+def test_a_zeroed_block_raises(tmp_path, name, threads):
+    codec, options = CONTAINERS.get(name, ("libx264", {}))
+    path = write_video(tmp_path / name, map(walker, range(30)), codec, options=options, gop_size=10)
+    erase(path, path.stat().st_size * 2 // 5, path.stat().st_size * 3 // 5)
+    with pytest.raises(OSError, match="cut or damaged"):
+        list(frames_of(path, threads=threads))
+
+
+def test_lost_transport_packets_raise_though_the_decoder_is_content(tmp_path):
+    path = write_video(tmp_path / "a.ts", map(walker, range(30)), "libx265")
+    start = packets_of(path)[13][0]
+    path.write_bytes(path.read_bytes()[:start] + path.read_bytes()[start + 188 * 3 :])
+    with pytest.raises(OSError, match="packets are missing"):
+        list(frames_of(path))
+
+
+def test_the_frames_after_damage_still_come(tmp_path):
+    path = write_video(tmp_path / "a.mp4", map(numbered, range(30)))
+    packets, numbers = packets_of(path), []
+    erase(path, packets[15][0], packets[18][0])
+    with pytest.raises(OSError, match="27 frames read"):
+        numbers.extend(number_of(frame.image) for frame in frames_of(path))
+    assert numbers == [*range(15), *range(18, 30)]
+
+
+def test_a_lost_fragment_header_raises(tmp_path):
+    path = write_video(tmp_path / "a.mp4", map(numbered, range(100)), "mpeg4", options=FRAGMENTS, gop_size=10)
+    start = sum(packets_of(path)[19])
+    erase(path, start, start + 16)
+    with pytest.raises(OSError, match=r"a fragment cannot be read.*20 frames"):
+        list(frames_of(path))
+
+
+def test_damage_in_one_video_is_not_blamed_on_another(tmp_path):
+    whole = frames_of(write_video(tmp_path / "a.h264", noise(30), "libx264"), threads=4)
+    broken = write_video(tmp_path / "b.h264", map(walker, range(30)), "libx264")
+    erase(broken, broken.stat().st_size // 2, broken.stat().st_size // 2 + 500)
+    next(whole)
+    with pytest.raises(OSError, match=r"b\.h264"):
+        list(frames_of(broken, threads=4))
+    assert len(list(whole)) == 29
+
+
+def test_files_without_a_video_say_so(tmp_path):
+    with av.open(str(tmp_path / "a.mp4"), "w") as container:
+        sound, silence = container.add_stream("aac", 8000), av.AudioFrame("fltp", "stereo", 1024)
+        silence.rate = 8000
+        for plane in silence.planes:
+            plane.update(bytes(plane.buffer_size))
+        container.mux([*sound.encode(silence), *sound.encode()])
+    with pytest.raises(OSError, match="Holds no video"):
+        list(frames_of(tmp_path / "a.mp4"))
+    with pytest.raises(FileNotFoundError, match=r"b\.mp4"):
+        list(frames_of(tmp_path / "b.mp4"))
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_data_set_reads_on_in_both_halves_of_a_fork(tmp_path):
+    images = [np.vstack([numbered(n), np.tile(grain[:, :48], (1, 2, 1))]) for n, grain in enumerate(noise(60))]
+    video = Video(write_video(tmp_path / "a.mp4", images, "libx264"))
+    assert (video.count(), number_of(video.read(3))) == (60, 3)
+    if (child := os.fork()) == 0:
+        try:
+            signal.alarm(10)
+            os._exit(int([number_of(video.read(n)) for n in (50, 2)] != [50, 2]))
+        finally:
+            os._exit(2)
+    assert os.waitpid(child, 0)[1] == 0
+    assert [number_of(video.read(n)) for n in (4, 4, 59)] == [4, 4, 59]
+
+
+def test_without_pyav_the_error_gives_the_command(tmp_path):
+    path = write_video(tmp_path / "a.avi", [numbered(0)])
+    program = "import sys; sys.modules['av'] = None; import pedcore.cli; pedcore.cli.main()"
+    run = subprocess.run([sys.executable, "-c", program, "detect", path], capture_output=True, text=True)
+    assert run.returncode
+    assert 'pip install ".[video]"' in run.stderr
+    assert "Traceback" not in run.stderr

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import logging
 import re
+from collections import deque
 from pathlib import Path
 from types import SimpleNamespace
+from typing import Any
 
 from pedcore.video.ffmpeg import av
 
 # Whole files draw other complaints, so only these count.
 _LOSS = re.compile(
-    "ended prematurely|ends prematurely|partial file|invalid as first byte|exceeds containing master|Packet mismatch"
-    "|CRC mismatch|asf bad header|Failed to open segment|PES packet size mismatch|EOI missing"
+    "ended prematurely|invalid as first byte|exceeds containing master|Packet mismatch"
+    "|CRC mismatch|asf bad header|incomplete packet|Failed to open segment|PES packet size mismatch|EOI missing"
 )
 _UNKNOWN_COUNT = 2**30  # or more, in an AVI that was written to a pipe
 
@@ -42,6 +44,7 @@ class Damage:
     def __init__(self) -> None:
         self.cause: str | None = None
         self._packets = self._bytes = 0
+        self._recent: deque[av.Packet[Any]] = deque(maxlen=3)
         self._seconds = self._longest_step = 0.0
 
     def note(self, cause: str) -> None:
@@ -50,15 +53,19 @@ class Damage:
     def read_log(self, log: list[tuple[int, str, str]]) -> None:
         overread = False  # many whole JPEG frames lack their end mark, or only it
         for _, name, message in log:
-            # A transport stream also flags the joint between two whole recordings.
-            if message.startswith("Packet corrupt") and name not in ("mpegts", "hls"):
+            if message.startswith("Packet corrupt") and name not in ("mpegts", "hls"):  # for those, see `count`
                 self.note("a packet is incomplete")
             overread |= message.startswith("overread")
             if (loss := _LOSS.search(message)) and (overread or loss[0] != "EOI missing"):
                 self.note(f'FFmpeg says "{loss[0]}"')  # and no more, as the rest may be an address
 
-    def count(self, packet: av.Packet[av.stream.Stream]) -> None:
+    def count(self, packet: av.Packet[Any]) -> None:
         """Take in a packet of any stream."""
+        if packet.stream.type == "video":
+            # A transport stream also flags the joint between two whole recordings, but a key frame follows that.
+            self._recent.append(packet)
+            if len(self._recent) == 3 and self._recent[0].is_corrupt and not any(p.is_keyframe for p in self._recent):
+                self.note("packets are missing")
         self._packets += 1
         self._bytes = max(self._bytes, (packet.pos or 0) + packet.size)
         if packet.pts is not None:
@@ -78,9 +85,11 @@ class Damage:
             self.note("a fragment cannot be read")
         duration = container.duration
         if kind == "asf" and container.name.startswith("file:"):  # FFmpeg hides it if it sees that the file is cut
-            with Path(container.name[5:]).open("rb") as file:
-                with av.open(SimpleNamespace(read=file.read), "r", "asf", metadata_errors="ignore") as unsized:
-                    duration = unsized.duration
+            with (
+                Path(container.name[5:]).open("rb") as file,
+                av.open(SimpleNamespace(read=file.read), "r", "asf", metadata_errors="ignore") as unsized,
+            ):
+                duration = unsized.duration
         if (
             kind in ("asf", "flv")
             and (stated := (duration or 0) / av.time_base) > self._seconds + self._longest_step + 0.2

@@ -8,10 +8,11 @@ from typing import Any
 try:
     import av
 except ImportError as error:
-    raise ImportError(f'video needs PyAV ({error}). Install it with: pip install "av>=17.1"') from error
+    raise ImportError(f'video needs PyAV ({error}). Install the extra with: pip install ".[video]"') from error
 
-__all__ = ["Clock", "av", "filter_chain", "reformat"]
+__all__ = ["FULL_RANGE", "Clock", "av", "filter_chain", "reformat"]
 
+FULL_RANGE = av.video.reformatter.ColorRange.JPEG
 _thread = threading.local()
 
 
@@ -52,5 +53,7 @@ def filter_chain(frame: av.VideoFrame | av.AudioFrame, name: str, options: str |
 
 def reformat(frame: av.VideoFrame, **options: Any) -> av.VideoFrame:
     """Convert a frame with this thread's scaler, which keeps its tables from one to the next."""
-    scaler = vars(_thread).setdefault("scaler", av.video.reformatter.VideoReformatter())
+    scaler: av.video.reformatter.VideoReformatter = vars(_thread).setdefault(
+        "scaler", av.video.reformatter.VideoReformatter()
+    )
     return scaler.reformat(frame, threads=1, **options)

@@ -43,15 +43,14 @@ def live_frames(source: Source, every: int = 1, threads: int | None = None) -> G
 
 
 def _states_its_end(capture: Capture) -> bool:
-    container = capture.container
-    if container.format.name in _PLAYLISTS:
+    if capture.format in _PLAYLISTS:  # whose size is that of the list
         return capture.count > 1
-    return container.name.startswith("http") and (container.size or 0) > 0 or capture.count > 0
+    return capture.count > 0 or (capture.container.size or 0) > 0
 
 
 def _is_download(capture: Capture) -> bool:
     """Tell whether this may be a file from a server that does not state its length."""
-    return capture.container.name.startswith("http") and capture.container.format.name not in ("mpjpeg", *_PLAYLISTS)
+    return capture.source.location.lower().startswith("http") and capture.format not in ("mpjpeg", *_PLAYLISTS)
 
 
 def _comes_at_once(capture: Capture) -> bool:
@@ -104,8 +103,8 @@ class _Receiver(threading.Thread):
         capture, due, shown = self._capture, time.monotonic(), 0.0
         capture.packets = self._unseen(capture.packets)
         for frame in capture:
-            if capture.container.format.name in _PLAYLISTS:  # seconds of it come at once, so play it as a player does
-                due, shown = due + min(frame.time - shown, 1), frame.time
+            if capture.format in _PLAYLISTS:  # seconds of it come at once, so play it as a player does
+                due, shown = due + min((frame.time or 0) - shown, 1), frame.time or 0
                 self.stopping.wait(due - time.monotonic())
             if self.stopping.is_set():
                 return
@@ -124,7 +123,7 @@ class _Receiver(threading.Thread):
                 if mark == self._first:
                     self.stopping.set()
                 self._first = mark
-            if self._capture.container.format.name in _PLAYLISTS:
+            if self._capture.format in _PLAYLISTS:
                 if mark in self._seen:
                     continue
                 self._seen.append(mark)
@@ -137,7 +136,7 @@ class _Receiver(threading.Thread):
         while not self.stopping.wait(wait):
             with suppress(OSError):
                 self._capture = Capture(self._source, self._threads)
-                if not _states_its_end(self._capture):
+                if not (self._capture.format in _PLAYLISTS and _states_its_end(self._capture)):
                     return True
                 self._capture.close()  # the broadcast is over, and its recording has taken its place
                 break

@@ -5,23 +5,20 @@ from __future__ import annotations
 import errno
 import itertools
 import struct
-import sys
 from collections import deque
 from collections.abc import Generator, Iterator
 from contextlib import closing
 from fractions import Fraction
-from pathlib import Path
 from typing import Any
 
 from pedcore._checks import MAX_PIXELS, thread_count
 from pedcore.video.damage import Damage, concealments
 from pedcore.video.ffmpeg import Clock, av
 from pedcore.video.frame import Frame
+from pedcore.video.opening import open_container
 from pedcore.video.picture import VideoPicture
 from pedcore.video.sources import Source
 
-_SILENCE = 5.0  # seconds until a connection counts as lost
-_LONGEST_SEGMENT = 60.0
 _MOST_THREADS = 8  # each holds frames of its own
 _MOST_STRETCH = 8
 
@@ -35,12 +32,14 @@ class Capture:
         The stated frames a second.
     count : int
         The stated number of frames, or 0. Some containers only estimate it.
+    format : str
+        FFmpeg's name for the container.
     packets : iterator
         What is yet to be decoded.
     """
 
     def __init__(self, source: Source, threads: int | None = None) -> None:
-        self._source, self._damage, self.clock = source, Damage(), Clock()
+        self.source, self._damage, self.clock = source, Damage(), Clock()
         with av.logging.Capture() as log:
             self.container = open_container(source)
         self._damage.read_log(log)
@@ -53,7 +52,9 @@ class Capture:
         self._decoder.thread_type, self._decoder.thread_count = "AUTO", min(thread_count(threads), _MOST_THREADS)
         self._decoder.options = {"max_pixels": str(MAX_PIXELS)}
         self.rate = next((r for r in (video.guessed_rate, video.average_rate) if r and r <= 1000), Fraction(25))
-        self.count = round((self.container.duration or 0) / av.time_base * (video.average_rate or self.rate))
+        self.format = self.container.format.name.partition(",")[0]
+        estimate = round((self.container.duration or 0) / av.time_base * (video.average_rate or self.rate))
+        self.count = video.frames if self.format == "mov" else estimate  # an MP4's duration grows with its fragments
         self.packets: Iterator[av.Packet[Any]] = self._demux()
 
     def close(self) -> None:
@@ -61,34 +62,34 @@ class Capture:
         self.container.close()
 
     def __iter__(self) -> Generator[Frame]:
-        video, decoder, index = self._video, self._decoder, -1
+        video, decoder, index, tick = self._video, self._decoder, -1, float(self._video.time_base or 0)
         # The container's pixel shape overrules the codec's, which may change on the way.
         stated = video.sample_aspect_ratio if video.sample_aspect_ratio != decoder.sample_aspect_ratio else None
-        shape, turn, rotation, step = Fraction(1), (1, 0, 0, 1), None, float(1 / self.rate)
+        shape, turn, rotation, step = 1.0, (1, 0, 0, 1), None, float(1 / self.rate)
         for index, frame in enumerate(self._decode()):
             if index == 0 or (frame.width, frame.height) == (decoder.width, decoder.height):
-                shape = stated or decoder.sample_aspect_ratio or Fraction(1)
-                shape = shape if 1 / _MOST_STRETCH <= shape <= _MOST_STRETCH else Fraction(1)
+                shape = float(stated or decoder.sample_aspect_ratio or 1)
+                shape = shape if 1 / _MOST_STRETCH <= shape <= _MOST_STRETCH else 1
             if frame.rotation != rotation:  # seldom, since `side_data` leaves its frame to the garbage collector
                 rotation, matrix = frame.rotation, frame.side_data.get("DISPLAYMATRIX")
                 turn = struct.unpack_from("2i4x2i", bytes(matrix)) if matrix else turn
-            stamp = frame.dts if self.container.format.name == "avi" else frame.pts  # an AVI has no other
-            time = self.clock.time(None if stamp is None else float(stamp * video.time_base), step)
-            yield Frame(index, round(time, 6), self._source.name, picture=VideoPicture(frame, shape, turn))
+            stamp = frame.dts if self.format == "avi" else frame.pts  # an AVI has no other
+            time = self.clock.time(None if stamp is None else stamp * tick, step)
+            yield Frame(index, round(time, 6), self.source.name, picture=VideoPicture(frame, shape, turn))
         if self._damage.cause or index < 0:
             cause = self._damage.cause or "no frame can be decoded"
-            raise OSError(f"{self._source.name}: the video is cut or damaged ({cause}); {index + 1} frames read")
+            raise OSError(f"{self.source.name}: the video is cut or damaged ({cause}); {index + 1} frames read")
 
     def recording(self, every: int = 1, start: int = 0) -> Generator[Frame]:
         """Yield frames 0, `every`, ... but for those before `start`, and close.
 
         The others are decoded and dropped, since seeking is not exact in every format.
         """
-        before = concealments.count
+        before, again = concealments.count, self._decoder.thread_count > 1 and (self.container.size or 0) > 0
         with closing(self):
             yield from (frame for frame in self if frame.index >= start and frame.index % every == 0)
-        if concealments.count > before:  # perhaps in another video: only a lone thread flags every such frame
-            with closing(Capture(self._source, threads=1)) as alone:
+        if again and concealments.count > before:  # perhaps in another video: only a lone thread flags every such frame
+            with closing(Capture(self.source, threads=1)) as alone:
                 deque(alone, maxlen=0)
 
     def _demux(self) -> Generator[av.Packet[Any]]:
@@ -105,9 +106,11 @@ class Capture:
                     if packet.stream is self._video:
                         count += 1
                         yield packet
-            self._damage.check_end(self.container, self._video, count)
         except av.FFmpegError as error:
-            self._damage.note(f"reading failed: {error.strerror}")
+            # A server that states no length ends by hanging up.
+            if error.errno != errno.EIO or (self.container.size or 0) > 0:
+                self._damage.note(f"reading failed: {error.strerror}")
+        self._damage.check_end(self.container, self._video, count)
 
     def _decode(self) -> Generator[av.VideoFrame]:
         joined_late = None  # a recording that starts between key frames has nothing to show at first
@@ -132,34 +135,3 @@ class Capture:
 def recorded_frames(source: Source, every: int = 1, start: int = 0, threads: int | None = None) -> Generator[Frame]:
     """Open a video file and yield its `Capture.recording`."""
     yield from Capture(source, threads).recording(every, start)
-
-
-def open_container(source: Source) -> av.container.InputContainer:
-    """Open a video file, camera or stream, or raise an OSError that names it and quotes no password."""
-    location, kind, options, timeout = source.location, None, {}, None
-    try:
-        if source.kind == "video":
-            location = f"file:{Path(location).absolute()}"  # or FFmpeg takes "12:30.avi" for an address
-        elif "://" in location:
-            scheme, _, rest = location.partition("://")
-            location = f"{scheme.lower()}://{rest}"
-            options = {"rw_timeout": str(round(_SILENCE * 1e6))}
-            timeout = (4 * _SILENCE, _LONGEST_SEGMENT)  # a playlist is silent between its segments
-            if location.startswith("rtsp"):
-                options = {"timeout": options["rw_timeout"], "rtsp_flags": "prefer_tcp", "allowed_media_types": "video"}
-                timeout = (4 * _SILENCE, _SILENCE)
-        elif sys.platform == "win32":
-            names = [d.name for d in av.enumerate_input_devices("dshow") if "video" in d.media_types]
-            location, kind = f"video={dict(enumerate(names)).get(int(location))}", "dshow"
-        elif sys.platform == "darwin":
-            location, kind, options = f"{location}:none", "avfoundation", {"framerate": "30"}
-        else:
-            location, kind = f"/dev/video{int(location)}" if location.isdecimal() else location, "v4l2"
-        return av.open(location, "r", kind, container_options=options, metadata_errors="ignore", timeout=timeout)
-    except av.FFmpegError as error:
-        code, why = (error.errno or 0), error.strerror
-    if source.kind != "video":
-        code, why = errno.EIO, f"Cannot connect: {why}"
-    elif code not in (errno.ENOENT, errno.EACCES, errno.EISDIR, errno.ELOOP):
-        code, why = errno.EIO, f"Not a video that can be read; it may be cut or damaged ({why})"
-    raise OSError(code, why, source.name)  # out here, so that it does not carry PyAV's, which has the address

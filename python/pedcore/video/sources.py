@@ -28,7 +28,8 @@ _MEDIA_SUFFIXES = IMAGE_SUFFIXES | VIDEO_SUFFIXES
 _VIDEO_PREFIX = re.compile(rb"\x1a\x45\xdf\xa3|RIFF....AVI|....(ftyp|moov|wide|mdat)", re.DOTALL)  # Matroska, AVI, MP4
 _ADDRESS = re.compile(r"[a-z][a-z0-9+]+://", re.IGNORECASE)
 _MISTYPED_ADDRESS = re.compile(r"[\s\"']*[\w+.-]{2,}:(/|.*@)")  # two letters at least, unlike a drive
-_SECRET_FIELD = re.compile(r"((?:pass|pwd|token|key|auth|sig|secret|credential)[\w-]*=)[^&;]*", re.IGNORECASE)
+# The longest end that is a host, a port and a path, and has "@" only in the values of fields.
+_AFTER_PASSWORD = re.compile(r"(?:.*?@)??((?:[^:/?@=\[]*|\[[^@]*\])(?::\d*)?(?:[/?][^=@]*(?:=.*)?)?)", re.DOTALL)
 
 
 class Source(NamedTuple):
@@ -101,13 +102,10 @@ def _resolve(spec: str | int | os.PathLike[str]) -> list[Source]:
 
 
 def _without_secrets(address: str) -> str:
-    """Drop the user and password, which people type with "/", "?" and "@" unescaped, and mask secret fields."""
+    """Drop the user and password, which people type with "/", "?" and "@" unescaped, and mask every field's value."""
     scheme, _, rest = address.partition("://")
-    authority = re.split("[/?]", rest)[0]
-    path = _SECRET_FIELD.sub(lambda field: "*" * len(field[0]), rest[len(authority) :])
-    if ":" not in authority:
-        path = path.partition("?")[0]  # no password has begun, so an "@" in the query is the query's
-    return f"{scheme}://" + _SECRET_FIELD.sub(r"\1***", rest[(authority + path).rfind("@") + 1 :])
+    parts = _AFTER_PASSWORD.fullmatch(rest)
+    return f"{scheme}://" + (re.sub(r"(=|[?&](?![^=&]*=))[^&]*", r"\1***", parts[1]) if parts else "***")
 
 
 def _media_in(path: Path) -> list[Path]:

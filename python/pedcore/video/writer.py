@@ -6,14 +6,17 @@ from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing, suppress
 from fractions import Fraction
 from pathlib import Path
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
-from pedcore.video.ffmpeg import Clock, av, filter_chain, reformat
+from pedcore._checks import thread_count
+from pedcore.video.ffmpeg import FULL_RANGE, Clock, av, filter_chain, reformat
 from pedcore.video.frame import Frame
-from pedcore.video.reader import Capture, open_container
+from pedcore.video.opening import open_container
+from pedcore.video.reader import Capture
 from pedcore.video.sources import WRITABLE_VIDEO_SUFFIXES, Source
 
 _H264 = "libx264", {"preset": "veryfast", "crf": "20", "bf": "0"}, "aac"  # B-frames would muddle uneven timing
@@ -22,7 +25,8 @@ _CODECS = {
     ".avi": ("mjpeg", {"qmin": "3", "qmax": "3"}, "pcm_s16le"),
 }
 _PHOTO_RATE, _LIVE_RATE, _SAMPLE_RATE, _TICKS = 10, 30, 48_000, 90_000
-_LIMITED_RANGE, _FULL_RANGE, _BT601 = 1, 2, 6
+_LONGEST_SILENCE = 600  # seconds of a gap in the sound that are filled; a longer one is left open
+_LIMITED_RANGE, _BT601 = 1, 6  # as FFmpeg numbers them
 
 
 class VideoWriter:
@@ -32,8 +36,8 @@ class VideoWriter:
     of the source's frames each stands for. `close` leaves a file that plays, even after an interrupted `write`.
     """
 
-    def __init__(self, path: Path, source: Source | None = None, every: int = 1) -> None:
-        self._path, self._source, self._every = path, source, every
+    def __init__(self, path: Path, source: Source | None = None, every: int = 1, threads: int | None = None) -> None:
+        self._path, self._source, self._every, self._threads = path, source, every, thread_count(threads)
         self._stack = ExitStack()
         self._video: av.VideoStream | None = None
         self._sound: Iterator[tuple[float, int]] = iter(())
@@ -71,32 +75,28 @@ class VideoWriter:
 
     def _open(self, width: int, height: int, first: Frame) -> av.VideoStream:
         source, suffix, self._start = self._source, self._path.suffix.lower(), first.time or 0.0
-        rate, origin = Fraction(_PHOTO_RATE) if first.time is None else Fraction(_LIVE_RATE, self._every), 0.0
+        rate = Fraction(_PHOTO_RATE) if first.time is None else Fraction(_LIVE_RATE, self._every)
+        origin, track = 0.0, None
         # A camera gets no second connection, which it might refuse.
-        if source and (
-            source.kind == "video" or source.location.partition("?")[0].endswith((*WRITABLE_VIDEO_SUFFIXES,))
-        ):
+        if source and (source.kind == "video" or Path(source.name.partition("?")[0]).suffix in WRITABLE_VIDEO_SUFFIXES):
             with closing(Capture(source, threads=1)) as capture:
                 next(iter(capture))
                 rate, origin = (capture.rate / self._every).limit_denominator(10_000), capture.clock.origin or 0.0
-            heard = self._stack.enter_context(open_container(source))
-        else:
-            heard = None
+            track = self._stack.enter_context(open_container(source)).streams.best("audio")
         self._base = 1 / rate if suffix == ".avi" or first.time is None else Fraction(1, _TICKS)
         self._duration = round(1 / rate / self._base)
         self._path.parent.mkdir(parents=True, exist_ok=True)
         flags = {"movflags": "faststart", "fflags": "bitexact"}
         self._output = self._stack.enter_context(av.open(str(self._path.absolute()), "w", container_options=flags))
         codec, options, sound_codec = _CODECS.get(suffix, _H264)
-        video = self._output.add_stream(codec, rate, options, width=width, height=height, time_base=self._base)
-        assert isinstance(video, av.VideoStream)
+        video = cast(av.VideoStream, self._output.add_stream(codec, rate, options, width=width, height=height))
         video.codec_context.time_base, video.codec_context.thread_type = self._base, "AUTO"
-        video.colorspace, video.color_range = _BT601, _FULL_RANGE if codec == "mjpeg" else _LIMITED_RANGE
-        if heard and (track := heard.streams.best("audio")) and track.codec_context and track.channels:
-            sound = self._output.add_stream(
-                sound_codec, _SAMPLE_RATE, layout="stereo" if track.channels > 1 else "mono"
-            )
-            self._sound = self._stack.enter_context(closing(self._recode(heard, track, sound, origin + self._start)))
+        video.colorspace, video.color_range = _BT601, FULL_RANGE if codec == "mjpeg" else _LIMITED_RANGE
+        video.thread_count = self._threads
+        if isinstance(track, av.AudioStream) and track.codec_context and track.channels:
+            layout = "stereo" if track.channels > 1 else "mono"
+            sound = cast(av.AudioStream, self._output.add_stream(sound_codec, _SAMPLE_RATE, layout=layout))
+            self._sound = self._stack.enter_context(closing(self._recode(track, sound, origin + self._start)))
         self._video = video
         return video
 
@@ -105,30 +105,30 @@ class VideoWriter:
             packet.duration = self._duration
             self._output.mux(packet)
 
-    def _recode(
-        self, heard: av.container.InputContainer, track: av.AudioStream, sound: av.AudioStream, origin: float
-    ) -> Generator[tuple[float, int]]:
+    def _recode(self, track: av.AudioStream, sound: av.AudioStream, origin: float) -> Generator[tuple[float, int]]:
         """Copy sound bit by bit, and yield how far it has come: in seconds, and in the source's pictures."""
         clock, pictures, step, written, like = Clock(origin), 0, 0.0, 0, None
-        for packet in _readable(heard):
+        for packet in _readable(track):
             pictures += packet.stream.type == "video" and packet.size > 0 and not packet.is_discard
-            frames = []
+            frames: list[av.AudioFrame] = []
             with suppress(av.FFmpegError):  # a gap in the sound, which is filled with silence
                 frames = track.decode(packet) if packet.stream is track else []
             for frame in frames:
                 time, step = clock.time(frame.time, step), frame.samples / frame.rate
+                if time - written / _SAMPLE_RATE > _LONGEST_SILENCE:
+                    written, like = round(time * _SAMPLE_RATE), None
                 if like != (like := (frame.format.name, frame.layout.name, frame.rate)):
                     target = f"{_SAMPLE_RATE}:async=1:first_pts=0:osf=flt:ochl={sound.layout.name}"
                     graph, since = filter_chain(frame, "aresample", target), written / _SAMPLE_RATE
                 frame.pts, frame.time_base = round((time - since) * frame.rate), Fraction(1, frame.rate)
                 graph.push(frame)
                 with suppress(BlockingIOError):
-                    while out := graph.pull():
-                        out.pts, written = written, written + out.samples
-                        self._output.mux(sound.encode(out))
+                    while isinstance(resampled := graph.pull(), av.AudioFrame):
+                        resampled.pts, written = written, written + resampled.samples
+                        self._output.mux(sound.encode(resampled))
             yield written / _SAMPLE_RATE, pictures
 
 
-def _readable(container: av.container.InputContainer) -> Iterator[av.Packet]:
+def _readable(track: av.AudioStream) -> Iterator[av.Packet[Any]]:
     with suppress(av.FFmpegError):  # the reader reports damage
-        yield from container.demux()
+        yield from cast(av.container.InputContainer, track.container).demux()

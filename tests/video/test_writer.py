@@ -1,0 +1,133 @@
+"""Written videos keep their source's timing and sound, and play."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+from contextlib import closing
+from fractions import Fraction
+
+import av
+import cv2
+import numpy as np
+import pytest
+
+from footage import frames_of, number_of, numbered, walker, write_video
+from pedcore.video.frame import Frame
+from pedcore.video.sources import WRITABLE_VIDEO_SUFFIXES, find_sources
+from pedcore.video.writer import VideoWriter
+
+every_container = pytest.mark.parametrize("suffix", sorted(WRITABLE_VIDEO_SUFFIXES))
+
+
+def copy(source, target, every=1, stop=None):
+    with closing(VideoWriter(target, find_sources([source])[0], every)) as writer:
+        for frame in frames_of(source, every=every):
+            if frame.index == stop:
+                raise KeyboardInterrupt
+            writer.write(frame.image, frame)
+    return target
+
+
+def heard(path):
+    """Return the seconds after the first picture at which the tone starts, it stops, and the sound ends."""
+    with av.open(str(path)) as container:
+        origin = next(container.decode(video=0)).time
+    with av.open(str(path)) as container:
+        frames = list(container.decode(audio=0))
+    samples = np.abs(np.concatenate([frame.to_ndarray()[0] for frame in frames]).astype(float))
+    loud = np.flatnonzero(samples > samples.max() / 2)
+    return (np.array([loud[0], loud[-1], len(samples)]) / frames[0].rate + frames[0].time - origin).tolist()
+
+
+@every_container
+def test_uneven_timing_and_sound_are_kept(tmp_path, suffix):
+    tenths = [3, 4, 5, 13, 14, 30, 31]
+    source = write_video(tmp_path / "in.mkv", map(numbered, range(7)), "libx264", ticks=tenths, sound_seconds=4)
+    frames = list(frames_of(out := copy(source, tmp_path / f"new/out{suffix}")))
+    assert [number_of(frame.image) for frame in frames] == list(range(7))
+    assert [frame.time for frame in frames] == pytest.approx(np.array(tenths) / 10 - 0.3, abs=0.002)
+    assert heard(out) == pytest.approx([0.7, 1.2, 3.7], abs=0.04)
+
+
+@every_container
+@pytest.mark.parametrize(
+    ("rate", "every"), [(Fraction(120037, 1000), 1), (Fraction(30000, 1001), 4), (Fraction(1, 2), 1)]
+)
+def test_any_rate_keeps_its_length(tmp_path, suffix, rate, every):
+    source = write_video(tmp_path / "in.mp4", map(numbered, range(24)), "libx264", rate=rate)
+    out = copy(source, tmp_path / f"out{suffix}", every)
+    assert [number_of(frame.image) for frame in frames_of(out)] == list(range(0, 24, every))
+    with av.open(str(out)) as container:
+        assert container.duration / 1e6 == pytest.approx(float(24 / rate), abs=0.003)
+
+
+def test_the_sound_of_joined_recordings_stays_with_the_picture(tmp_path):
+    source = write_video(tmp_path / "in.ts", [numbered(0)] * 20, "mpeg2video", sound_seconds=2)
+    once = heard(source)
+    source.write_bytes(source.read_bytes() * 2)
+    assert heard(copy(source, tmp_path / "out.mp4"))[:2] == pytest.approx([once[0], once[1] + 2], abs=0.25)
+
+
+@every_container
+def test_an_interrupted_video_plays_and_its_sound_stops_too(tmp_path, suffix):
+    source = write_video(tmp_path / "in.mp4", map(numbered, range(100)), "libx264", sound_seconds=10)
+    with pytest.raises(KeyboardInterrupt):
+        copy(source, out := tmp_path / f"out{suffix}", stop=20)
+    assert [number_of(frame.image) for frame in frames_of(out)] == list(range(20))
+    assert 2 <= heard(out)[2] < 2.5
+
+
+@every_container
+def test_photos_of_any_size_keep_their_colours(tmp_path, suffix):
+    colour = np.full((51, 77, 3), (200, 40, 90), np.uint8)
+    with closing(VideoWriter(out := tmp_path / f"12:30 caf\udce9 %d{suffix}")) as writer:
+        for pixels in colour, np.full((200, 100), 30, np.uint8), colour[::-2, ::2]:
+            writer.write(pixels, Frame(7, None, "photo"))
+    assert [frame.time for frame in frames_of(out)] == pytest.approx([0, 0.1, 0.2])
+    video = cv2.VideoCapture(str(out.rename(tmp_path / f"a{suffix}")))
+    whole, tall, small = (video.read()[1][..., ::-1].astype(int) for _ in range(3))
+    assert whole.shape == tall.shape == (52, 78, 3)
+    assert max(np.abs(whole - colour[0, 0]).max(), np.abs(small[26, 39] - colour[0, 0]).max()) <= 5
+    assert [tall[26, 5].mean(), tall[26, 39].mean()] == pytest.approx([0, 30], abs=4)
+
+
+@every_container
+def test_no_metadata_is_copied(tmp_path, suffix):
+    def label(stream):
+        stream.container.metadata.update(location="+48.8577+002.2950/", title="Hideout")
+        stream.metadata["handler_name"] = "Hideout"
+
+    source = write_video(tmp_path / "in.mov", [numbered(0)], "libx264", sound_seconds=2, adjust=label)
+    assert b"+48.8577" in source.read_bytes()
+    assert not re.search(rb"48\.8577|Hideout|loci", copy(source, tmp_path / f"out{suffix}").read_bytes())
+
+
+PAGE = """<body><script>
+const play = name => new Promise(done => {
+  const video = Object.assign(document.createElement("video"), {src: name, muted: true, playbackRate: 4});
+  video.onerror = () => done(video.error.message);
+  video.onended = () => done([video.duration, video.videoWidth, video.webkitDecodedFrameCount,
+                              video.webkitAudioDecodedByteCount > 0]);
+  document.body.append(video);
+  video.play();
+});
+Promise.all(["out.mp4", "out.webm"].map(play)).then(results => console.log("RESULT", JSON.stringify(results), "END"));
+</script>"""
+
+
+@pytest.mark.skipif(not shutil.which("chromium") and not os.environ.get("CI"), reason="needs Chromium")
+def test_a_browser_plays_it(tmp_path):
+    source = write_video(tmp_path / "in.avi", map(walker, range(15)), sound_seconds=1.5)
+    for name in "out.mp4", "out.webm":
+        copy(source, tmp_path / name)
+    (tmp_path / "page.html").write_text(PAGE)
+    flags = "--headless --no-sandbox --disable-gpu --disable-background-networking --disable-component-update"
+    flags += " --enable-logging=stderr --autoplay-policy=no-user-gesture-required"
+    command = ["timeout", "60", "chromium", *flags.split(), "--host-resolver-rules=MAP * ~NOTFOUND"]
+    command += [f"--user-data-dir={tmp_path}/profile", (tmp_path / "page.html").as_uri()]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as browser:
+        found = next(filter(None, (re.search("RESULT (.*) END", line) for line in browser.stderr)), None)
+        browser.terminate()
+    assert json.loads(found[1]) == [[pytest.approx(1.5, abs=0.05), 160, 15, True]] * 2
