@@ -6,6 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 
+def surest(raw: NDArray[np.float64], people: int) -> NDArray[np.intp]:
+    """Return the detections to fit on. The mass of hopeless ones would otherwise decide where 0.5 lies."""
+    return np.argsort(-raw, kind="stable")[: 3 * people + 20]
+
+
 def fit_logistic(raw: NDArray[np.float64], right: NDArray[np.bool_], weights: ArrayLike = 1.0) -> tuple[float, float]:
     """Return the slope, which is positive, and the offset of the log odds that a detection is right.
 

@@ -42,6 +42,8 @@ class Job:
 class Trainer(ABC):
     """Makes the models of one family."""
 
+    needs_no_labels = False  # whether negatives alone will do
+
     @abstractmethod
     def fit(self, job: Job) -> Model:
         """Return a calibrated model, with the figures of its report in its `info`."""

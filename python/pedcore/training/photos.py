@@ -66,15 +66,26 @@ def as_photos(samples: Iterable[Sample], cache: PixelCache | None = None) -> lis
     return [Photo(sample, cache) for sample in samples]
 
 
-def hold_out(data: Dataset, random: np.random.Generator) -> tuple[Dataset, Dataset]:
-    """Split off the photos for calibration. Both parts have people."""
+def peopled_images(data: Dataset) -> NDArray[np.intp]:
+    """Return the positions of the images with objects, or refuse a data set that has too few."""
     peopled = np.flatnonzero([len(sample.boxes) for sample in data])
     if len(peopled) < 2:
         raise ValueError(
             f"the data set has labelled objects in {len(peopled)} of its {len(data)} images; training needs at least "
             "2, one to learn from and one to calibrate on, and about 30 for a useful model"
         )
-    count = min(max(round(_HELD_OUT_SHARE * len(peopled)), min(_FEW_HELD_OUT, len(peopled) // 4), 1), _MOST_HELD_OUT)
+    return peopled
+
+
+def held_out_count(images: int) -> int:
+    """Return how many of so many images to hold out."""
+    return min(max(round(_HELD_OUT_SHARE * images), min(_FEW_HELD_OUT, images // 4), 1), _MOST_HELD_OUT)
+
+
+def hold_out(data: Dataset, random: np.random.Generator) -> tuple[Dataset, Dataset]:
+    """Split off the photos for calibration. Both parts have people."""
+    peopled = peopled_images(data)
+    count = held_out_count(len(peopled))
     held = np.zeros(len(data), bool)
     if data[0].frame is not None:  # Neighbouring frames are near copies, so the end of a sequence is held out.
         held[peopled[-count] : peopled[-1] + 1] = True

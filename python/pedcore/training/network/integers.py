@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from numpy.typing import NDArray
 
+from pedcore.models.network import Layer
 from pedcore.training.network.module import CEILING, Network
 
 STEP = CEILING / 127  # the value of one unit of any activation
@@ -32,7 +33,7 @@ def quantise(network: Network) -> dict[str, NDArray[Any]]:
 
 
 @torch.no_grad()
-def dequantise(layers: Sequence[Any], arrays: Mapping[str, NDArray[Any]]) -> Network:
+def dequantise(layers: Sequence[Layer], arrays: Mapping[str, NDArray[Any]]) -> Network:
     """Return the float network that `quantise` turns into `arrays`. Keep it out of training mode.
 
     Folding left the channels of a layer at very different sizes. Each gets the usual size back, and its batch norm the

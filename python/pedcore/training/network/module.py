@@ -9,6 +9,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from pedcore.models.network import Layer
+
 #: Every activation is clamped to [0, CEILING], so that in integers all have one scale.
 CEILING = 6.0
 _RARE = -5.0  # the logit that a new head starts at
@@ -37,7 +39,7 @@ class Hidden(nn.Module):
 class Network(nn.Module):
     """The graph of a `NetworkModel`'s layers, with random weights. A head is a layer that no other reads."""
 
-    def __init__(self, layers: Sequence[Any]) -> None:
+    def __init__(self, layers: Sequence[Layer]) -> None:
         super().__init__()
         self.layers = tuple(layers)
         self.hidden: dict[str, Hidden] = {}

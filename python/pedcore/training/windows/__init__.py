@@ -11,8 +11,10 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from pedcore._sliding import MIN_HEIGHT
+from pedcore.datasets.dataset import Dataset
 from pedcore.grid import MAX_ENLARGEMENT
 from pedcore.models.windows import SlidingModel
+from pedcore.training.figures import held_out_figures
 from pedcore.training.job import Job, Trainer
 from pedcore.training.photos import PixelCache, as_photos, hold_out
 from pedcore.training.windows.calibration import calibrate
@@ -20,7 +22,7 @@ from pedcore.training.windows.geometry import fit_layout
 from pedcore.training.windows.kind import Kind, Plan, WindowJob
 from pedcore.training.windows.negatives import hard_negatives, random_negatives, top_up
 from pedcore.training.windows.positives import cut_positives
-from pedcore.training.windows.report import describe_training, held_out_figures
+from pedcore.training.windows.report import describe_training
 
 
 @dataclasses.dataclass(frozen=True)
@@ -99,7 +101,7 @@ def _run(kind: Kind, **info: str) -> SlidingModel:
         "images": len(job.photos),
         "objects": sum(len(photo.sample.boxes) for photo in job.photos),
         "min_height": min_height,
-        "held_out": held_out_figures(model, job.held_out, detections),
+        "held_out": held_out_figures(Dataset([photo.sample for photo in job.held_out]), detections, model.aspect),
     }
     model = dataclasses.replace(model, info={**bootstrapped.info, **model.info, **info, **facts})
     job.say(describe_training(model, perf_counter() - start))

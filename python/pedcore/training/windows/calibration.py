@@ -16,13 +16,11 @@ from pedcore.detector import Detector
 from pedcore.evaluation import match_boxes
 from pedcore.grid import Scan
 from pedcore.models.windows import SlidingModel
-from pedcore.training.calibration import fit_logistic
+from pedcore.training.calibration import fit_logistic, surest
 from pedcore.training.photos import Photo
 from pedcore.training.windows.geometry import bounded_grid
 
 _MOST_WINDOWS = 5000  # of one photo
-# Only the best detections are fitted: the mass of hopeless ones would otherwise decide where 0.5 lies.
-_DETECTIONS_PER_PERSON = 3
 
 
 def calibrate(
@@ -61,7 +59,7 @@ def calibrate(
     slope = 10 / max(float(np.ptp(every_raw)), 1e-6)
     rough = dataclasses.replace(model, calibration=(slope, 5 - slope * every_raw.max()))
     raw, right, weights = _judge(rough, photos, detect(rough), ignore_credit)
-    best = np.argsort(-raw, kind="stable")[: _DETECTIONS_PER_PERSON * sum(len(p.sample.boxes) for p in photos) + 20]
+    best = surest(raw, sum(len(photo.sample.boxes) for photo in photos))
     model = dataclasses.replace(
         model, calibration=fit_logistic(raw[best], right[best], weights[best]) if len(best) else rough.calibration
     )

@@ -1,41 +1,11 @@
-"""What training says at its end, and keeps in the model's `info`."""
+"""What the training of a window model says at its end."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any
-
-import numpy as np
-
 from pedcore._sliding import MIN_HEIGHT
-from pedcore.datasets.dataset import Dataset
-from pedcore.detections import Detections
-from pedcore.evaluation import evaluate, match_boxes
 from pedcore.models.windows import SlidingModel
-from pedcore.training.photos import Photo
 
 _FEW_OBJECTS = 30
-
-
-def held_out_figures(model: SlidingModel, photos: Sequence[Photo], detections: Sequence[Detections]) -> dict[str, Any]:
-    """Score a model's detections on the held-out photos, as plain JSON values."""
-    data = Dataset([photo.sample for photo in photos])
-    report = evaluate(data, detections, aspect=model.aspect, progress=False)
-    shown = [found[found.scores >= 0.5] for found in detections]
-    verdicts = np.concatenate(
-        [
-            match_boxes(found.xywh, found.scores, sample.boxes, sample.ignore, aspect=model.aspect)
-            for sample, found in zip(data, shown, strict=True)
-        ]
-    )
-    return {
-        "images": report.images,
-        "objects": report.people,
-        "found": int(np.count_nonzero(verdicts == 1)),
-        "false": int(np.count_nonzero(verdicts == 0)),
-        "miss_rate_at_1_fppi": round(report.miss_rate_at(1.0), 4),
-        "log_average_miss_rate": round(report.log_average_miss_rate, 4),
-    }
 
 
 def describe_training(model: SlidingModel, seconds: float) -> str:

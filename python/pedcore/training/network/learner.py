@@ -1,0 +1,118 @@
+"""One step of learning after another, by one of three recipes."""
+
+from __future__ import annotations
+
+import copy
+import dataclasses
+import math
+import time
+
+import numpy as np
+import torch
+
+from pedcore.models.network import NetworkModel
+from pedcore.training.network.device import Device
+from pedcore.training.network.dreams import dream
+from pedcore.training.network.integers import dequantise, quantise
+from pedcore.training.network.loss import Targets, assign, loss
+from pedcore.training.network.module import Network
+from pedcore.training.network.optimiser import Optimiser
+from pedcore.training.network.pool import Photo, Pool
+from pedcore.training.network.samples import Cutting, cut_batch, relight
+
+_DREAMS, _DREAMS_PER_STEP = 32, 2
+_DREAM_CUTTING = Cutting(scales=(0.8, 1.3), tilted=0.2)
+_DREAMING = 0.2  # the most of the time that it takes
+
+
+@dataclasses.dataclass(frozen=True)
+class Recipe:
+    """How to learn.
+
+    Attributes
+    ----------
+    rate, decay : float
+        The peak learning rate, and the decay of the weights.
+    pixels : int
+        Of the samples of one step.
+    steps, steps_per_photo : float
+        Together, the most steps. Going over few photos more often would only make the model forget.
+    memory : float
+        The weight of the starting model's answers on its dreams. With 0, it starts from random weights.
+    share : float
+        Of the way from the starting weights to the learned ones, that the result goes (Wortsman et al., 2022).
+    """
+
+    rate: float
+    pixels: int
+    cutting: Cutting = dataclasses.field(default_factory=Cutting)
+    decay: float = 0.0
+    steps: float = math.inf
+    steps_per_photo: float = 0
+    memory: float = 0.0
+    share: float = 1.0
+
+
+FROM_RANDOM = Recipe(3e-3, 8 * 384**2, Cutting(384, (0.55, 1.3), 0.3, 0.2, 0.25), decay=0.05)
+FROM_LABELS = Recipe(4e-4, 8 * 256**2, steps=400, steps_per_photo=8, memory=0.5, share=0.7)
+FROM_NEGATIVES = Recipe(1e-4, 4 * 256**2, steps=100, steps_per_photo=1, memory=1.0, share=0.4)
+
+
+class Learner:
+    """A float network with the graph of `start`, which learns from `pool` until about the `deadline`."""
+
+    def __init__(
+        self,
+        start: NetworkModel,
+        recipe: Recipe,
+        pool: Pool,
+        device: Device,
+        deadline: float,
+        random: np.random.Generator,
+    ) -> None:
+        self._start, self._recipe, self._pool, self._device, self._random = start, recipe, pool, device, random
+        self.network = dequantise(start.layers, start.arrays) if recipe.memory else Network(start.layers)
+        self.network.to(device.place, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._teacher = copy.deepcopy(self.network).requires_grad_(False)
+        self._optimiser = Optimiser(self.network, recipe.decay, device.dtype)
+        self._dreams: list[Photo] = []
+        if recipe.memory:
+            waking = deadline - (1 - _DREAMING) * (deadline - time.monotonic())
+            self._dreams = dream(self._teacher, device, _DREAMS, waking, random)
+        self.steps = 0
+
+    def step(self, progress: float) -> None:
+        """Learn from one batch, at the rate for so much of the whole run."""
+        recipe = self._recipe
+        count = max(round(recipe.pixels / recipe.cutting.side**2), 2)
+        pixels, truth = cut_batch(self._pool.draw, recipe.cutting, count, self._random)
+        logits, boxes, centres = self._device.run(self.network, self._relit(pixels))
+        total = loss(logits, boxes, assign(logits, boxes, centres, truth.to(logits.device)))
+        if self._dreams:
+            total = total + recipe.memory * self._forgetting()
+        if not total.isfinite():
+            raise ValueError(f"training diverged after {self.steps} steps; try another seed")
+        self.steps += 1
+        warming = self.steps / (10 if recipe.memory else 30)
+        self._optimiser.step(total, recipe.rate * min(warming, 1, (1 - progress) / 0.7))
+
+    @torch.no_grad()
+    def model(self) -> NetworkModel:
+        """Return the network as it stands, in integers, with the calibration of `start` and no `info`."""
+        blend = copy.deepcopy(self.network)
+        for weight, old in zip(blend.parameters(), self._teacher.parameters(), strict=True):
+            weight.lerp_(old, 1 - self._recipe.share)
+        # Glances were measured on other weights.
+        return dataclasses.replace(self._start, arrays=quantise(blend), glances={}, info={})
+
+    def _forgetting(self) -> torch.Tensor:
+        """Return the loss for answering otherwise than the starting model, on some of its dreams."""
+        dreams, random = self._dreams, self._random
+        pixels, _ = cut_batch(lambda: dreams[random.integers(len(dreams))], _DREAM_CUTTING, _DREAMS_PER_STEP, random)
+        rgb = self._relit(pixels)
+        old_logits, old_boxes, _ = self._device.run(self._teacher, rgb)
+        logits, boxes, _ = self._device.run(self.network, rgb)
+        return loss(logits, boxes, Targets(old_logits.sigmoid(), old_boxes, torch.ones_like(logits, dtype=torch.bool)))
+
+    def _relit(self, pixels: torch.Tensor) -> torch.Tensor:
+        return relight(pixels.to(self._device.place), self._random)

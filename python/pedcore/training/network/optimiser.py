@@ -1,0 +1,61 @@
+"""Muon (Jordan et al., 2024) for the hidden convolutions, and Adam for the rest."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+import torch
+from torch import Tensor
+
+from pedcore.training.network.module import Network
+
+_LONGEST_GRADIENT = 10.0
+_MOMENTUM = 0.95
+
+
+class Optimiser:
+    """Changes those weights of `network` that take gradients. `dtype` is for Muon's matrix products."""
+
+    def __init__(self, network: Network, decay: float, dtype: torch.dtype) -> None:
+        self._decay, self._dtype = decay, dtype
+        self._learning = [weight for weight in network.parameters() if weight.requires_grad]
+        self._by_shape: dict[torch.Size, list[Tensor]] = defaultdict(list)
+        for hidden in list(network.hidden.values())[1:]:
+            if hidden.conv.weight.requires_grad:
+                self._by_shape[hidden.conv.weight.shape].append(hidden.conv.weight)
+        matrices = {weight for weights in self._by_shape.values() for weight in weights}
+        self._adam = torch.optim.Adam([weight for weight in self._learning if weight not in matrices], foreach=True)
+        self._momentum: dict[torch.Size, Tensor] = {}
+
+    def step(self, loss: Tensor, rate: float) -> None:
+        """Take one step down `loss`."""
+        gradients = torch.autograd.grad(loss, self._learning)
+        for weight, gradient in zip(self._learning, gradients, strict=True):
+            weight.grad = gradient
+        torch.nn.utils.clip_grad_norm_(self._learning, _LONGEST_GRADIENT, foreach=True)
+        self._adam.param_groups[0]["lr"] = rate
+        self._adam.step()
+        with torch.no_grad():
+            for shape, weights in self._by_shape.items():
+                gradient = torch.stack([_rows(weight.grad) for weight in weights])
+                momentum = self._momentum.setdefault(shape, torch.zeros_like(gradient)).lerp_(gradient, 1 - _MOMENTUM)
+                changes = _orthogonal(gradient.lerp_(momentum, _MOMENTUM).to(self._dtype))
+                for weight, change in zip(weights, changes, strict=True):
+                    # The factor makes the root mean square of a step about that of Adam's.
+                    _rows(weight).mul_(1 - rate * self._decay).sub_(change, alpha=rate * 0.2 * change.shape[1] ** 0.5)
+
+
+def _rows(weight: Tensor | None) -> Tensor:
+    """Return a view with a row for each output, of a weight whose channels are last in memory."""
+    assert weight is not None
+    return weight.permute(0, 2, 3, 1).view(len(weight), -1)
+
+
+def _orthogonal(matrices: Tensor) -> Tensor:
+    """Bring the singular values of each matrix near 1, by Newton and Schulz's iteration."""
+    matrices = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)
+    for _ in range(5):
+        gram = matrices @ matrices.mT
+        polynomial = torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315)
+        matrices = torch.baddbmm(matrices, polynomial, matrices, beta=3.4445)
+    return matrices

@@ -1,0 +1,175 @@
+"""A run of the network's training, from holding pictures out to the report, within a budget of time."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from time import monotonic
+from typing import Any
+
+import numpy as np
+
+try:
+    import torch
+except ImportError as error:
+    raise ImportError(
+        f'training the network needs PyTorch ({error}). Install the extra with: pip install ".[train]". '
+        'A cascade needs no PyTorch: pass --kind cascade, or kind="cascade" in Python'
+    ) from error
+
+from pedcore.datasets.dataset import Dataset, Sample
+from pedcore.detector import Detector
+from pedcore.evaluation.contact_sheet import SHEET_SUFFIXES
+from pedcore.evaluation.plots import check_suffix
+from pedcore.models import ModelLike, load_model
+from pedcore.models.network import NetworkModel
+from pedcore.training.job import Job, Trainer
+from pedcore.training.network import learner, report
+from pedcore.training.network.device import Device, best_device
+from pedcore.training.network.pool import Pool, zoom_of
+from pedcore.training.network.trial import Judge, Trial, compare, hold_out_ends
+
+_CHECKPOINT_SECONDS = 20.0
+_TRUST = 50  # held-out people, that the starting model's calibration counts for
+_GPU_BATCHES = 8  # from random weights, a step on a GPU takes the samples of so many on the CPU
+_SMALL, _LEAST = 28, 5  # lengths of a typical person in pixels: as searched, and in the picture
+
+
+class NetworkTrainer(Trainer):
+    """Fine-tunes `start`, or learns the default model's graph from random weights. `train` has the options."""
+
+    def __init__(
+        self,
+        start: ModelLike | None,
+        seconds: float,
+        min_height: float | None,
+        checkpoint: str | os.PathLike[str] | None,
+        picture: str | os.PathLike[str] | None,
+    ) -> None:
+        self._tuning = self.needs_no_labels = not (start is None or (isinstance(start, str) and start == "none"))
+        model = load_model(start if start is not None and self._tuning else "default")
+        if not isinstance(model, NetworkModel):
+            raise ValueError(f"start is a {model.kind} model; pass a network, as no other kind can be fine-tuned")
+        if picture is not None:
+            check_suffix(picture, SHEET_SUFFIXES)
+        self._old, self._name = (
+            model,
+            os.path.basename(start)
+            if model.name == model.kind and isinstance(start, str | os.PathLike)
+            else model.name,
+        )
+        self._detector = Detector(model, min_height=min_height)
+        self._seconds, self._checkpoint, self._picture = seconds, checkpoint, picture
+
+    def fit(self, job: Job) -> NetworkModel:
+        began, device = monotonic(), best_device()
+        samples = dataclasses.replace(job.data, samples=[*job.data, *job.negatives])
+        held = hold_out_ends(samples, job.random("held out"))
+        learning = samples[~held]
+        detector, longest = _fit_search(self._detector.replace(threads=job.threads), learning)
+        pool = Pool(learning, detector, job.random("photos"), mistakes=self._tuning)
+        judge = Judge(samples[held] if held.any() else samples, detector)
+        old = judge.trial(self._old)
+        facts = {
+            "start": self._name if self._tuning else None,
+            "seed": job.seed,
+            "images": len(learning),
+            "objects": learning.people,
+            "min_height": detector.min_height,
+            "is_held_out": bool(held.any()),
+        }
+        # Pictures that are slow to read take no more than half of the time from learning.
+        deadline = max(began + self._seconds, monotonic() + self._seconds / 2)
+        recipe = self._recipe(learning, longest, device)
+        job.say(f"Learning from {len(learning):,} pictures on {device}. Ctrl-C keeps the best model so far.")
+        with _own_torch(job):
+            pupil = learner.Learner(self._old, recipe, pool, device, deadline, job.random("samples"))
+            new = self._learn(job, pupil, recipe.steps, judge, deadline)
+        info: dict[str, Any] = {**facts, **new.model.info, "held_out": new.figures}
+        info["comparison"] = {"name": self._name, **old.figures, **compare(old, new)}
+        job.say(report.describe(info, monotonic() - began, str(device)))
+        if self._picture is not None:
+            report.draw_both(judge, old, new, info, self._picture)
+        return dataclasses.replace(new.model, info=info)
+
+    def _recipe(self, learning: Dataset, longest: float, device: Device) -> learner.Recipe:
+        if not self._tuning:
+            recipe = learner.FROM_RANDOM
+            return dataclasses.replace(
+                recipe, pixels=recipe.pixels * (1 if device.place.type == "cpu" else _GPU_BATCHES)
+            )
+        recipe = learner.FROM_LABELS if learning.people else learner.FROM_NEGATIVES
+        side = min(max(64 * math.ceil(1.2 * longest / 64), recipe.cutting.side), 448)
+        steps = recipe.steps + recipe.steps_per_photo * len(learning)
+        return dataclasses.replace(recipe, cutting=dataclasses.replace(recipe.cutting, side=side), steps=steps)
+
+    def _learn(self, job: Job, pupil: learner.Learner, most_steps: float, judge: Judge, deadline: float) -> Trial:
+        """Return the trial of the last model, or after Ctrl-C that of the best so far."""
+
+        def keep(rival: Trial | None) -> Trial:
+            model = dataclasses.replace(pupil.model(), info={"steps": pupil.steps})
+            trial = judge.calibrated_trial(model, _TRUST if self._tuning else 0)
+            if rival is not None and rival.costs.sum() < trial.costs.sum():
+                return rival
+            if self._checkpoint is not None:
+                trial.model.save(self._checkpoint)
+            return trial
+
+        began, best = monotonic(), None
+        due = began + _CHECKPOINT_SECONDS
+
+        def progress() -> float:
+            by_time = (monotonic() - began) / max(deadline - began, 1e-3)
+            # The clock decides only where it is well ahead, so that a slow first step changes nothing.
+            return max(pupil.steps / most_steps, min(by_time, (by_time - 0.05) / 0.95)) if pupil.steps else 0.0
+
+        try:
+            for percent in job.track(range(1, 101), "learning", unit="%"):
+                while (done := progress()) < percent / 100:
+                    pupil.step(done)
+                    if (now := monotonic()) > due:
+                        best = keep(best)
+                        due = now + max(_CHECKPOINT_SECONDS, 20 * (monotonic() - now))
+            return keep(None)
+        except KeyboardInterrupt:
+            if not pupil.steps:
+                raise
+            job.say("Interrupted; keeping the best model so far.")
+            best = keep(best)
+            return best._replace(model=dataclasses.replace(best.model, info={**best.model.info, "interrupted": True}))
+
+
+def _fit_search(detector: Detector, samples: Sequence[Sample]) -> tuple[Detector, float]:
+    """Give the detector a `min_height` if most people are too small without. Also return a large one's length."""
+    peopled = [sample for sample in samples if len(sample.boxes)]
+    if not (some := peopled[:: len(peopled) // 100 + 1]):
+        return detector, 0.0
+
+    def searched_lengths(detector: Detector) -> Any:
+        return np.concatenate([sample.boxes[:, 2:].max(axis=1) * zoom_of(detector, sample.size) for sample in some])
+
+    lengths = np.concatenate([sample.boxes[:, 2:].max(axis=1) for sample in some])
+    if np.median(lengths) < _LEAST:
+        raise ValueError(f"most boxes are under {_LEAST} pixels long; check that the labels are in pixels")
+    if not any((sample.boxes[:, :2] < sample.size).all(axis=1).any() for sample in some):
+        raise ValueError("every box lies outside its image; check that the labels belong to these images")
+    if detector.min_height is None and np.median(searched_lengths(detector)) < _SMALL:
+        heights = np.concatenate([sample.boxes[:, 3] for sample in some])
+        detector = detector.replace(min_height=max(math.floor(np.quantile(heights, 0.25)), _LEAST))
+    return detector, float(np.quantile(searched_lengths(detector), 0.9))
+
+
+@contextmanager
+def _own_torch(job: Job) -> Iterator[None]:
+    """Give PyTorch the job's threads and seed, and the caller's back afterwards."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(job.threads)
+    try:
+        with torch.random.fork_rng([]), torch.enable_grad():  # type: ignore[no-untyped-call]
+            torch.default_generator.manual_seed(int(job.random("torch").integers(2**63)))
+            yield
+    finally:
+        torch.set_num_threads(threads)

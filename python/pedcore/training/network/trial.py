@@ -1,0 +1,105 @@
+"""Holds pictures out, tries models on them through a `Detector`, and tells which of two is better."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pedcore.datasets.dataset import Dataset, Sample
+from pedcore.detections import Detections
+from pedcore.detector import Detector
+from pedcore.evaluation import match_boxes
+from pedcore.evaluation.run import EVALUATION_THRESHOLD, protocol_aspect
+from pedcore.models.network import NetworkModel
+from pedcore.training.calibration import fit_logistic, surest
+from pedcore.training.figures import held_out_figures
+from pedcore.training.photos import as_photos, held_out_count
+
+_MOST_HELD_OUT = 100  # with people, and as many without; they are searched at every checkpoint
+_TIE = 0.05  # in the cost of one picture: a false box with a score of 0.22
+_CHANCE = 0.05  # of a verdict for a model, if both are alike
+
+
+def hold_out_ends(samples: Sequence[Sample], random: np.random.Generator) -> NDArray[np.bool_]:
+    """Mark the pictures to hold out, among those with people and among those without.
+
+    Pictures whose names differ only in a last number may be a video's frames, and so near copies of their neighbours.
+    Each such series gives its end. Pictures that belong to none are chosen at random.
+    """
+    held = np.zeros(len(samples), bool)
+    for peopled in (True, False):
+        positions = np.flatnonzero([bool(len(sample.boxes)) == peopled for sample in samples])
+        if len(positions) < 2:
+            continue
+        names = [PurePosixPath(samples[position].name) for position in positions]
+        series = [(name.parent, name.stem.rstrip("0123456789")) for name in names]
+        lengths, seen, lateness = Counter(series), Counter[Any](), []
+        for key in series:
+            lateness.append((seen[key] + random.random()) / lengths[key])
+            seen[key] += 1
+        held[positions[np.argsort(lateness)[-min(held_out_count(len(positions)), _MOST_HELD_OUT) :]]] = True
+    return held
+
+
+class Trial(NamedTuple):
+    """What a model finds in each picture, with the verdicts of `match_boxes`, and the pictures' costs.
+
+    A cost is the Brier score: the square of each false box's score, and of what each person's score lacks of 1.
+    """
+
+    model: NetworkModel
+    found: list[Detections]
+    verdicts: list[NDArray[np.int8]]
+    costs: NDArray[np.float64]
+    figures: dict[str, Any]
+
+
+class Judge:
+    """Tries models on the pictures of `data`, with the options of `detector`."""
+
+    def __init__(self, data: Dataset, detector: Detector) -> None:
+        self.data, self.photos, self.aspect = data, as_photos(data), protocol_aspect(data)
+        self._detector = detector.replace(threshold=EVALUATION_THRESHOLD)
+
+    def trial(self, model: NetworkModel) -> Trial:
+        """Try a model as it is."""
+        detector = self._detector.replace(model=model)
+        found, verdicts, costs = [detector(photo.pixels) for photo in self.photos], [], []
+        for sample, each in zip(self.data, found, strict=True):
+            verdicts.append(match_boxes(each.xywh, each.scores, sample.boxes, sample.ignore, aspect=self.aspect))
+            right, wrong = each.scores[verdicts[-1] == 1], each.scores[verdicts[-1] == 0]
+            costs.append(np.sum((1 - right) ** 2) + len(sample.boxes) - len(right) + np.sum(wrong**2))
+        return Trial(model, found, verdicts, np.array(costs), held_out_figures(self.data, found, self.aspect))
+
+    def calibrated_trial(self, model: NetworkModel, trust: float) -> Trial:
+        """Calibrate a model and try it. Its own calibration counts for as much as `trust` held-out people."""
+        trial, people = self.trial(model), self.data.people
+        verdicts = np.concatenate(trial.verdicts)
+        if not (people and (verdicts == 1).any()):
+            return trial
+        raw = np.array([model.raw_score(score) for found in trial.found for score in found.scores])[verdicts >= 0]
+        best = surest(raw, people)
+        fitted = fit_logistic(raw[best], verdicts[verdicts >= 0][best] == 1)
+        slope, offset = np.average([fitted, model.calibration], axis=0, weights=[people, trust]).tolist()
+        return self.trial(dataclasses.replace(model, calibration=(slope, offset)))
+
+
+def compare(old: Trial, new: Trial) -> dict[str, Any]:
+    """Count the pictures on which `new` does better and worse, and give the verdict "better", "worse" or "unclear".
+
+    A verdict needs a sign test on those counts, and an average precision that does not speak against it.
+    """
+    gains = old.costs - new.costs
+    wins, losses = int(np.sum(gains > _TIE)), int(np.sum(gains < -_TIE))
+    chance = sum(math.comb(wins + losses, count) for count in range(min(wins, losses) + 1)) / 2 ** (wins + losses)
+    rise = new.figures.get("average_precision", 0) - old.figures.get("average_precision", 0)
+    clear = chance < _CHANCE and rise * (wins - losses) >= 0
+    verdict = "unclear" if not clear else "better" if wins > losses else "worse"
+    return {"verdict": verdict, "better_on": wins, "worse_on": losses}
