@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pedcore.cli.options import Command
-from pedcore.datasets.labels import FORMATS, load_dataset
 
 if TYPE_CHECKING:
     from pedcore.datasets.dataset import Dataset
@@ -21,7 +20,7 @@ _LISTS = ("--model", "--detections", "--filter", "--scale")
 # The library's messages name its own arguments.
 _ARGUMENT = re.compile(r"\b(with|pass) (format|images|classes|split)=")
 _OPTIONS = [
-    click.option("--format", type=click.Choice(FORMATS), help="Of the labels."),
+    click.option("--format", metavar="NAME", help="Of the labels, such as coco or yolo, if a folder holds several."),
     click.option("--images", type=EXISTING, help="The folder of images, or the video, if not beside the labels."),
     click.option("--split", metavar="NAME", help="One part of the data set, such as val."),
     click.option("--class", "classes", multiple=True, metavar="NAME", help="A labelled class that counts as people."),
@@ -68,6 +67,8 @@ def naming_options(class_option: str) -> Iterator[None]:
 
 def read_dataset(path: Path, *, classes: tuple[str, ...], ignore: Path | None, **options: Any) -> Dataset:
     """Load the data set that the options of `label_options` describe."""
+    from pedcore.datasets.labels import load_dataset
+
     with naming_options("class"):
         data = load_dataset(path, classes=classes or None, **options)
         return data.with_ignore(ignore) if ignore else data

@@ -89,15 +89,15 @@ def _indexes(folder: Path) -> Iterator[Index]:
             yield Index(file, folder, {str(number): line for number, line in enumerate(lines)})
 
 
-def find_index(root: Path, inner: Iterable[Path]) -> Index:
-    """Return the index of the labels in `root`: from there, the folders `inner`, or one above that is about them."""
+def find_index(root: Path, inner: Iterable[Path], above: int = 3) -> Index:
+    """Return the index of the labels in `root`: from there, the folders `inner`, or one `above` that is about them."""
 
     def leads_here(index: Index) -> bool:
         folders = [place.parent if place.is_file() else place for place in index.places]
         folders += filter(None, map(labels_twin, folders))
         return any(folder.is_relative_to(root) or root.is_relative_to(folder) for folder in folders)
 
-    for folder in dict.fromkeys([root, root / "labels", *inner, *root.parents[:3]]):
+    for folder in dict.fromkeys([root, root / "labels", *inner, *root.parents[:above]]):
         is_part = folder.is_relative_to(root) or all(map(is_layout, root.relative_to(folder).parts))
         found = [index for index in _indexes(folder) if (leads_here(index) if index.places else is_part)]
         found = [index for index in found if index.places] or found
