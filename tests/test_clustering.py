@@ -211,3 +211,11 @@ def test_boxes_that_were_scored_again_are_merged_by_their_new_scores(method):
     found.scores = np.array([0.1, 0.5, 0.6])
     merged = method(found)
     assert (merged.scores.tolist(), merged.votes.tolist()) == ([0.6, 0.5], [1, 2])
+
+
+def test_overlap_can_weigh_boxes_and_keep_nested_clusters():
+    boxes = [[0, 0, 100, 200], [4, 0, 100, 200], [30, 50, 20, 40]]
+    found = pedcore.Detections(boxes, [0.9, 0.3, 0.2])
+    assert Overlap(min_size=1)(found).xywh.tolist() == [[2, 0, 100, 200]]
+    merged = Overlap(min_size=1, weighted=True, keep_nested=True)(found)
+    np.testing.assert_allclose(merged.xywh, [[1, 0, 100, 200], boxes[2]])

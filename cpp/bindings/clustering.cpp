@@ -58,9 +58,10 @@ void bind_clustering(py::module_& module) {
   bind_method<double, bool, bool, double>(module, "suppress_non_maxima", [](const auto& boxes, auto... settings) {
     return suppress_non_maxima(boxes, {settings...});
   });
-  bind_method<double, std::int64_t>(module, "group_overlaps", [](const auto& boxes, double eps, std::int64_t min_size) {
-    return group_overlaps(boxes, eps, min_size, Rounding::none);
-  });
+  bind_method<double, std::int64_t, bool, bool>(
+      module, "group_overlaps", [](const auto& boxes, double eps, std::int64_t min_size, auto... rules) {
+        return group_overlaps(boxes, eps, min_size, Rounding::none, {rules...});
+      });
   bind_method<double, double, double>(module, "group_by_mean_shift", [](const auto& boxes, auto... bandwidth) {
     return group_by_mean_shift(boxes, {bandwidth...}, workers(1));
   });

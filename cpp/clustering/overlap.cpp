@@ -33,8 +33,8 @@ double mean(double sum, double count, Rounding rounding) {
   return std::rint(sum * (1 / count));
 }
 
-std::vector<Cluster> connect(const std::vector<ScoredBox>& boxes, double eps, std::int64_t min_size,
-                             Rounding rounding) {
+std::vector<Cluster> connect(const std::vector<ScoredBox>& boxes, double eps, std::int64_t min_size, Rounding rounding,
+                             bool weighted) {
   std::vector<Cluster> clusters;
   std::vector<char> joined(boxes.size());
   std::vector<std::size_t> members;
@@ -47,7 +47,6 @@ std::vector<Cluster> connect(const std::vector<ScoredBox>& boxes, double eps, st
     ScoredBox merged{{}, boxes[first].score, 0};
     for (std::size_t next = 0; next < members.size(); ++next) {
       const ScoredBox& member = boxes[members[next]];
-      merged.box.add(member.box);
       merged.score = std::max(merged.score, member.score);
       merged.votes += member.votes;
       const Edges edges = edges_of(member.box);
@@ -63,18 +62,23 @@ std::vector<Cluster> connect(const std::vector<ScoredBox>& boxes, double eps, st
     const auto size = static_cast<std::int64_t>(members.size());
     if (size < min_size) continue;
     Box& box = merged.box;
+    double weights = 0;
+    for (const std::size_t i : members) {
+      const double weight = weighted && merged.score > 0 ? std::max(boxes[i].score / merged.score, 0.0) : 1;
+      box.add(boxes[i].box, weight);
+      weights += weight;
+    }
     for (double* value : {&box.x, &box.y, &box.width, &box.height}) {
-      *value = mean(*value, static_cast<double>(size), rounding);
+      *value = mean(*value, weights, rounding);
     }
     clusters.push_back({merged, size});
   }
   return clusters;
 }
 
-std::vector<ScoredBox> without_nested(const std::vector<Cluster>& clusters, double eps, Rounding rounding) {
+std::vector<ScoredBox> without_nested(std::vector<ScoredBox> boxes, const std::vector<Cluster>& clusters, double eps,
+                                      Rounding rounding) {
   constexpr std::int64_t kFew = 3;
-  std::vector<ScoredBox> boxes(clusters.size());
-  for (std::size_t i = 0; i < boxes.size(); ++i) boxes[i] = clusters[i].merged;
   if (boxes.size() < 2) return boxes;
 
   // Largest first: a cluster that survives one around it then survives all later ones, and can leave the tree.
@@ -109,8 +113,11 @@ std::vector<ScoredBox> without_nested(const std::vector<Cluster>& clusters, doub
 }  // namespace
 
 std::vector<ScoredBox> group_overlaps(const std::vector<ScoredBox>& boxes, double eps, std::int64_t min_size,
-                                      Rounding rounding) {
-  return without_nested(connect(boxes, eps, min_size, rounding), eps, rounding);
+                                      Rounding rounding, OverlapRules rules) {
+  const std::vector<Cluster> clusters = connect(boxes, eps, min_size, rounding, rules.weighted);
+  std::vector<ScoredBox> merged(clusters.size());
+  for (std::size_t i = 0; i < merged.size(); ++i) merged[i] = clusters[i].merged;
+  return rules.keep_nested ? merged : without_nested(std::move(merged), clusters, eps, rounding);
 }
 
 }  // namespace pedcore

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pedcore import _core
-from pedcore._checks import number, whole_number
+from pedcore._checks import flag, number, whole_number
 from pedcore.detections import Detections
 
 __all__ = ["NAMES", "NMS", "Clustering", "ClusteringLike", "MeanShift", "Overlap"]
@@ -105,6 +105,10 @@ class Overlap(_CoreClustering):
         Two boxes are similar if no edge differs by more than ``eps * (smaller width + smaller height) / 2``.
     min_size : int
         Clusters of fewer boxes are dropped. This is OpenCV's ``groupThreshold`` plus one.
+    weighted : bool
+        Weigh each box by its score in the mean, which OpenCV does not.
+    keep_nested : bool
+        Keep a cluster that lies inside another, as someone in front of a nearer person does.
     floor : float
         See `Clustering`. Weak windows would chain neighbouring people together, so it is far above that of `NMS`.
     """
@@ -112,15 +116,19 @@ class Overlap(_CoreClustering):
     eps: float = 0.2
     min_size: int = 3
     _: KW_ONLY
+    weighted: bool = False
+    keep_nested: bool = False
     floor: float = 0.02
 
     def __post_init__(self) -> None:
         number("eps", self.eps, 0)
         whole_number("min_size", self.min_size, 1, 2**31)
+        flag("weighted", self.weighted)
+        flag("keep_nested", self.keep_nested)
         number("floor", self.floor, 0, 1)
 
     def _merge(self, found: Detections) -> _Columns:
-        return _core.group_overlaps(found.xywh, found.scores, found.votes, self.eps, self.min_size)
+        return _core.group_overlaps(found.xywh, found.scores, found.votes, self.eps, self.min_size, self.weighted, self.keep_nested)
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,7 @@ def test_hits_are_the_decoded_cells_of_the_reference(walker):
         boxes += [np.dstack([centres - sides / 2, sides]).reshape(-1, 4)]
         logits += [cells[..., 0].ravel()]
     boxes, logits = np.concatenate(boxes), np.concatenate(logits)
-    scan = pedcore.Detector(min_height=36).prepare(walker)
+    scan = pedcore.Detector(min_height=40).prepare(walker)
     hits = dataclasses.replace(MODEL, glances=()).find(scan, None, -6)
     assert len(scan.grid) == len(logits)
     np.testing.assert_array_equal(hits.sites, np.flatnonzero(logits >= -6))
@@ -54,9 +54,9 @@ def test_glances_lose_only_faint_hits(photo):
 
 def test_results_do_not_depend_on_the_instruction_set_or_the_threads(photo, instruction_set):
     part = photo[130:540, 200:520]
-    found = pedcore.detect(part, min_height=40, threads=3)
+    found = pedcore.detect(part, min_height=45, threads=3)
     pedcore._core.cap_instruction_set(pedcore._core.instruction_sets()[-1])
-    expected = pedcore.detect(part[..., ::-1], min_height=40, threads=1)
+    expected = pedcore.detect(part[..., ::-1], min_height=45, threads=1)
     assert len(expected) == 4
     np.testing.assert_array_equal(found.xywh, expected.xywh)
     np.testing.assert_array_equal(found.scores, expected.scores)
@@ -66,7 +66,7 @@ def test_results_do_not_depend_on_the_instruction_set_or_the_threads(photo, inst
 @given(st.integers(0, 999), st.sampled_from([0.002, 0.1, 0.9]), st.sampled_from([1, 4]))
 def test_a_mask_changes_no_hit(walker, seed, share, enlarged):
     image = cv2.resize(walker, None, fx=enlarged, fy=enlarged)
-    scan = pedcore.Detector(min_height=36).prepare(image)
+    scan = pedcore.Detector(min_height=40).prepare(image)
     everything = MODEL.find(scan, None, -6)
     mask = np.random.default_rng(seed).random(len(scan.grid)) < share
     mask[everything.sites[seed % len(everything.sites)]] = True
@@ -75,7 +75,7 @@ def test_a_mask_changes_no_hit(walker, seed, share, enlarged):
 
 def test_a_picture_that_is_searched_in_bands_has_the_hits_of_one_that_is_not(photo):
     tall = np.tile(photo[:512, :704], (8, 1, 1))  # The network is the same every 64 pixels, and sees under 600 away.
-    detector = pedcore.Detector(min_height=36, max_height=200, clustering=None)
+    detector = pedcore.Detector(min_height=40, max_height=200, clustering=None)
     banded, whole = detector(tall), detector(tall[:2048])
     banded, whole = (found[found.xyxy[:, 3] < 1300] for found in (banded, whole))
     assert len(whole) > 50
@@ -83,7 +83,7 @@ def test_a_picture_that_is_searched_in_bands_has_the_hits_of_one_that_is_not(pho
     np.testing.assert_allclose(banded.xywh, whole.xywh, atol=1e-9)
 
 
-@pytest.mark.parametrize(("enlarged", "min_height"), [(1, None), (4, None), (3, 36), (6, 36), (12, 48), (20, None)])
+@pytest.mark.parametrize(("enlarged", "min_height"), [(1, None), (4, None), (3, 40), (6, 40), (12, 48), (20, None)])
 def test_a_person_who_fills_the_picture_gets_one_box_that_fits(walker, enlarged, min_height):
     found = pedcore.detect(cv2.resize(walker, None, fx=enlarged, fy=enlarged), min_height=min_height)
     assert len(found) == 1

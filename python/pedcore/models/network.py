@@ -23,15 +23,15 @@ from pedcore.models.file import Stored
 _PARTS = {"weight": np.int8, "bias": np.int32, "scale": np.float32}
 _CLUSTERINGS = {
     "nms": NMS(0.6, "union", agreement=0.7),
-    "overlap": Overlap(0.1, 1, floor=0.1),
-    "meanshift": MeanShift(),
+    "overlap": Overlap(0.12, 1, weighted=True, keep_nested=True, floor=0.001),
+    "meanshift": MeanShift(0.04, 0.04, 1.12, floor=0.001),
 }
 # How far the mean square of a map's pixel may drift, on a fixed camera, before its readers are computed again.
-_TOLERANCE = 4.0
+_TOLERANCE = 2.0
 
 _USUAL_PIXELS = 640 * 480
 # `min_height` is zoomed to this many pixels.
-_LEAST_HEIGHT = 36
+_LEAST_HEIGHT = 40
 # A box is reported until it is this many times beyond `min_height` or `max_height`.
 _HEIGHT_SLACK = 1.5
 # Boxes grow loose beyond the second length, so a further pass supplies those from the first.
