@@ -63,6 +63,15 @@ def test_any_rate_keeps_its_length(tmp_path, suffix, rate, every):
         assert container.duration / 1e6 == pytest.approx(float(24 / rate), abs=0.003)
 
 
+def test_a_pause_of_a_night_fits_only_some_containers(tmp_path):
+    source = write_video(tmp_path / "in.mkv", map(numbered, range(3)), "libx264", ticks=[0, 1, 300_000])
+    assert [frame.time for frame in frames_of(copy(source, tmp_path / "out.mkv"))] == [0, 0.1, 30_000]
+    for name in "out.mp4", "out.avi":
+        with pytest.raises(ValueError, match="long pause before frame 2"):
+            copy(source, tmp_path / name)
+        assert len(list(frames_of(tmp_path / name))) == 2
+
+
 def test_the_sound_of_joined_recordings_stays_with_the_picture(tmp_path):
     source = write_video(tmp_path / "in.ts", [numbered(0)] * 20, "mpeg2video", sound_seconds=2)
     once = heard(source)

@@ -25,6 +25,7 @@ _CODECS = {
     ".avi": ("mjpeg", {"qmin": "3", "qmax": "3"}, "pcm_s16le"),
 }
 _PHOTO_RATE, _LIVE_RATE, _SAMPLE_RATE, _TICKS = 10, 30, 48_000, 90_000
+_LONGEST_PAUSE = {".avi": 60_000, ".mp4": 2**31 - 2, ".mov": 2**31 - 2}  # in steps of the time base
 _LONGEST_SILENCE = 600  # seconds of a gap in the sound that are filled; a longer one is left open
 _LIMITED_RANGE, _BT601 = 1, 6  # as FFmpeg numbers them
 
@@ -54,6 +55,8 @@ class VideoWriter:
         tick = self._tick + 1 if frame.time is None else round((frame.time - self._start) / self._base)
         if tick <= self._tick:
             return  # an AVI has a steady rate, and no place for this one
+        if tick - self._tick > _LONGEST_PAUSE.get(self._path.suffix.lower(), tick + 1):
+            raise ValueError(f"{self._path} cannot hold the long pause before frame {frame.index}; write an .mkv file")
         rgb = av.VideoFrame.from_ndarray(pixels if pixels.ndim == 3 else np.dstack([pixels] * 3), "rgb24")
         coded = reformat(rgb, format="yuv420p", dst_colorspace="ITU601", dst_color_range=video.color_range)
         coded.pts, coded.time_base, self._tick, self._index = tick, self._base, tick, frame.index
@@ -81,7 +84,7 @@ class VideoWriter:
         if source and (source.kind == "video" or Path(source.name.partition("?")[0]).suffix in WRITABLE_VIDEO_SUFFIXES):
             with closing(Capture(source, threads=1)) as capture:
                 next(iter(capture))
-                rate, origin = (capture.rate / self._every).limit_denominator(10_000), capture.clock.origin or 0.0
+                rate, origin = capture.rate.limit_denominator(10_000) / self._every, capture.clock.origin or 0.0
             track = self._stack.enter_context(open_container(source)).streams.best("audio")
         self._base = 1 / rate if suffix == ".avi" or first.time is None else Fraction(1, _TICKS)
         self._duration = round(1 / rate / self._base)
