@@ -142,15 +142,22 @@ void mix_input(const std::uint8_t* red, const std::uint8_t* green, const std::ui
   }
 }
 
-bool replace_if_changed(const std::uint8_t* __restrict fresh, int depth, int limit, std::uint8_t* __restrict kept) {
-  int squares = 0;
-  for (int i = 0; i < depth; ++i) {
-    const auto difference = static_cast<std::int16_t>(fresh[i] - kept[i]);
-    squares += difference * difference;
+void keep_changed(const PixelList& pixels, int depth, int limit, std::uint8_t* const* kept,
+                  std::uint8_t* const* flags) {
+  for (int i = 0, count = pixels.count; i < count; ++i) {
+    const std::uint8_t* fresh = pixels.target[i];
+    std::uint8_t* old = kept[i];
+    I32 squares{};
+    for (int at = 0; at < depth; at += kLanes) {
+      const I16 differences = I16(load_bytes_as_i32(fresh + at)) - I16(load_bytes_as_i32(old + at));
+      squares += dot_pairs(differences, differences);
+    }
+    // Which way this goes is close to chance, so it takes no branch.
+    const bool changed = sum_lanes(squares) > limit;
+    const std::uint8_t* const sources[] = {old, fresh};
+    for (int at = 0; at < depth; at += kNarrow) store(old + at, load<NarrowU8>(sources[changed] + at));
+    *flags[i] = changed;
   }
-  if (squares <= limit) return false;
-  for (int i = 0; i < depth; i += kNarrow) store(kept + i, load<NarrowU8>(fresh + i));
-  return true;
 }
 
 void sum_blocks(const std::uint8_t* const* rows, int blocks, std::int32_t* sums) {
@@ -164,7 +171,7 @@ void sum_blocks(const std::uint8_t* const* rows, int blocks, std::int32_t* sums)
 
 }  // namespace
 
-PEDCORE_DEFINE_KERNELS(ConvolutionKernels, convolution_kernels){kLanes,    kMostVectors,       kSumsIn16Bits, convolve,
-                                                                mix_input, replace_if_changed, sum_blocks};
+PEDCORE_DEFINE_KERNELS(ConvolutionKernels, convolution_kernels){kLanes,    kMostVectors, kSumsIn16Bits, convolve,
+                                                                mix_input, keep_changed, sum_blocks};
 
 }  // namespace pedcore::PEDCORE_TARGET

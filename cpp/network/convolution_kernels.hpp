@@ -49,8 +49,10 @@ struct ConvolutionKernels {
   // Writes exactly `count` pixels of the network's input: half of min(R, B), of G and of max(R, B), and a zero.
   void (*mix_input)(const std::uint8_t* red, const std::uint8_t* green, const std::uint8_t* blue, int count,
                     std::uint8_t* target);
-  // Copies `depth` bytes, a multiple of 16, if the sum of their squared differences is over `limit`; and tells.
-  bool (*replace_if_changed)(const std::uint8_t* fresh, int depth, int limit, std::uint8_t* kept);
+  // For each pixel, copies its target's `depth` bytes, a multiple of 16, to kept[i] if the sum of their squared
+  // differences is over `limit`; and writes to flags[i] whether it did.
+  void (*keep_changed)(const PixelList& pixels, int depth, int limit, std::uint8_t* const* kept,
+                       std::uint8_t* const* flags);
   // Writes the sum of each block of 4x4 pixels in four rows, and up to a vector more.
   void (*sum_blocks)(const std::uint8_t* const* rows, int blocks, std::int32_t* sums);
 };

@@ -196,7 +196,7 @@ void Pass::convolve(int map, const Flags& pixels, int top, int end, std::uint8_t
     PixelList list;
     // Pixels that may not have changed enough are computed aside.
     Buffer<std::uint8_t> aside;
-    std::vector<Point> places;
+    std::uint8_t *kept[PixelList::kMost], *flags[PixelList::kMost];
     if (changed) aside.reserve_uninitialised(static_cast<std::size_t>(PixelList::kMost) * depth);
     const auto flush = [&] {
       const auto repeat_last = [&](auto* addresses) {
@@ -205,12 +205,7 @@ void Pass::convolve(int map, const Flags& pixels, int top, int end, std::uint8_t
       repeat_last(list.source), repeat_last(list.target);
       if (added) repeat_last(list.added);
       kernels.convolve(convolution, source.pitch(), list);
-      for (std::size_t i = 0; i < places.size(); ++i) {
-        const auto [x, y] = places[i];
-        changed[std::ptrdiff_t{y} * width + x] =
-            kernels.replace_if_changed(list.target[i], depth, limit, target.at(x, y));
-      }
-      places.clear();
+      if (changed) kernels.keep_changed(list, depth, limit, kept, flags);
       computed += std::exchange(list.count, 0);
     };
     const auto start = [&](int of) { return first + part_start(total, of, team.parts(), kWholeTiles); };
@@ -222,7 +217,10 @@ void Pass::convolve(int map, const Flags& pixels, int top, int end, std::uint8_t
         count_up(list.target + count, length, changed ? aside.data() + count * depth : target.at(x, y), depth);
         if (added && !halving) count_up(list.added + count, length, added->at(x, y), depth);
         for (int i = 0; halving && i < length; ++i) list.added[count + i] = added->at((x + i) / 2, y / 2);
-        for (int i = 0; changed && i < length; ++i) places.push_back({x + i, y});
+        if (changed) {
+          count_up(kept + count, length, target.at(x, y), depth);
+          count_up(flags + count, length, changed + std::ptrdiff_t{y} * width + x, 1);
+        }
         x += length, list.count += length;
         if (list.count == PixelList::kMost) flush();
       }
