@@ -40,6 +40,9 @@ def files(tmp_path_factory, photo_path):
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks_of(page)], ids=lambda page: page.name)
 def test_the_examples_run(page, files, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(files, tmp_path / "work"))
+    monkeypatch.setattr("pedcore.training.MINUTES", 0.02)
+    if page.name == "training.md":
+        pytest.importorskip("torch")
     names = {"__name__": "__main__"}
     for block in blocks_of(page):
         exec(compile(block, page.name, "exec"), names)

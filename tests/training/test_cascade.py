@@ -75,12 +75,12 @@ def test_blending_is_mixup_on_average():
         assert labels[abs(shares - share) < 0.03].mean() == pytest.approx(share, abs=0.03)
 
 
-def test_the_default_kind_learns_another_object_repeatably(monkeypatch, signs, unseen_signs, tmp_path):
+def test_it_learns_another_object_repeatably(monkeypatch, signs, unseen_signs, tmp_path):
     counts = {"least_positives": 300, "first_negatives": 400, "new_negatives": 300, "most_negatives": 900, "copies": 1}
     monkeypatch.setattr(cascade.Cascade, "plan", dataclasses.replace(cascade.Cascade.plan, rounds=3, **counts))
     monkeypatch.setattr(cascade.Cascade, "trees", 256)
     monkeypatch.setattr(cascade.Cascade, "learning", network.Learning(units=16, steps=160, step_size=64))
-    model, again = (pedcore.train(signs, threads=threads, progress=False) for threads in (1, 2))
+    model, again = (pedcore.train(signs, kind="cascade", threads=threads, progress=False) for threads in (1, 2))
     assert model.kind == "cascade"
     for name, values in model.arrays.items():
         np.testing.assert_array_equal(values, again.arrays[name])

@@ -1,4 +1,5 @@
 import pickle
+import sys
 
 import numpy as np
 import pytest
@@ -91,8 +92,11 @@ def test_any_other_estimator_is_called_on_the_kept_windows(quick, signs, tmp_pat
         ({"recipe": "paper"}, ValueError, "recipe"),
         ({"seed": -1}, ValueError, "seed"),
         ({"rounds": 0}, ValueError, "rounds"),
-        ({"negatives": 3}, TypeError, "negatives"),
-        ({"negatives": "missing.jpg"}, FileNotFoundError, "missing.jpg"),
+        ({"kind": "network", "rounds": 2}, ValueError, "for window kinds"),
+        ({"kind": "cascade", "minutes": 2}, ValueError, "minutes is for the network"),
+        ({"recipe": "study", "start": None}, ValueError, "start is for the network"),
+        ({"kind": "cascade", "negatives": 3}, TypeError, "negatives"),
+        ({"kind": "cascade", "negatives": "missing.jpg"}, FileNotFoundError, "missing.jpg"),
         ({"estimator": LinearRegression()}, TypeError, "classifier"),
         ({"estimator": LogisticRegression}, TypeError, "classifier"),
         ({"estimator": LogisticRegression(), "kind": "hog-svm"}, ValueError, "only one"),
@@ -120,6 +124,13 @@ def test_bad_data(size, boxes, message):
             Dataset.from_lists([np.zeros((size, size // 2 + 1 if size < 99 else size), np.uint8)] * 2, boxes),
             kind="hog-svm",
         )
+
+
+def test_without_pytorch_the_error_says_what_to_do(signs, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    monkeypatch.delitem(sys.modules, "pedcore.training.network.trainer", raising=False)
+    with pytest.raises(ImportError, match=r'pip install "\.\[train\]".*--kind cascade'):
+        train(signs)
 
 
 def test_samples_that_never_vary_are_refused():

@@ -6,7 +6,7 @@ import click
 
 import pedcore
 
-_EXTRAS = {"video": "av", "heic": "pillow_heif", "cluster": "distributed"}
+_EXTRAS = {"video": "av", "heic": "pillow_heif", "train": "torch", "cluster": "distributed"}
 
 
 @click.command("info")

@@ -13,6 +13,8 @@ from pedcore.cli.guards import FILE, check_targets
 from pedcore.cli.labelled import EXISTING, label_options, read_dataset
 from pedcore.training import KINDS, MINUTES, MOST_ROUNDS, RECIPES, chosen_kind, train
 
+_OF_TRAINING = ("kind", "negatives", "start", "minutes", "min_height", "recipe", "rounds", "seed", "threads")
+
 
 @click.command("train")
 @click.argument("dataset", type=EXISTING, required=False)
@@ -33,12 +35,12 @@ def command(*, dataset: Path | None, output: Path, overwrite: bool, every: int, 
 
     A network's report has a picture, which is saved beside the model: mine.report.jpg for mine.npz.
     """
-    labels = {name: options.pop(name) for name in ("format", "images", "split", "classes", "ignore")}
+    labels = {name: options.pop(name) for name in list(options) if name not in _OF_TRAINING}
     if dataset is None and (any(labels.values()) or every > 1):
-        raise click.UsageError("--format, --images, --split, --class, --ignore and --every need a DATASET")
+        raise click.UsageError("the options that say how to read labels, such as --every, need a DATASET")
     data = None if dataset is None else read_dataset(dataset, **labels)[::every]
-    inputs = [dataset, *options["negatives"], options["start"], labels["ignore"], labels["images"]]
-    inputs = [str(path) for path in (*inputs, *(sample.path for sample in data or ())) if path]
+    named = [dataset, *options["negatives"], options["start"], labels["ignore"], labels["images"]]
+    inputs = [str(path) for path in (*named, *(sample.path for sample in data or ())) if path]
     picture = checkpoint = None
     is_device = output.exists() and not output.is_file()
     if chosen_kind(options["kind"], options["recipe"], options["rounds"]) == "network" and not is_device:

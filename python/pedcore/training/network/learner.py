@@ -55,7 +55,7 @@ class Recipe:
 
 FROM_RANDOM = Recipe(3e-3, 8 * 384**2, Cutting(384, (0.55, 1.3), 0.3, 0.2, 0.25), decay=0.05)
 FROM_LABELS = Recipe(4e-4, 8 * 256**2, steps=400, steps_per_photo=8, memory=0.5, share=0.7)
-FROM_NEGATIVES = Recipe(1e-4, 4 * 256**2, steps=100, steps_per_photo=1, memory=1.0, share=0.4)
+FROM_NEGATIVES = Recipe(1e-4, 3 * 384**2, Cutting(384), steps=100, steps_per_photo=1, memory=1.0, share=0.4)
 
 
 class Learner:
@@ -102,8 +102,8 @@ class Learner:
         blend = copy.deepcopy(self.network)
         for weight, old in zip(blend.parameters(), self._teacher.parameters(), strict=True):
             weight.lerp_(old, 1 - self._recipe.share)
-        # Glances were measured on other weights.
-        return dataclasses.replace(self._start, arrays=quantise(blend), glances={}, info={})
+        # Glances were fitted to the old weights, and would skip whoever only the new ones find.
+        return dataclasses.replace(self._start, arrays=quantise(blend), glances=(), info={})
 
     def _forgetting(self) -> torch.Tensor:
         """Return the loss for answering otherwise than the starting model, on some of its dreams."""

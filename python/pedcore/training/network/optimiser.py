@@ -40,9 +40,9 @@ class Optimiser:
                 gradient = torch.stack([_rows(weight.grad) for weight in weights])
                 momentum = self._momentum.setdefault(shape, torch.zeros_like(gradient)).lerp_(gradient, 1 - _MOMENTUM)
                 changes = _orthogonal(gradient.lerp_(momentum, _MOMENTUM).to(self._dtype))
-                for weight, change in zip(weights, changes, strict=True):
+                for rows, change in zip(map(_rows, weights), changes, strict=True):
                     # The factor makes the root mean square of a step about that of Adam's.
-                    _rows(weight).mul_(1 - rate * self._decay).sub_(change, alpha=rate * 0.2 * change.shape[1] ** 0.5)
+                    rows.mul_(1 - rate * self._decay).sub_(change, alpha=rate * 0.2 * change.shape[1] ** 0.5)
 
 
 def _rows(weight: Tensor | None) -> Tensor:

@@ -77,7 +77,7 @@ def _aim(
 
 def _cut(
     photo: Photo, size: NDArray[np.int64], cutting: Cutting, random: np.random.Generator
-) -> tuple[Image.Image, NDArray[np.float64]]:
+) -> tuple[NDArray[np.uint8], NDArray[np.float64]]:
     """Return a part of a photo, scaled, stretched and perhaps mirrored and tilted, with the boxes that show in it."""
     middle, scale = _aim(photo, size, photo.zoom * math.exp(random.uniform(*np.log(cutting.scales))), random)
     scales = scale * np.exp(random.uniform(-0.15, 0.15) * np.array([1, -1]))
@@ -102,7 +102,7 @@ def _cut(
     seen = (last - first).prod(1) / (4 * halves.prod(1))
     clear = (seen > cutting.least_seen) & ((last - first).max(1) >= 10) & ((last - first).min(1) >= 3)
     clear[len(photo.people) :] = False
-    return part, np.column_stack([first, last, np.where(clear, PERSON, UNSURE)])[seen > 0]
+    return np.asarray(part), np.column_stack([first, last, np.where(clear, PERSON, UNSURE)])[seen > 0]
 
 
 def relight(pixels: Tensor, random: np.random.Generator) -> Tensor:

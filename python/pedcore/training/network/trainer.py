@@ -7,6 +7,7 @@ import math
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from time import monotonic
 from typing import Any
 
@@ -55,12 +56,8 @@ class NetworkTrainer(Trainer):
             raise ValueError(f"start is a {model.kind} model; pass a network, as no other kind can be fine-tuned")
         if picture is not None:
             check_suffix(picture, SHEET_SUFFIXES)
-        self._old, self._name = (
-            model,
-            os.path.basename(start)
-            if model.name == model.kind and isinstance(start, str | os.PathLike)
-            else model.name,
-        )
+        self._old = model
+        self._name = Path(start).name if self._tuning and isinstance(start, str | os.PathLike) else model.name
         self._detector = Detector(model, min_height=min_height)
         self._seconds, self._checkpoint, self._picture = seconds, checkpoint, picture
 
@@ -168,7 +165,7 @@ def _own_torch(job: Job) -> Iterator[None]:
     threads = torch.get_num_threads()
     torch.set_num_threads(job.threads)
     try:
-        with torch.random.fork_rng([]), torch.enable_grad():  # type: ignore[no-untyped-call]
+        with torch.random.fork_rng([]), torch.enable_grad():
             torch.default_generator.manual_seed(int(job.random("torch").integers(2**63)))
             yield
     finally:

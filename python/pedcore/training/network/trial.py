@@ -38,7 +38,7 @@ def hold_out_ends(samples: Sequence[Sample], random: np.random.Generator) -> NDA
         positions = np.flatnonzero([bool(len(sample.boxes)) == peopled for sample in samples])
         if len(positions) < 2:
             continue
-        names = [PurePosixPath(samples[position].name) for position in positions]
+        names = [PurePosixPath(samples[position].name) for position in positions.tolist()]
         series = [(name.parent, name.stem.rstrip("0123456789")) for name in names]
         lengths, seen, lateness = Counter(series), Counter[Any](), []
         for key in series:

@@ -1,0 +1,151 @@
+"""The float network, the samples, the loss and the verdict, each against an independent answer."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+from scipy.stats import binomtest
+
+import pedcore
+from pedcore import Dataset, Detector
+from pedcore.boxes import overlaps
+from pedcore.datasets.dataset import Sample
+
+torch = pytest.importorskip("torch")
+
+from pedcore.training.network import pool  # noqa: E402
+from pedcore.training.network.integers import dequantise, quantise  # noqa: E402
+from pedcore.training.network.loss import PERSON, UNSURE, Targets, assign, loss  # noqa: E402
+from pedcore.training.network.optimiser import _orthogonal  # noqa: E402
+from pedcore.training.network.samples import Cutting, cut_batch  # noqa: E402
+from pedcore.training.network.trial import Judge, Trial, compare, hold_out_ends  # noqa: E402
+
+
+def test_the_shipped_integers_survive_a_trip_through_floats():
+    model = pedcore.load_model()
+    again = quantise(dequantise(model.layers, model.arrays))
+    assert again.keys() == model.arrays.keys()
+    for name, values in model.arrays.items():
+        assert again[name].dtype == values.dtype
+        np.testing.assert_allclose(again[name], values, rtol=1e-6)
+
+
+def test_the_float_network_answers_as_the_core_does(photo):
+    model, part = pedcore.load_model(), photo[150:550, 200:600]
+    network = dequantise(model.layers, model.arrays)
+    with torch.no_grad():
+        logits, boxes, _ = network.decode(network(torch.tensor(part).permute(2, 0, 1)[None] / 255))
+    hits = Detector(model, clustering=None, threshold=0.6, min_height=36)(part)
+    assert len(hits) > 10
+    distances = np.abs(hits.xyxy[:, None] - boxes[0].numpy()).max(axis=2)
+    alike = np.abs(hits.scores[:, None] - model.probability(logits[0].numpy())) < 0.08
+    assert ((distances < 2) & alike).any(axis=1).mean() > 0.9
+
+
+@given(
+    seed=st.integers(0, 999),
+    size=st.sampled_from([(150, 100), (640, 480), (1500, 900)]),
+    mosaics=st.sampled_from([0, 1]),
+)
+def test_a_samples_boxes_lie_on_its_people(seed, size, mosaics):
+    random, pixels = np.random.default_rng(seed), np.zeros((*size[::-1], 3), np.uint8)
+    x, y, width, height = (random.uniform(0.1, 0.45, 4) * (size * 2)).astype(int)
+    pixels[y : y + height, x : x + width] = 255
+    photos = pool.Pool([Sample("a", pixels, [(x, y, width, height)])], Detector(), random, mistakes=False)
+    batch, truth = cut_batch(photos.draw, Cutting(192, mosaics=mosaics, tilted=0), 2, random)
+    for sample, boxes in zip(batch.numpy(), truth.numpy(), strict=True):
+        marked = np.zeros((192, 192), bool)
+        for left, top, right, bottom, _ in boxes.round().astype(int):
+            marked[top:bottom, left:right] = True
+        outline = 2 * (boxes[:, 2:4] - boxes[:, :2]).sum()
+        assert np.count_nonzero(marked != (sample[..., 1] > 127)) <= 0.6 * outline
+
+
+def test_samples_are_cut_at_the_zoom_of_the_search():
+    random, frame = np.random.default_rng(0), np.zeros((1080, 1920), np.uint8)
+    sample = Sample("a", frame, [(900, 500, 40, 100), (0, 0, 40, 90)], [(960, 500, 30, 60)], visibility=[1, 0])
+    for min_height, height in ((None, 50), (24, 150)):
+        photos = pool.Pool([sample], Detector(min_height=min_height), random, mistakes=False)
+        assert (len(photos.draw().people), len(photos.draw().unsure)) == (1, 2)
+        boxes = cut_batch(photos.draw, Cutting(), 30, random)[1].flatten(0, 1)
+        people = boxes[boxes[:, 4] == PERSON]
+        assert float((people[:, 3] - people[:, 1]).median()) == pytest.approx(height, rel=0.15)
+
+
+def test_the_pool_knows_the_people_whom_the_labels_lack(photo):
+    found = pedcore.detect(photo)
+    sample = Sample("a", photo, found.xywh[1:])
+    drawn = pool.Pool([sample], Detector(), np.random.default_rng(0), mistakes=True).draw()
+    corners = drawn.mistakes * photo.shape[1] / drawn.image.width
+    assert overlaps(found.xywh[:1], np.hstack([corners[:, :2], corners[:, 2:] - corners[:, :2]])).max() > 0.9
+
+
+def test_a_pool_goes_through_more_photos_than_it_holds(monkeypatch):
+    monkeypatch.setattr(pool, "POOL_BYTES", 5 * 4 * 50 * 50)
+    samples = [Sample(str(shade), np.full((50, 50), shade, np.uint8)) for shade in range(20)]
+    photos, shades = pool.Pool(samples, Detector(), np.random.default_rng(0), mistakes=False), set()
+    for _ in range(1500):
+        shades.add(photos.draw().image.getpixel((9, 9))[0])
+        assert len(photos._photos) <= 5
+    assert shades == set(range(20))
+
+
+def test_a_person_gets_cells_however_low_they_score_and_a_crowd_gets_none():
+    centres = torch.cartesian_prod(*2 * [torch.arange(4.0, 200, 8)])
+    boxes = torch.cat([centres - 20, centres + 20], 1)[None]
+    truth = torch.tensor([[[16, 16, 56, 56, PERSON], [100, 100, 200, 200, UNSURE], [0, 0, 0, 0, 0]]], dtype=torch.float)
+    targets = assign(torch.full((1, len(centres)), -150.0), boxes, centres, truth)
+    assert centres[targets.scores.argmax()].tolist() == [36, 36]
+    assert float(targets.scores.max()) == pytest.approx(1, abs=1e-4)
+    assert (centres[targets.scores[0] > 0] - 36).abs().max() <= 16
+    assert not targets.counts[0, (centres - 150).abs().amax(1) < 30].any()
+    assert targets.counts[0, centres.amin(1) < 100].all()
+
+
+def test_the_loss_of_a_case_worked_by_hand():
+    boxes = torch.tensor([[[0.0, 0, 2, 2]] * 3])
+    targets = Targets(torch.tensor([[1.0, 0, 0]]), boxes + 1, torch.tensor([[True, True, False]]))
+    generalised_iou = 1 / 7 - 2 / 9
+    assert float(loss(torch.zeros(1, 3), boxes, targets)) == pytest.approx(2 * np.log(2) + 3 * (1 - generalised_iou))
+
+
+def test_a_step_of_muon_keeps_the_directions_and_evens_their_sizes():
+    matrix = np.random.default_rng(0).normal(size=(16, 60)) * np.geomspace(1, 20, 16)[:, None]
+    left, _, right = np.linalg.svd(matrix, full_matrices=False)
+    sizes = left.T @ _orthogonal(torch.tensor(matrix)[None])[0].numpy() @ right.T
+    np.testing.assert_allclose(sizes, np.diag(np.diag(sizes)), atol=1e-6)
+    np.testing.assert_allclose(np.diag(sizes), 1, atol=0.35)
+
+
+def test_each_series_of_frames_gives_its_end():
+    box = [(0, 0, 9, 9)]
+    samples = [Sample(f"{video}_{frame:04}.jpg", None, box) for video in ("door", "yard") for frame in range(16)]
+    samples += [Sample("empty.mp4", frame=frame) for frame in range(8)]
+    held = hold_out_ends(samples, np.random.default_rng(0))
+    assert np.flatnonzero(held).tolist() == [12, 13, 14, 15, 28, 29, 30, 31, 38, 39]
+    photos = [Sample(f"{letter}.jpg", None, box) for letter in "abcdefgh"]
+    assert len({hold_out_ends(photos, np.random.default_rng(seed)).tobytes() for seed in range(5)}) > 1
+
+
+@given(wins=st.integers(0, 12), losses=st.integers(0, 12), ties=st.integers(1, 5))
+def test_the_verdict_is_a_sign_test(wins, losses, ties):
+    gains = np.repeat([0.3, -0.9, 0.04], [wins, losses, ties])
+    old, new = (Trial(None, [], [], costs, {}) for costs in (np.ones(len(gains)), 1 - gains))
+    clear = wins + losses and binomtest(max(wins, losses), wins + losses, alternative="greater").pvalue < 0.05
+    expected = "unclear" if not clear else "better" if wins > losses else "worse"
+    assert compare(old, new) == {"verdict": expected, "better_on": wins, "worse_on": losses}
+
+
+def test_a_lower_average_precision_stops_a_verdict():
+    old, new = (Trial(None, [], [], np.full(9, value), {"average_precision": value}) for value in (0.9, 0.5))
+    assert compare(old, new)["verdict"] == "unclear"
+
+
+def test_calibration_follows_the_held_out_labels_as_far_as_they_count(photo):
+    found, model = pedcore.detect(photo, threshold=0.3), pedcore.load_model()
+    judge = Judge(Dataset.from_lists([Image.fromarray(photo)] * 4, [found.xywh[:2]] * 4), Detector())
+    before = judge.trial(model).figures
+    fitted, trusted = (judge.calibrated_trial(model, trust).figures for trust in (0, 1e6))
+    assert before["found"] == 8
+    assert fitted["false"] < trusted["false"] == before["false"]

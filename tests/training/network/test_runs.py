@@ -1,0 +1,196 @@
+"""Whole runs of a few steps. bench/test_trained.py has those of full length."""
+
+import dataclasses
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from PIL import Image
+
+import pedcore
+from footage import write_video
+from pedcore import Dataset, Detector
+from pedcore.cli import main
+
+torch = pytest.importorskip("torch")
+
+from pedcore.training.network import dreams, learner, trainer  # noqa: E402
+from pedcore.training.network.device import Device  # noqa: E402
+from pedcore.training.network.samples import Cutting  # noqa: E402
+
+
+@pytest.fixture(autouse=True)
+def recipes(monkeypatch):
+    """recipes(steps=N, ...) changes every recipe. The steps, and not the clock, end these runs."""
+
+    def change(**changes):
+        for name in ("FROM_RANDOM", "FROM_LABELS", "FROM_NEGATIVES"):
+            monkeypatch.setattr(learner, name, dataclasses.replace(getattr(learner, name), **changes))
+
+    change(steps=2, steps_per_photo=0, pixels=1, cutting=Cutting(192))
+    monkeypatch.setattr(learner, "_DREAMS", 1)
+    monkeypatch.setattr(dreams, "_STEPS", 1)
+    return change
+
+
+@pytest.fixture
+def run(signs, tmp_path, monkeypatch):
+    """Runs the command in a folder with labels.csv and its four pictures."""
+    monkeypatch.chdir(tmp_path)
+    lines = ["image,x,y,width,height"]
+    for sample in signs[:4]:
+        Image.fromarray(sample.image).save(f"{sample.name}.png")
+        lines += [",".join([f"{sample.name}.png", *map(str, box)]) for box in sample.boxes]
+    (tmp_path / "labels.csv").write_text("\n".join(lines))
+    return lambda line: CliRunner().invoke(main, line.split(), catch_exceptions=False)
+
+
+def train(data=None, **options):
+    return pedcore.train(data, progress=False, **{"minutes": 60, **options})
+
+
+def precision(model, data, **options):
+    return pedcore.evaluate(data, Detector(model, **options), progress=False).average_precision
+
+
+def test_fine_tuning_learns_the_labels_and_still_finds_people(recipes, signs, unseen_signs, photo):
+    recipes(steps=60, rate=1.5e-3, pixels=3 * 256**2)
+    model = train(signs, min_height=36)
+    assert precision("default", unseen_signs) < 0.1 < 0.7 < precision(model, unseen_signs, min_height=36)
+    assert (model.info["comparison"]["verdict"], model.info["held_out"]["images"]) == ("better", 7)
+    people = Dataset.from_lists([photo], [pedcore.detect(photo, threshold=0.7).xywh])
+    assert precision(model, people) > 0.7
+
+
+def test_dreams_hold_the_people_that_they_were_meant_to(monkeypatch):
+    monkeypatch.setattr(dreams, "_STEPS", 25)
+    model = pedcore.load_model()
+    network = learner.dequantise(model.layers, model.arrays).requires_grad_(False)
+    torch.manual_seed(0)
+    photos = dreams.dream(network, trainer.best_device(), 4, np.inf, np.random.default_rng(0))
+    boxes = [np.hstack([photo.people[:, :2], photo.people[:, 2:] - photo.people[:, :2]]) for photo in photos]
+    assert precision(model, Dataset.from_lists([photo.image for photo in photos], boxes), min_height=36) > 0.5
+
+
+def test_negatives_alone_end_a_false_box_and_keep_the_calibration(recipes, photo):
+    recipes(steps=30, rate=4e-4, share=1)
+    statue = photo[340:548, 260:452]
+    model = train(negatives=[statue] * 20, min_height=36)
+    assert [len(pedcore.detect(statue, model=each, min_height=36)) > 0 for each in ("default", model)] == [True, False]
+    assert model.calibration == pedcore.load_model().calibration
+    assert (model.info["held_out"]["false"], model.info["comparison"]["verdict"]) == (0, "better")
+
+
+def test_it_learns_from_random_weights_without_bfloat16(recipes, signs, unseen_signs, monkeypatch):
+    recipes(steps=100, pixels=3 * 128**2, cutting=Cutting(128))
+    monkeypatch.setattr(trainer, "best_device", lambda: Device(torch.device("cpu"), torch.float32))
+    model = train(signs, start="none", min_height=60)
+    assert model.info["start"] is None
+    assert precision(model, unseen_signs, min_height=60) > 0.6
+
+
+def test_the_seed_decides_a_run_and_pytorch_is_left_as_it_was(signs):
+    before = torch.get_num_threads(), torch.get_rng_state().tolist()
+    first, again, other = (train(signs[:2], seed=seed, threads=1).arrays["out8.bias"] for seed in (1, 1, 2))
+    assert (first == again).all()
+    assert (first != other).any()
+    assert (torch.get_num_threads(), torch.get_rng_state().tolist()) == before
+
+
+def test_the_clock_ends_a_run(recipes, signs, monkeypatch):
+    recipes(steps=np.inf)
+    clock, step = [0], learner.Learner.step
+    monkeypatch.setattr(trainer, "monotonic", lambda: clock[0])
+    monkeypatch.setattr(learner.Learner, "step", lambda *given: (step(*given), clock.__setitem__(0, clock[0] + 6)))
+    assert train(signs[:2], start=None, minutes=0.5).info["steps"] == 5
+
+
+def test_small_people_get_a_zoom_of_their_own():
+    frame = np.zeros((1080, 1920), np.uint8)
+    assert train(Dataset.from_lists([frame] * 2, [[[9, 9, 16, 40]]] * 2)).info["min_height"] == 40
+
+
+@pytest.mark.parametrize(
+    ("boxes", "options", "message"),
+    [
+        ([0.1, 0.1, 0.2, 0.5], {}, "in pixels"),
+        ([900, 0, 40, 99], {}, "outside"),
+        ([0, 0, 40, 99], {"start": "cascade"}, "start is a cascade model"),
+        ([0, 0, 40, 99], {"minutes": 0}, "minutes is 0"),
+        ([0, 0, 40, 99], {"picture": "report.txt"}, "report.txt"),
+        (None, {}, "nothing to learn from"),
+        (None, {"start": None, "negatives": np.zeros((9, 9))}, "no data set"),
+    ],
+)
+def test_bad_input(boxes, options, message):
+    with pytest.raises(ValueError, match=message):
+        train(boxes and Dataset.from_lists([np.zeros((99, 99), np.uint8)] * 2, [[boxes]] * 2), **options)
+
+
+def test_the_command_reports_and_replaces_nothing_unasked(run, tmp_path):
+    (tmp_path / "mine.checkpoint.npz").write_text("an earlier run's")
+    result = run("train labels.csv --output mine.npz")
+    assert (result.exit_code, result.stdout) == (0, "")
+    assert "On 1 held-out pictures with 2 people" in result.stderr
+    assert "too little to tell" in result.stderr
+    assert sorted(path.name for path in tmp_path.glob("mine*")) == [
+        "mine.checkpoint.npz",
+        "mine.npz",
+        "mine.report.jpg",
+    ]
+    assert (tmp_path / "mine.checkpoint.npz").read_text() == "an earlier run's"
+    with Image.open("mine.report.jpg") as picture:
+        assert picture.width > 2 * 640
+    assert "old (mine.npz)" in run("train --negatives 0.png --start mine.npz --output next.npz").stderr
+    assert "is an input" in run("train labels.csv --start mine.npz --output mine.npz --overwrite").stderr
+    (tmp_path / "mine.npz").unlink()
+    assert "mine.report.jpg exists" in run("train labels.csv --output mine.npz").stderr
+
+
+def test_a_file_that_appears_during_the_run_is_kept(run, tmp_path, monkeypatch):
+    step = learner.Learner.step
+    monkeypatch.setattr(learner.Learner, "step", lambda *given: (step(*given), (tmp_path / "mine.npz").write_text("a")))
+    result = run("train labels.csv --output mine.npz")
+    assert (result.exit_code, (tmp_path / "mine.npz").read_text()) == (1, "a")
+    assert "is in mine.checkpoint.npz" in result.stderr
+    assert pedcore.load_model("mine.checkpoint.npz").info["steps"] == 2
+
+
+def test_ctrl_c_keeps_the_best_and_not_the_last(run, recipes, monkeypatch):
+    recipes(steps=99)
+    step = learner.Learner.step
+
+    def spoil_and_interrupt(self, progress):
+        step(self, progress)
+        if self.steps == 2:
+            self.network.heads["out16"].bias.data[0] = 200
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(trainer, "_CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(learner.Learner, "step", spoil_and_interrupt)
+    result = run("train labels.csv --output mine.npz")
+    assert (result.exit_code, pedcore.load_model("mine.npz").info["steps"]) == (130, 1)
+
+
+def test_a_checkpoint_survives_a_kill(run, tmp_path):
+    program = "from pedcore.training.network import trainer; trainer._CHECKPOINT_SECONDS = 0; import pedcore.cli"
+    line = "train labels.csv --output mine.npz --start none"
+    with subprocess.Popen([sys.executable, "-c", f"{program}; pedcore.cli.main()", *line.split()]) as process:
+        while not (tmp_path / "mine.checkpoint.npz").exists() and process.poll() is None:
+            time.sleep(0.05)
+        process.kill()
+    assert not (tmp_path / "mine.npz").exists()
+    assert run("train labels.csv --output mine.npz --start mine.checkpoint.npz").exit_code == 0
+
+
+@pytest.mark.parametrize("format", ["yolo", "coco"])
+def test_it_trains_on_what_label_wrote(run, photo, tmp_path, format):
+    write_video(tmp_path / "door.avi", [photo[300:556, left : left + 256].copy() for left in range(200, 280, 10)])
+    assert run(f"label door.avi --output labelled --every 2 --format {format}").exit_code == 0
+    assert run("train labelled --output mine.npz").exit_code == 0
+    info = pedcore.load_model("mine.npz").info
+    assert (info["images"], info["held_out"]["images"]) == (3, 1)
+    assert info["held_out"]["found"] == info["held_out"]["objects"] > 0
