@@ -1,0 +1,79 @@
+import numpy as np
+import pytest
+
+from pedcore import Detections, Frame, Tracker
+from pedcore.tracking.visits import Watcher
+
+
+def watch(scene, seconds, gap=2, fps=10, image=None):
+    """`scene(time)` lists rows of x, y, width, height and score. Returns each visit, and when it was given."""
+    tracker, watcher, visits = Tracker(), Watcher(gap, 0.5), []
+    for index in range(round(seconds * fps)):
+        time = index / fps
+        rows = np.reshape(scene(time), (-1, 5))
+        found = tracker.update(Detections(rows[:, :4], rows[:, 4]), time)
+        over = watcher.update(Frame(index, time, "clip", image and image(time)), found, (640, 480))
+        visits += [(visit, time) for visit in over]
+    return visits + [(visit, None) for visit in watcher.end_recording()]
+
+
+def spans(*arguments, **options):
+    return [(visit.start, visit.end, visit.people) for visit, _ in watch(*arguments, **options)]
+
+
+def walker(time, start, end, score=0.7, y=100):
+    return [[50 + 60 * (time - start), y, 40, 100, score]] if start <= time <= end else []
+
+
+def test_a_visit_is_given_when_its_gap_is_over():
+    [(visit, given)] = watch(lambda time: walker(time, 1, 4, 0.95), 10)
+    assert (visit.source, visit.start, visit.end, visit.people, visit.score, given) == ("clip", 1, 4, 1, 0.95, 6)
+
+
+@pytest.mark.parametrize(("gap", "expected"), [(2, [(0, 8, 1)]), (1, [(0, 3, 1), (4.8, 8, 1)]), (0, [(0, 3, 1), (4.8, 8, 1)])])
+def test_the_gap_parts_visits(gap, expected):
+    assert spans(lambda time: walker(time, 0, 3, 0.95) + walker(time, 4.8, 8, 0.95, 300), 9, gap) == expected
+
+
+def test_people_is_the_most_at_once():
+    assert spans(lambda time: walker(time, 0, 3) + walker(time, 1, 5, y=300) + walker(time, 4, 7), 8) == [(0, 7, 2)]
+
+
+@pytest.mark.parametrize("fps", [5, 30])
+def test_a_flicker_is_no_event(fps):
+    assert spans(lambda time: walker(time, 1, 1.15, 0.99), 3, fps=fps) == []
+
+
+def tree(time):
+    """A box that wobbles, grows, comes and goes."""
+    rng = np.random.default_rng(round(time * 100))
+    box = np.array([400, 200, 50, 120]) + rng.normal(0, 3, 4) + np.array([0, -60, 40, 60]) * (time % 7 < 1)
+    return [[*box, rng.uniform(0.2, 0.75)]] if time % 11 < 8 else []
+
+
+def test_a_thing_that_never_moved_and_was_never_sure_is_no_event():
+    assert spans(tree, 60) == []
+    assert spans(lambda time: tree(time) + walker(time, 10, 13, 0.8), 30) == [(10, 13, 1)]
+
+
+def test_someone_who_walks_in_and_stands_still_is_one():
+    assert spans(lambda time: walker(min(time, 2), 0, 2, 0.6 if time < 9 else 0.3), 60) == [(0, 59.9, 1)]
+
+
+def test_someone_who_is_sure_need_not_move():
+    assert spans(lambda _: walker(0, 0, 0, 0.95), 5) == [(0, 4.9, 1)]
+
+
+def test_frames_far_apart():
+    assert spans(lambda time: walker(0, 0, 0, 0.95) * (3 <= time <= 9), 20, fps=1 / 3) == [(3, 9, 1)]
+
+
+def test_the_snapshot_is_the_best_frame_even_if_its_buffer_is_filled_again():
+    buffer = np.zeros((480, 640), np.uint8)
+
+    def image(time):
+        buffer[:] = round(10 * time)
+        return buffer
+
+    [(visit, _)] = watch(lambda time: walker(time, 0, 4, 0.9 - abs(time - 2.5) / 10), 5, image=image)
+    assert (visit.frame.time, visit.snapshot()[0, 0, 0]) == (2.5, 25)
