@@ -4,15 +4,17 @@ import pytest
 from pedcore import Detections, Frame, Tracker
 from pedcore.tracking.visits import Watcher
 
+YARD = np.kron(np.random.default_rng(0).integers(60, 160, (48, 64), np.uint8), np.ones((10, 10), np.uint8))
 
-def watch(scene, seconds, gap=2, fps=10, image=None):
+
+def watch(scene, seconds, gap=2, fps=10, image=lambda _: YARD):
     """`scene(time)` lists rows of x, y, width, height and score. Returns each visit, and when it was given."""
     tracker, watcher, visits = Tracker(), Watcher(gap, 0.5), []
     for index in range(round(seconds * fps)):
         time = index / fps
         rows = np.reshape(scene(time), (-1, 5))
         found = tracker.update(Detections(rows[:, :4], rows[:, 4]), time)
-        over = watcher.update(Frame(index, time, "clip", image and image(time)), found, (640, 480))
+        over = watcher.update(Frame(index, time, "clip", image(time)), found, (640, 480))
         visits += [(visit, time) for visit in over]
     return visits + [(visit, None) for visit in watcher.end_recording()]
 
@@ -58,6 +60,20 @@ def test_a_thing_that_never_moved_and_was_never_sure_is_no_event():
 
 def test_someone_who_walks_in_and_stands_still_is_one():
     assert spans(lambda time: walker(min(time, 2), 0, 2, 0.6 if time < 9 else 0.3), 60) == [(0, 59.9, 1)]
+
+
+@pytest.mark.parametrize(("cause", "events"), [("someone", 1), ("light", 0), ("wind", 0), ("camera", 0)])
+def test_a_doubtful_box_that_stays_put_is_someone_only_if_nothing_was_there(cause, events):
+    def image(time):
+        pixels = YARD.copy()
+        if cause == "wind":
+            pixels[100:200, 50:90] = np.roll(YARD, round(100 * time), axis=1)[100:200, 50:90]
+        elif time >= 12:
+            pixels[110:200, 60:80] = 220 if cause == "someone" else pixels[110:200, 60:80]
+            return {"light": pixels + 80, "camera": np.roll(pixels, 30, axis=1)}.get(cause, pixels)
+        return pixels
+
+    assert spans(lambda time: walker(0, 0, 0, 0.6) * (time >= 12), 16, image=image) == [(12.1, 15.9, 1)] * events
 
 
 def test_someone_who_is_sure_need_not_move():

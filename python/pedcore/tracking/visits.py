@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pedcore._checks import number
+from pedcore.tracking.background import Background
 from pedcore.tracking.places import BORDER
 from pedcore.tracking.tracker import FLICKER_SECONDS, FRAME_SECONDS, LONGEST_GAP, time_of
 from pedcore.video.frame import Frame
@@ -16,9 +17,10 @@ from pedcore.video.frame import Frame
 if TYPE_CHECKING:
     from pedcore.detections import Detections
 
-_SURE = 0.9  # The score at which something that stays put is someone.
+_SURE = 0.8  # The score at which something that stays put is someone.
 _MOVED = 0.5  # How far both sides of a box must go for it to have moved, in lengths of its shorter side.
 _PATIENCE = 1.0  # Seconds that the end of a visit waits for a newcomer to prove to be someone.
+_RECHECK = 1.0  # Seconds between looks at the background of a track that may be someone.
 _CUT = 0.7  # What a person is worth in a snapshot if the picture's edge cuts them.
 
 
@@ -56,7 +58,7 @@ class Visit:
 
 @dataclass(slots=True)
 class _Candidate:
-    """A track, which is someone once it has lasted, and has either moved or been sure."""
+    """A track, which is someone once it has lasted, and has moved, been sure, or come where nothing was."""
 
     first: float
     last: float
@@ -64,10 +66,8 @@ class _Candidate:
     seconds: float = 0  # Over the threshold.
     seconds_sure: float = 0
     seconds_away: float = 0
-
-    @property
-    def someone(self) -> bool:
-        return self.seconds >= FLICKER_SECONDS and max(self.seconds_sure, self.seconds_away) >= FLICKER_SECONDS / 2
+    checked: float = -math.inf
+    someone: bool = False
 
 
 class Watcher:
@@ -81,19 +81,17 @@ class Watcher:
 
     def __init__(self, gap: float, threshold: float) -> None:
         self._gap, self._threshold = number("gap", gap, 0), threshold
-        self.visit: Visit | None = None
-        self._candidates: dict[int, _Candidate] = {}
-        self._time: float | None = None
-        self._free_from = self._merit = 0.0
+        self._forget()
 
     def update(self, frame: Frame, found: Detections, size: tuple[int, int]) -> list[Visit]:
         """Take the next frame, and return the visit that it shows to be over, if any."""
         time = time_of(frame)
         step = FRAME_SECONDS if self._time is None else time - self._time
         self._time = time
+        self._background.update(frame, time)
         if not (len(found) or self._candidates or self.visit):
             return []
-        rows, since = self._recognise(found, time, step)
+        rows, since = self._recognise(frame, found, time, step, size)
         over = []
         if self.visit and (not rows or step > self._gap + LONGEST_GAP) and self._has_lapsed(self.visit, time):
             over, self.visit, self._free_from = [self.visit], None, time
@@ -104,10 +102,17 @@ class Watcher:
     def end_recording(self) -> list[Visit]:
         """Forget everyone, and return the visit that was going on, if any."""
         over = [self.visit] if self.visit else []
-        self.visit, self._candidates, self._time, self._free_from = None, {}, None, 0.0
+        self._forget()
         return over
 
-    def _recognise(self, found: Detections, time: float, step: float) -> tuple[list[int], float]:
+    def _forget(self) -> None:
+        self.visit: Visit | None = None
+        self._candidates: dict[int, _Candidate] = {}
+        self._background = Background()
+        self._time: float | None = None
+        self._free_from = self._merit = 0.0
+
+    def _recognise(self, frame: Frame, found: Detections, time: float, step: float, size: tuple[int, int]) -> tuple[list[int], float]:
         """Return the rows of `found` that are someone, and when the first of them came."""
         assert found.ids is not None
         rows, since = [], time
@@ -120,6 +125,10 @@ class Watcher:
                 candidate.seconds += step
                 candidate.seconds_sure += step * (score >= _SURE)
                 candidate.seconds_away += step * _has_moved(candidate.home, corners)
+                if candidate.seconds >= FLICKER_SECONDS:
+                    candidate.someone = max(candidate.seconds_sure, candidate.seconds_away) >= FLICKER_SECONDS / 2
+                    if not candidate.someone and time - candidate.checked >= _RECHECK:
+                        candidate.someone, candidate.checked = self._background.lacks(frame, corners, size), time
             if candidate.someone:
                 rows.append(row)
                 since = min(since, candidate.first)
