@@ -10,7 +10,7 @@ constexpr int kRows = 3, kColumns = 6;   // Of samples, in a band.
 constexpr double kSampledWidth = 0.4;    // The sides of a box are mostly background.
 constexpr double kMemorySeconds = 2.0;   // For a look to be mostly replaced.
 constexpr double kMostViews = 30;        // That a remembered look stands for.
-constexpr double kBandWeight = 0.7;      // Bands are not independent.
+constexpr double kBandWeight = 0.8;      // Bands are not independent.
 constexpr double kBandMismatch = 0.1;    // The chance that a band shows something else.
 constexpr double kSpreadMargin = 1.5;    // Looks differ more across a gap than from frame to frame.
 constexpr double kLearningRate = 0.002;  // For each band.

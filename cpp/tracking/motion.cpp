@@ -10,7 +10,7 @@ namespace {
 constexpr double kErrorX = 0.025;
 constexpr double kErrorY = 0.025;
 constexpr double kErrorWidth = 0.1;
-constexpr double kErrorHeight = 0.04;
+constexpr double kErrorHeight = 0.03;
 // The speed of someone who is seen for the first time:
 constexpr double kSpeedX = 1.1;
 constexpr double kSpeedY = 0.4;
@@ -18,7 +18,7 @@ constexpr double kGrowth = 0.1;
 // What a second does to the speed:
 constexpr double kPaceX = 0.3;
 constexpr double kPaceY = 0.12;
-constexpr double kPaceGrowth = 0.04;
+constexpr double kPaceGrowth = 0.03;
 // And to the value, besides:
 constexpr double kDrift = 0.03;
 constexpr double kDriftWidth = 0.15;
@@ -36,7 +36,7 @@ double log_student(double squared_distance, double tails, int dimensions) {
 
 }  // namespace
 
-Pose::Pose(const Box& box) : x(box.x + box.width / 2), y(box.y), width(box.width) {
+Pose::Pose(const Box& box) : x(box.x + box.width / 2), y(box.y), width(box.width), height(box.height) {
   constexpr double kThinnest = 1e-6;
   log_width = std::log(std::max(box.width, kThinnest));
   log_height = std::log(std::max(box.height, kThinnest));
@@ -113,6 +113,12 @@ void Motion::correct(const Pose& pose, MotionNoise& noise, double learning_rate)
   size_ = std::max(width_, std::exp(log_height_.value));
 }
 
-Box Motion::box() const { return {x_.value - width_ / 2, y_.value, width_, std::exp(log_height_.value)}; }
+double Motion::overlap(const Pose& pose) const {
+  const double height = std::exp(log_height_.value);
+  const double across = std::min({width_, pose.width, (width_ + pose.width) / 2 - std::abs(pose.x - x_.value)});
+  const double down = std::min(y_.value + height, pose.y + pose.height) - std::max(y_.value, pose.y);
+  const double shared = std::max(across, 0.0) * std::max(down, 0.0);
+  return shared / (width_ * height + pose.width * pose.height - shared);
+}
 
 }  // namespace pedcore

@@ -10,7 +10,7 @@ namespace pedcore {
 // A box as the filter sees it: the middle of its top edge, which others hide least, and the logs of its sides.
 struct Pose {
   explicit Pose(const Box& box);
-  double x, y, width, log_width, log_height;
+  double x, y, width, height, log_width, log_height;
 };
 
 // How rough this scene's boxes are, and how sharply its people or its camera change pace, against the usual.
@@ -31,7 +31,8 @@ class Motion {
   double evidence(const Pose& pose, const MotionNoise& noise) const;
   // Takes in `pose`, and lets `noise` learn from the surprise at the given rate.
   void correct(const Pose& pose, MotionNoise& noise, double learning_rate);
-  Box box() const;
+  // The intersection over union of `pose` and the expected box.
+  double overlap(const Pose& pose) const;
 
  private:
   struct Axis {

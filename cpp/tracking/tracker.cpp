@@ -15,12 +15,13 @@ constexpr double kUnproven = 2;      // Against a track of one box. It fades wit
 constexpr double kMissing = 1.5;     // Against a track that has had no box, for each factor of e in the time.
 constexpr double kMissingUnit = 0.1;
 constexpr double kWentOut = 4;  // Against a lost track whose last box was at the picture's side,
-constexpr double kCameIn = 2;   // and against its taking a box there.
+constexpr double kCameIn = 3;   // and against its taking a box there.
 
 constexpr double kLostGap = 0.2;     // Seconds without a box, after which a track is lost, or dropped if it has no id.
 constexpr double kFaintGap = 0.7;    // And after which only a clear one brings a track back.
 constexpr double kSlowFrames = 0.5;  // With frames so far apart, a second sighting is too long to wait for.
 constexpr double kNoiseLearning = 0.01;
+constexpr double kLeastOverlap = 0.3;
 constexpr double kSideMargin = 0.3;  // In widths of a box.
 
 std::vector<bool> at_sides(const std::vector<Box>& boxes, int width) {
@@ -55,8 +56,11 @@ void Tracker::match(Frame& frame, int first, int end, bool faint) {
                          kMissing * std::log1p(track.missing / kMissingUnit) - (lost && track.at_side ? kWentOut : 0);
     for (int i = first; i < end; ++i) {
       if (!track.motion.reaches(frame.poses[i])) continue;
-      const double gain = prior - (lost && frame.at_side[i] ? kCameIn : 0) +
-                          track.motion.evidence(frame.poses[i], noise_) + spread_.evidence(track.look, frame.looks[i]);
+      double gain =
+          prior + track.motion.evidence(frame.poses[i], noise_) + spread_.evidence(track.look, frame.looks[i]);
+      if (lost && frame.at_side[i]) gain -= kCameIn;
+      // A sudden turn, or a light that comes on, is no reason to give up a box that nobody else wants.
+      if (!faint && !lost && track.id != 0) gain = std::max(gain, track.motion.overlap(frame.poses[i]) - kLeastOverlap);
       if (gain > 0 && std::isfinite(gain)) offers[i - first].push_back({t, gain});
     }
   }
