@@ -116,6 +116,22 @@ Summary summarise(const Plane& plane) {
           static_cast<float>(std::accumulate(sums, sums + width, 0.0) / width / height)};
 }
 
+Sample::Sample(const Plane& plane) {
+  constexpr int kSide = 16;
+  const auto [width, height] = plane.size();
+  const int across = divide_up(width, kSide), down = divide_up(height, kSide);
+  values_.reserve(std::size_t{kSide} * kSide);
+  for (int y = down / 2; y < height; y += down) {
+    for (int x = across / 2; x < width; x += across) values_.push_back(plane.row(y)[x]);
+  }
+}
+
+float Sample::quantile(double share) {
+  const auto place = values_.begin() + static_cast<std::ptrdiff_t>(share * static_cast<double>(values_.size()));
+  std::nth_element(values_.begin(), place, values_.end());
+  return *place;
+}
+
 Plane average_areas(const Image& grey, Size size) {
   const auto [width, height] = grey.size();
   Plane columns({size.height, width});

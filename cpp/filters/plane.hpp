@@ -2,6 +2,7 @@
 // Ensures: every instruction set gives the same bits.
 #pragma once
 #include <array>
+#include <vector>
 
 #include "filters/plane_kernels.hpp"
 #include "image/image.hpp"
@@ -26,6 +27,17 @@ struct Summary {
   float lowest, highest, mean;
 };
 Summary summarise(const Plane& plane);
+
+// A few hundred values, spread evenly over a plane.
+class Sample {
+ public:
+  explicit Sample(const Plane& plane);
+  // The value that the share `share` of them lies under. Requires: a share from 0 to under 1.
+  float quantile(double share);
+
+ private:
+  std::vector<float> values_;
+};
 
 // Each value is the mean of the area of `grey` that it covers.
 Plane average_areas(const Image& grey, Size size);

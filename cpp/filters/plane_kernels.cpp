@@ -153,6 +153,14 @@ void square_upright_edges(PlaneView source, float* line, PlaneView target) {
   }
 }
 
+void clip(PlaneView plane, float least, float most) {
+  for (int y = 0; y < plane.height; ++y) {
+    for (int x = 0; x < plane.width; x += kLanes) {
+      store(at(plane, x, y), min(max(load<F32>(at(plane, x, y)), splat<F32>(least)), splat<F32>(most)));
+    }
+  }
+}
+
 void normalise(PlaneView plane, float offset, float range) {
   for (int y = 0; y < plane.height; ++y) {
     for (int x = 0; x < plane.width; x += kLanes) store(at(plane, x, y), (load<F32>(at(plane, x, y)) - offset) / range);
@@ -178,8 +186,15 @@ void summarise_columns(PlaneView plane, float* lowest, float* highest, float* su
 
 }  // namespace
 
-PEDCORE_DEFINE_KERNELS(PlaneKernels, plane_kernels){
-    mix_rows<std::uint8_t>, mix_rows<float>, transform, flatten_spectrum, square,
-    square_upright_edges,   normalise,       blend,     summarise_columns};
+PEDCORE_DEFINE_KERNELS(PlaneKernels, plane_kernels){mix_rows<std::uint8_t>,
+                                                    mix_rows<float>,
+                                                    transform,
+                                                    flatten_spectrum,
+                                                    square,
+                                                    square_upright_edges,
+                                                    clip,
+                                                    normalise,
+                                                    blend,
+                                                    summarise_columns};
 
 }  // namespace pedcore::PEDCORE_TARGET

@@ -38,6 +38,7 @@ struct PlaneKernels {
   void (*square)(const PlaneView* planes);
   // The squared difference between the right and left neighbours, each summed over three rows. `line` is scratch.
   void (*square_upright_edges)(PlaneView source, float* line, PlaneView target);
+  void (*clip)(PlaneView plane, float least, float most);
   // Replaces each value by (value - offset) / range.
   void (*normalise)(PlaneView plane, float offset, float range);
   // `weight` is that of `lower`.

@@ -32,11 +32,32 @@ void join_ends(float* values, int lines, std::ptrdiff_t line_step, int length, s
   }
 }
 
-// The fast form also joins the borders, and ignores troughs of the spectrum that lie under the noise of rounding to
-// bytes. Drawings have such troughs, which would fill the whole map with ripples.
+// A lamp in a dim scene would fill the spectrum. This leaves nothing much brighter or darker than most of the picture.
+// Returns the gap between the picture's quartiles.
+float dim_lamps(const Plane& grey) {
+  constexpr float kLeastMargin = 8;  // A lone figure on a plain ground must still stand out.
+  Sample sample(grey);
+  const float low = sample.quantile(0.25), high = sample.quantile(0.75);
+  const float margin = std::max(1.25f * (high - low), kLeastMargin);
+  plane_kernels().clip(grey.view(), low - margin, high + margin);
+  return high - low;
+}
+
+// Lowers the peaks that tower over the map's median, as everything else would be nothing beside them. Returns the top.
+float cut_peaks(const Plane& saliency, const Summary& summary) {
+  constexpr float kMedians = 32, kLeastShare = 0.01f;
+  const float range = summary.highest - summary.lowest, median = Sample(saliency).quantile(0.5) - summary.lowest;
+  if (kMedians * median >= range) return summary.highest;
+  const float top = summary.lowest + std::max(kMedians * median, kLeastShare * range);
+  plane_kernels().clip(saliency.view(), summary.lowest, top);
+  return top;
+}
+
+// The fast form also tames lamps, joins the borders, and ignores troughs of the spectrum that lie under the noise of
+// rounding to bytes. Drawings have such troughs, which would fill the whole map with ripples.
 Plane spectral_residual(const Image& grey, Size size, double sigma, Form form) {
   const bool exact = form == Form::exact;
-  constexpr float kRoundingError = 1e-3f, kFlatness = 1e-5f;
+  constexpr float kRoundingError = 1e-3f, kFlatness = 1e-5f, kPlainGround = 1;
   constexpr double kLeastPower = 1e-18, kByteNoisePower = 1.0 / 12;
   Fourier::Complex planes{average_areas(grey, size), Plane(size)};
   if (const Summary picture = summarise(planes[0]); picture.highest - picture.lowest < kRoundingError) {
@@ -44,7 +65,9 @@ Plane spectral_residual(const Image& grey, Size size, double sigma, Form form) {
   }
   const double pixels = static_cast<double>(size.width) * size.height;
   const PlaneView views[] = {planes[0].view(), planes[1].view()};
+  bool cut = false;
   if (!exact) {
+    cut = dim_lamps(planes[0]) > kPlainGround;  // On a plain ground, the map's median is only noise.
     join_ends(views[0].values, size.width, 1, size.height, views[0].pitch);
     join_ends(views[0].values, size.height, views[0].pitch, size.width, 1);
   }
@@ -63,8 +86,8 @@ Plane spectral_residual(const Image& grey, Size size, double sigma, Form form) {
   }
   Plane values = blur(planes[0], sigma);
   const Summary summary = summarise(values);
-  const float range = summary.highest - summary.lowest;
-  if (!(range > kFlatness * summary.highest)) return Plane(size);
+  const float top = cut ? cut_peaks(values, summary) : summary.highest, range = top - summary.lowest;
+  if (!(range > kFlatness * top)) return Plane(size);
   plane_kernels().normalise(values.view(), summary.lowest, range);
   return values;
 }

@@ -23,7 +23,7 @@ enum class SaliencyRule {
 };
 
 // `resolution` is that of for_each_map. At kExact, S is worked out at a quarter of each level's size and enlarged.
-// The upright rule then sees edges of every direction.
+// The upright rule then sees edges of every direction. At any other, no one spot can lower the rest of S by much.
 void judge_saliency(const Image& image, const WindowGrid& grid, SaliencyRule rule, double resolution, Verdicts verdicts,
                     const Workers& workers);
 

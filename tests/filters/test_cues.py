@@ -152,6 +152,30 @@ def test_the_upright_rule_wants_a_tall_thing_over_a_lying_or_a_small_one():
     assert best_near("area")[2] / best_near("area")[0] > small / tall
 
 
+def lit(photo, scene):
+    """Return the street at night, with a light that is clear of its people; or in fog, with something black."""
+    if scene == "fog":
+        return 255 - lit(255 - photo, "lamp")
+    dim = photo // (6 if scene == "darker" else 3)
+    if scene == "row":
+        dim[480:520, np.arange(768) % 90 < 10] = 255
+    elif scene == "window":
+        dim[380:, :250] = 255
+    elif scene == "sky":
+        dim[:90] = 230
+    dim[400:440, 380:390] = 255
+    return dim
+
+
+@pytest.mark.parametrize("model", ["default", "cascade", "hog-svm"])
+@pytest.mark.parametrize("scene", ["lamp", "darker", "row", "window", "sky", "fog"])
+def test_saliency_loses_nobody_beside_a_lamp(photo, model, scene):
+    picture = lit(photo, scene)
+    plain, filtered = (pedcore.detect(picture, model, filter=filter) for filter in (None, "saliency"))
+    assert len(filtered) >= len(plain) >= 3
+    assert filtered.stats.kept < 0.85 * filtered.stats.windows
+
+
 def test_exact_saliency_has_the_studys_thresholds():
     assert [Saliency(rule=rule, exact=True).threshold for rule in ("area", "mean", "sum")] == [0.1, 1, 1]
 
