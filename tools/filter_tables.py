@@ -1,99 +1,143 @@
 """Rebuilds the tables behind the filters' `discard=`, and prints what each default keeps. It holds about 2 GB.
 
-    python tools/filter_tables.py inria/Train --ignore inria/train-unlabelled-people.csv
+    python tools/filter_tables.py inria/Train --ignore inria/train-unlabelled-people.csv --coco coco --empty coco-empty
 
-A table holds the percentiles of a filter's scores over the study's windows on the photos. Its default is the largest
-multiple of 5% that can be dropped for at most `MOST_LOST` of an ideal detector's recall, and `MOST_MISSED` of the
-default model's log-average miss rate.
+A table holds the percentiles of a filter's scores for each family of models: over the study's windows on the training
+photos, and over the network's cells on every other photo of the two COCO folders. Its default is the largest multiple
+of 5%, up to `MOST_PERCENT`, that costs at most `MOST_LOST` of an ideal detector's recall, `MOST_MISSED` of the
+cascade's log-average miss rate, and `MOST_PRECISION` of the network's average precision.
 """
 
 import json
 from functools import partial
+from pathlib import Path
 
 import click
 import numpy as np
 
 import pedcore
 from pedcore._sliding import Layout, WindowSearch
-from pedcore.boxes import overlaps, standardise
+from pedcore.evaluation.ideal import sites_in_reach
 from pedcore.filters import Entropy, Magnitude, Saliency
 from pedcore.filters.cues import TABLES
 
 MOST_LOST = 0.007
 MOST_MISSED = 0.002  # The model was trained on these photos, and loses several times as much on others.
+MOST_PRECISION = 0.01
+MOST_PERCENT = 45  # Night scenes, which these photos lack, lose people sooner.
+FITTED, HELD_OUT = slice(0, None, 2), slice(1, None, 2)  # Of the COCO photos, by name.
 SAMPLED = 37  # One window in so many goes into the percentiles.
 LAYOUT = Layout()
-
-
-def matching_windows(scan, people):
-    """Return, for each person, the numbers of the windows whose box has an IoU of at least 0.5 with theirs."""
-    boxes = scan.grid.boxes(np.arange(len(scan.grid)))
-    return list(map(np.flatnonzero, overlaps(standardise(people, LAYOUT.box[2] / LAYOUT.box[3]), boxes) >= 0.5))
+KINDS = [Entropy, Magnitude, *(partial(Saliency, rule=rule) for rule in Saliency.STUDY_THRESHOLDS)]
+FILTERS = [kind(0, exact=exact) for exact in (False, True) for kind in KINDS]
+FILTERS.insert(2, Saliency(0, rule="upright"))
 
 
 class Trial:
-    """What one filter scores on the photos."""
+    """What one filter scores on the photos of one family."""
 
     def __init__(self, filter):
         self.filter = filter
         self.sampled, self.best_of_people, self.of_hits = [], [], []
 
-    def add(self, scan, matches, model_scan, hits):
-        scores = self.filter.scores(scan)
+    def add(self, scores, matches=(), of_hits=None):
         self.sampled.append(scores[::SAMPLED].copy())
         self.best_of_people += [scores[numbers].max(initial=-1) for numbers in matches]
-        self.of_hits.append(self.filter.scores(model_scan)[hits])
+        self.of_hits.append(of_hits)
+
+    def quantiles(self):
+        return [0] + [float(f"{value:.5g}") for value in np.percentile(np.concatenate(self.sampled), range(1, 101))]
+
+    def dropped(self, threshold, photos):
+        return np.mean(np.concatenate(self.sampled[photos]) < threshold)
 
     def recall(self, threshold):
         return np.mean(np.array(self.best_of_people) >= threshold)
 
 
+class Run:
+    """A detector's hits on labelled photos, with a trial of each filter."""
+
+    def __init__(self, detector, data, window_search=None):
+        self.detector, self.data, self.found = detector, data, []
+        self.trials = [Trial(filter) for filter in FILTERS]
+        for sample in data:
+            scan = detector.prepare(sample.image)
+            hits = detector.model.find(scan, None, detector.floor)
+            self.found.append((scan.grid, hits))
+            counted = scan._replace(grid=window_search.grid(sample.size)) if window_search else scan
+            boxes = counted.grid.boxes(np.arange(len(counted.grid)))
+            matches = sites_in_reach(sample.boxes, boxes, counted.grid.reach, LAYOUT.box[2] / LAYOUT.box[3])
+            for trial in self.trials:
+                own = trial.filter.own_scores(scan)
+                trial.add(trial.filter.own_scores(counted) if window_search else own, matches, own[hits.sites])
+
+    def report(self, trial, threshold, photos=slice(None)):
+        people = [
+            self.detector.conclude(grid, hits.where(scores >= threshold))
+            for (grid, hits), scores in zip(self.found[photos], trial.of_hits[photos], strict=True)
+        ]
+        return pedcore.evaluate(self.data[photos], people, progress=False)
+
+
+def fit(cascade, windows, network, cells, empty_photos):
+    """Return one filter's table, and its row of the report."""
+    fitted = Trial(cells.filter)
+    fitted.sampled = cells.sampled[FITTED]
+    for photo in empty_photos:
+        fitted.add(cells.filter.own_scores(network.detector.prepare(photo)))
+    table = {"windows": windows.quantiles(), "network": fitted.quantiles()}
+
+    def miss_rate(percent):
+        return cascade.report(windows, table["windows"][percent]).log_average_miss_rate
+
+    def precision(percent, photos=FITTED):
+        return network.report(cells, table["network"][percent], photos).average_precision
+
+    def recall(percent):
+        return windows.recall(table["windows"][percent])
+
+    most_missed, least_precise = miss_rate(0) + MOST_MISSED, precision(0) - MOST_PRECISION
+    default = next(
+        percent
+        for percent in range(MOST_PERCENT, -1, -5)
+        if recall(percent) >= recall(0) - MOST_LOST
+        and miss_rate(percent) <= most_missed
+        and precision(percent) >= least_precise
+    )
+    threshold = table["windows"][default]
+    default = table["windows"].index(threshold)  # Where scores tie, a larger share would drop no more.
+    row = [f"{default}%", f"{threshold:.3g}", f"{miss_rate(default) - miss_rate(0):+.2%}"]
+    row += [f"{recall(percent):.1%}" for percent in (default, 30, 50, 70)]
+    for photos in (slice(None), HELD_OUT):
+        row += [f"{cells.dropped(table['network'][default], photos):.0%}"]
+        row += [f"{precision(default, photos) - precision(0, photos):+.2%}"]
+    return {"default": default / 100, **table}, row
+
+
 @click.command()
 @click.argument("dataset")
 @click.option("--ignore", required=True, help="A CSV of the people that the labels leave out.")
-def main(dataset, ignore):
-    data = pedcore.load_dataset(dataset).with_ignore(ignore)
-    detector = pedcore.Detector("cascade", min_height=LAYOUT.box[3], threshold=0.001)
-    kinds = [Entropy, Magnitude, *(partial(Saliency, rule=rule) for rule in Saliency.STUDY_THRESHOLDS)]
-    trials = [Trial(kind(0, exact=exact)) for exact in (False, True) for kind in kinds]
-    trials.insert(2, Trial(Saliency(0, rule="upright")))
-    found = []
-    for sample in data:
-        model_scan = detector.prepare(sample.image)
-        hits = detector.model.find(model_scan, None, detector.floor)
-        scan = model_scan._replace(grid=WindowSearch(LAYOUT.box[3], None, LAYOUT).grid(sample.size))
-        matches = matching_windows(scan, sample.boxes)
-        for trial in trials:
-            trial.add(scan, matches, model_scan, hits.sites)
-        found.append((model_scan.grid, hits))
-
-    def miss_rate(trial, threshold):
-        people = [
-            detector.conclude(grid, hits.where(scores >= threshold))
-            for (grid, hits), scores in zip(found, trial.of_hits, strict=True)
-        ]
-        return pedcore.evaluate(data, people, progress=False).log_average_miss_rate
-
-    tables = {}
-    whole_recall, whole_miss_rate = trials[0].recall(0), miss_rate(trials[0], 0)
-    print("| Filter | Default | Threshold | Dropped | Miss rate | Ideal recall | At 30% | At 50% | At 70% |")
-    print(f"| none | | | | {whole_miss_rate:.2%} | {whole_recall:.1%} | | | |")
-    for trial in trials:
-        scores = np.concatenate(trial.sampled)
-        quantiles = [0] + [float(f"{value:.5g}") for value in np.percentile(scores, np.arange(1, 101))]
-        default = next(
-            percent
-            for percent in range(100, -1, -5)
-            if trial.recall(quantiles[percent]) >= whole_recall - MOST_LOST
-            and miss_rate(trial, quantiles[percent]) <= whole_miss_rate + MOST_MISSED
-        )
-        name, threshold = trial.filter.table_name, quantiles[default]
-        default = quantiles.index(threshold)  # Where scores tie, a larger share would drop no more.
-        tables[name] = {"default": default / 100, "quantiles": quantiles}
-        recalls = " | ".join(f"{trial.recall(quantiles[percent]):.1%}" for percent in (default, 30, 50, 70))
-        dropped, missed = np.mean(scores < threshold), miss_rate(trial, threshold)
-        print(f"| {name} | {default / 100} | {threshold:.3g} | {dropped:.0%} | {missed:.2%} | {recalls} |")
-    lines = (f"{json.dumps(name)}: {json.dumps(table)}" for name, table in tables.items())
+@click.option("--coco", required=True, type=Path, help="A folder with people.json and images/.")
+@click.option("--empty", required=True, type=Path, help="A folder of photos without people.")
+def main(dataset, ignore, coco, empty):
+    cascade = Run(
+        pedcore.Detector("cascade", min_height=LAYOUT.box[3], threshold=0.001),
+        pedcore.load_dataset(dataset).with_ignore(ignore),
+        WindowSearch(LAYOUT.box[3], None, LAYOUT),
+    )
+    everyday = pedcore.load_dataset(coco / "people.json", images=coco / "images")
+    by_name = sorted(range(len(everyday)), key=lambda index: everyday[index].name)
+    network = Run(pedcore.Detector(threshold=0.001), everyday[by_name])
+    print(
+        "| Filter | Default | Threshold | Cascade's miss rate | Ideal recall | At 30% | At 50% | At 70% "
+        "| Cells dropped | Network's AP | Held out: dropped | Held out: AP |"
+    )
+    lines = []
+    for windows, cells in zip(cascade.trials, network.trials, strict=True):
+        table, row = fit(cascade, windows, network, cells, sorted(empty.glob("*.jpg"))[FITTED])
+        print(f"| {windows.filter.table_name} | {' | '.join(row)} |", flush=True)
+        lines.append(f"{json.dumps(windows.filter.table_name)}: {json.dumps(table)}")
     TABLES.write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
 

@@ -1,4 +1,4 @@
-"""What the filters' defaults cost the default model, on data that neither was made from."""
+"""What the filters' defaults cost a model, on data that neither was made from."""
 
 import pytest
 
@@ -14,9 +14,10 @@ def miss_rate(data, detections):
     return pedcore.evaluate(data, detections, progress=False).log_average_miss_rate
 
 
-def test_saliency_costs_at_most_a_point(data_dir, pets):
+@pytest.mark.parametrize("model", ["default", "cascade"])
+def test_saliency_costs_at_most_a_point(data_dir, pets, model):
     for data, min_height in ((pedcore.load_dataset(data_dir / "inria/Test"), 96), (pets, 56)):
-        plain = pedcore.Detector(min_height=min_height, threshold=0.001)
+        plain = pedcore.Detector(model, min_height=min_height, threshold=0.001)
         assert miss_rate(data, plain.replace(filter="saliency")) <= miss_rate(data, plain) + 0.01
 
 

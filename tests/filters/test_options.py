@@ -34,11 +34,10 @@ def test_a_filter_only_removes_windows(photo, model, filter):
     detector = pedcore.Detector(model, filter=filter)
     scan = detector.prepare(photo)
     mask = detector.filter.keep(scan)
-    numbers, scores, _ = detector.model.score(scan, None, detector.floor)
-    kept_numbers, kept_scores, _ = detector.model.score(scan, mask, detector.floor)
-    assert len(kept_numbers)
-    np.testing.assert_array_equal(kept_numbers, numbers[mask[numbers]])
-    np.testing.assert_array_equal(kept_scores, scores[mask[numbers]])
+    whole, kept = (detector.model.find(scan, each, detector.floor) for each in (None, mask))
+    assert len(kept.sites)
+    for actual, expected in zip(kept[:3], whole.where(mask[whole.sites])[:3], strict=True):
+        np.testing.assert_array_equal(actual, expected)
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import pedcore
-from pedcore import Dataset, Detector, Model, filters, study
+from pedcore import Dataset, Detector, filters, study
 from pedcore.cli import main
 from pedcore.datasets.dataset import Sample
 from pedcore.evaluation import ideal_recall
@@ -68,25 +68,26 @@ def small(data, tmp_path, monkeypatch):
 @pytest.fixture
 def scored(monkeypatch):
     """The size of every image that a model scores."""
-    sizes, score = [], Model.score
+    kind = type(pedcore.load_model(HOG))
+    sizes, score = [], kind.find
 
     def counting(self, scan, mask, floor):
         sizes.append(scan.image.size)
         return score(self, scan, mask, floor)
 
-    monkeypatch.setattr(Model, "score", counting)
+    monkeypatch.setattr(kind, "find", counting)
     return sizes
 
 
 def test_every_cell_equals_a_plain_run_of_its_detector(whole, data):
-    assert [len(whole.table(number)) for number in (1, 2, 3)] == [2 * 2, 2 * 3 * 3, 2 * (4 + 3)]
+    assert [len(whole.table(number)) for number in (1, 2, 3)] == [1 + 2, 2 * 3 * 3, 2 * (4 + 3)]
     for cell in whole.cells:
         found = [cell.detector(sample.image) for sample in data]
         for plain, reused in zip(found, cell.report.results, strict=True):
             np.testing.assert_allclose(reused.xywh, plain.xywh, atol=1e-3)
             np.testing.assert_allclose(reused.scores, plain.scores, atol=1e-5)
         assert (cell.windows, cell.kept) == (sum(f.stats.windows for f in found), sum(f.stats.kept for f in found))
-        assert cell.miss_rate == pedcore.evaluate(data, found, aspect=cell.detector.model.aspect).miss_rate_at(1)
+        assert cell.miss_rate == pedcore.evaluate(data, found).miss_rate_at(1)
         assert 0 < cell.scoring_seconds < cell.seconds
     assert len({cell.miss_rate for cell in whole.cells}) > 1
 
@@ -132,6 +133,14 @@ def test_the_files_hold_the_cells_and_names_stay_text(whole):
     assert {ODD_NAME, f"{ODD_NAME}, 41-50%", "entropy+magnitude, as given"} <= set(texts)
     assert len(pictures) == 6
     assert sorted(pictures) == sorted(path.name for path in whole.folder.glob("*.png"))
+
+
+def test_the_network_has_no_scale_factor_to_study_or_to_warn_of(small, caplog):
+    result = small(models="default", filters="saliency", scales=None)
+    assert [cell.scale for cell in result.table(1)] == [None]
+    assert [cell.discarded for cell in result.table(2)] == pytest.approx([0.38, 0.48, 0.52], abs=0.01)
+    assert "at scale factor" not in result.report_path.read_text(encoding="utf-8")
+    assert not caplog.records
 
 
 def test_window_counts_follow_from_the_geometry(small):
@@ -239,9 +248,9 @@ FILTERS = st.one_of(
 )
 
 
-@given(st.lists(FILTERS, min_size=2, max_size=8))
-def test_shared_scores_give_each_filter_its_own_mask(photo, chosen):
-    scan = Detector(HOG, min_height=96).prepare(photo[100:300, 200:400])
+@given(st.lists(FILTERS, min_size=2, max_size=8), st.sampled_from([HOG, "default"]))
+def test_shared_scores_give_each_filter_its_own_mask(photo, chosen, model):
+    scan = Detector(model, min_height=96).prepare(photo[100:300, 200:400])
     masks = Masks(scan)
     for filter in [*chosen, filters.All(chosen[:2])]:
         np.testing.assert_array_equal(masks.of(filter), filter.keep(scan))
@@ -284,6 +293,6 @@ def test_the_command(data, tmp_path):
     )
     assert (result.exit_code, result.stdout) == (0, f"{tmp_path / 'out' / 'report.html'}\n")
     scales = [(row["model"], row["scale"]) for row in rows_of(tmp_path / "out" / "table1-scales.csv")]
-    assert scales == [(HOG, "1.3"), (HOG, "1.5"), ("default", "1.3"), ("default", "1.5")]
+    assert scales == [(HOG, "1.3"), (HOG, "1.5"), ("default", "")]
     given = [row["filter"] for row in rows_of(tmp_path / "out" / "table3-combinations.csv")]
     assert given == ["random", "entropy+saliency"] * 2

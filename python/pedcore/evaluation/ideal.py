@@ -9,12 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pedcore import _progress
-from pedcore.boxes import PEDESTRIAN_ASPECT, standardise
+from pedcore.boxes import PEDESTRIAN_ASPECT, overlaps, standardise
 from pedcore.datasets.dataset import Dataset
 from pedcore.evaluation.matching import check_rules
 from pedcore.evaluation.report import counted_people
 from pedcore.evaluation.run import as_dataset
 from pedcore.evaluation.setting import Setting
+
+# The longer side of nearly every person whom a network's cell finds, in heights of its nominal box.
+_SHORTEST, _LONGEST = 0.4, 4
 
 
 class IdealRecall(NamedTuple):
@@ -26,11 +29,20 @@ class IdealRecall(NamedTuple):
     kept: int
 
 
-def matching_boxes(person: NDArray[np.float64], boxes: NDArray[np.float64], iou: float) -> NDArray[np.bool_]:
-    """Mark the `boxes` whose IoU with one person is at least `iou`."""
-    sides = np.minimum(boxes[:, :2] + boxes[:, 2:], person[:2] + person[2:]) - np.maximum(boxes[:, :2], person[:2])
-    shared = sides[:, 0].clip(0) * sides[:, 1].clip(0)
-    return np.asarray(shared / (boxes[:, 2] * boxes[:, 3] + person[2] * person[3] - shared) >= iou)
+def sites_in_reach(
+    people: NDArray[np.float64], nominal: NDArray[np.float64], reach: float, aspect: float | None, iou: float = 0.5
+) -> list[NDArray[np.intp]]:
+    """List, for each person, which of the sites with these `nominal` boxes and this `Grid.reach` could report them."""
+    if not reach:
+        boxes = standardise(nominal, aspect)
+        return [np.flatnonzero(overlaps(person[None], boxes) >= iou) for person in standardise(people, aspect)]
+    centres, heights = nominal[:, :2] + nominal[:, 2:] / 2, nominal[:, 3]
+    sites = []
+    for person in people:
+        on_person = np.abs(centres - person[:2] - person[2:] / 2) <= np.maximum(person[2:] / 2, heights[:, None] / 8)
+        length = person[2:].max() / heights
+        sites.append(np.flatnonzero(on_person.all(axis=1) & (length >= _SHORTEST) & (length <= _LONGEST)))
+    return sites
 
 
 def ideal_recall(
@@ -44,7 +56,8 @@ def ideal_recall(
 ) -> IdealRecall:
     """Measure the recall of a perfect classifier that sees only the windows that a filter keeps.
 
-    A person is found if the person-sized box inside any kept window matches.
+    A person is found if the person-sized box inside any kept window matches. A network's cells draw their own boxes,
+    so there it takes a kept cell that lies on the person, at a level that suits their size.
 
     Parameters
     ----------
@@ -66,8 +79,10 @@ def ideal_recall(
     for sample in _progress.progress(data, "ideal recall", show=progress):
         image = sample.image
         candidates = detector.candidates(image) if detector else windows(image, filter=filter, **options)
-        boxes = standardise(candidates.object_xywh, aspect)
-        found += sum(bool(matching_boxes(person, boxes, iou).any()) for person in standardise(sample.boxes, aspect))
+        reach = detector.search.grid((image.shape[1], image.shape[0])).reach if detector else 0
+        found += sum(
+            len(sites) > 0 for sites in sites_in_reach(sample.boxes, candidates.object_xywh, reach, aspect, iou)
+        )
         total += candidates.total
-        kept += len(boxes)
+        kept += len(candidates)
     return IdealRecall(found / data.people, 1 - kept / total if total else 0.0, total, kept)

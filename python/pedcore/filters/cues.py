@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import json
-from functools import cache
+from bisect import bisect_left
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -18,11 +19,32 @@ if TYPE_CHECKING:
     from pedcore.grid import Scan
 
 TABLES = Path(__file__).with_name("thresholds.json")
+# A network's cells fire anywhere on a person, so the fast form looks close round each, on a map with a pixel for each.
+_CELL_BOX, _CELL_RESOLUTION = (0, 8, 24, 32), 4 * 2**0.5
 
 
 @cache
 def _tables() -> dict[str, Any]:
     return json.loads(TABLES.read_bytes())  # type: ignore[no-any-return]
+
+
+def _on_common_scale(table: str, family: str, own_scores: Any) -> NDArray[np.float32]:
+    """Give each of a family's own scores the score that as many windows lie under."""
+    quantiles = _tables()[table]
+    own, firsts = np.unique(quantiles[family], return_index=True)
+    return np.asarray(np.interp(own_scores, own, np.take(quantiles["windows"], firsts)), np.float32)
+
+
+@lru_cache(maxsize=256)
+def _own_threshold(table: str, family: str, threshold: float) -> float:
+    """Return the least own score that reaches `threshold` on the common scale. Floats sort as their bits do."""
+
+    def as_float(bits: int) -> np.float32:
+        return np.uint32(bits).view(np.float32)
+
+    finite = range(np.float32(np.inf).view(np.uint32))
+    bits = bisect_left(finite, np.float32(threshold), key=lambda bits: _on_common_scale(table, family, as_float(bits)))
+    return float(as_float(bits))
 
 
 class MapFilter(ScoredFilter):
@@ -42,11 +64,21 @@ class MapFilter(ScoredFilter):
         """The name of the stored table that `discard` is looked up in."""
         return f"{self._cue}, exact" if self.exact else self._cue
 
-    def scores(self, scan: Scan) -> NDArray[np.float32]:
+    def own_scores(self, scan: Scan) -> NDArray[np.float32]:
+        """Return the scores as they are defined. For the network, `scores` maps these to the windows' scale."""
         return self._judge(scan, None)
 
+    def scores(self, scan: Scan) -> NDArray[np.float32]:
+        own = self.own_scores(scan)
+        return _on_common_scale(self.table_name, scan.grid.family, own) if self._has_own_scale(scan) else own
+
     def keep(self, scan: Scan) -> NDArray[np.bool_]:
+        if self._has_own_scale(scan):
+            return self._judge(scan, _own_threshold(self.table_name, scan.grid.family, self.threshold))
         return self._judge(scan, self.threshold)
+
+    def _has_own_scale(self, scan: Scan) -> bool:
+        return scan.grid.family != "windows" and scan.grid.family in _tables()[self.table_name]
 
     @property
     def _cue(self) -> str:
@@ -54,11 +86,15 @@ class MapFilter(ScoredFilter):
 
     def _judge(self, scan: Scan, threshold: float | None) -> NDArray[Any]:
         judge: _core.MapJudge = getattr(_core, f"{self._cue}_filter")
-        box, resolution = ((0, 0, *scan.grid.pyramid.window), 0) if self.exact else (scan.grid.box, self._RESOLUTION)
+        box, resolution = scan.grid.box, self._RESOLUTION
+        if self.exact:
+            box, resolution = (0, 0, *scan.grid.pyramid.window), 0
+        elif scan.grid.family == "network":
+            box, resolution = _CELL_BOX, _CELL_RESOLUTION
         return judge(scan.image, scan.grid.pyramid, box, resolution, threshold, scan.threads)
 
     def _threshold_for(self, discard: float) -> float:
-        quantiles = _tables()[self.table_name]["quantiles"]
+        quantiles = _tables()[self.table_name]["windows"]
         return float(np.interp(discard, np.linspace(0, 1, len(quantiles)), quantiles))
 
     def _settings(self) -> dict[str, Any]:

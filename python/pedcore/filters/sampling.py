@@ -15,9 +15,10 @@ from pedcore.filters.base import ScoredFilter
 from pedcore.filters.location import move_towards_people
 
 if TYPE_CHECKING:
-    from pedcore.grid import Scan
+    from pedcore.grid import Grid, Scan
 
 _DEFAULT_DISCARD = 0.5
+_GOOD_WINDOWS, _GOOD_CELLS = 50, 8
 # Bayer's dither matrix. Its cells from any rank up lie far apart: the upper half is a chessboard.
 _DITHER = np.array([[0, 8, 2, 10], [12, 4, 14, 6], [3, 11, 1, 9], [15, 7, 13, 5]], np.uint8)
 # Keeps the sum of a rank and a draw from being rounded up to the next rank.
@@ -69,9 +70,9 @@ class Random(ScoredFilter):
         The share to drop, 0.5 by default. Scores are spread evenly from 0 to 1, so the two are the same.
     confidence : float, optional
         Instead, keep just enough windows to find any one person with this probability; see `sample_size`.
-    good_windows : int
-        For `confidence`: how many windows would find a person. About 50 overlap one by half, at stride 8 and scale
-        1.15, but a real model fires on fewer.
+    good_windows : int, optional
+        For `confidence`: how many windows would find a person. The default is 50, as so many overlap one by half at
+        stride 8 and scale 1.15, but a real model fires on fewer. For the network it is 8.
     seed : int
         The same seed picks the same windows in every image of one size.
     exact : bool
@@ -88,12 +89,12 @@ class Random(ScoredFilter):
         *,
         discard: float | None = None,
         confidence: float | None = None,
-        good_windows: int = 50,
+        good_windows: int | None = None,
         seed: int = 0,
         exact: bool = False,
         regression: bool = False,
     ) -> None:
-        self.good_windows = whole_number("good_windows", good_windows, 1)
+        self.good_windows = None if good_windows is None else whole_number("good_windows", good_windows, 1)
         self.seed = whole_number("seed", seed, 0, 2**64 - 1)
         self.exact = flag("exact", exact) or confidence is not None
         self.regression = flag("regression", regression)
@@ -110,26 +111,28 @@ class Random(ScoredFilter):
         if not self.exact:
             return _dithered_scores(scan, self.seed)
         draws = self._draw(scan)
-        draws[draws.argsort(kind="stable")] = self._score_of_rank(np.arange(len(draws)), len(draws))
+        draws[draws.argsort(kind="stable")] = self._score_of_rank(np.arange(len(draws)), scan.grid)
         return draws
 
     def keep(self, scan: Scan) -> NDArray[np.bool_]:
-        mask = self._keep_by_rank(self._draw(scan)) if self.exact else super().keep(scan)
+        mask = self._keep_by_rank(scan) if self.exact else super().keep(scan)
         return move_towards_people(scan, mask) if self.regression else mask
 
     def _draw(self, scan: Scan) -> NDArray[np.float32]:
         return _core.random_filter(len(scan.grid), self.seed, scan.threads)
 
-    def _score_of_rank(self, ranks: Any, windows: int) -> Any:
+    def _score_of_rank(self, ranks: Any, grid: Grid) -> Any:
         """Return just under the share of windows that rank no higher; or for `confidence`, 1 inside the sample."""
+        windows = len(grid)
         if self.confidence is not None:
-            return ranks >= windows - sample_size(windows, self.good_windows, self.confidence)
+            good = self.good_windows or (_GOOD_CELLS if grid.family == "network" else _GOOD_WINDOWS)
+            return ranks >= windows - sample_size(windows, good, self.confidence)
         return np.nextafter(np.float32((ranks + 1) / max(windows, 1)), np.float32(0))
 
-    def _keep_by_rank(self, draws: NDArray[np.float32]) -> NDArray[np.bool_]:
+    def _keep_by_rank(self, scan: Scan) -> NDArray[np.bool_]:
         """Return ``scores >= threshold`` without a sort."""
-        windows, threshold = len(draws), np.float32(self.threshold)
-        dropped = bisect_left(range(windows), threshold, key=lambda rank: self._score_of_rank(rank, windows))
+        draws, windows, threshold = self._draw(scan), len(scan.grid), np.float32(self.threshold)
+        dropped = bisect_left(range(windows), threshold, key=lambda rank: self._score_of_rank(rank, scan.grid))
         if dropped == windows:
             return np.zeros(windows, bool)
         edge = np.partition(draws, dropped)[dropped]

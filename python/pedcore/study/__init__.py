@@ -51,7 +51,7 @@ def run(
         Each is measured as it is given. One with a threshold is also set to the three discard ranges, and paired with
         each other such filter to discard 80%. An inner list is one combination.
     scales : list of float, optional
-        The pyramid factors, `SCALES` by default. Filters are measured at the first.
+        The pyramid factors, `SCALES` by default. Filters are measured at the first. The network has none.
     exact : bool
         Take the filters that are given by name in their exact form, which is the study's definition.
     quick : bool

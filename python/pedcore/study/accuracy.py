@@ -41,7 +41,7 @@ def measure_accuracy(cells: list[Cell], data: Dataset, store: Store, progress: b
         store.save()
     for cell in cells:
         name = f"{cell.model}, {cell.filter} {cell.setting}" if cell.filter else cell.model
-        cell.report = evaluate(data, found.pop(cell), name=name, aspect=cell.detector.model.aspect, progress=False)
+        cell.report = evaluate(data, found.pop(cell), name=name, progress=False)
 
 
 def _score(detector: Detector, scan: Scan) -> NDArray[np.float64]:

@@ -56,9 +56,9 @@ class Cell:
     scoring_seconds: float = math.nan
 
     @property
-    def scale(self) -> float:
-        """The pyramid's factor."""
-        return self.detector.search.scale or 1.0
+    def scale(self) -> float | None:
+        """The pyramid's factor. The network has none."""
+        return self.detector.search.scale
 
     @property
     def table(self) -> int:
@@ -108,13 +108,15 @@ def lay_out_cells(plan: Plan, surveys: dict[Search, Survey]) -> list[Cell]:
     filters = {search: _set_filters(plan, survey) for search, survey in surveys.items()}
     cells = []
     for model, detector in plan.detectors.items():
-        unfiltered = [Cell(model, "", "", detector.replace(scale=scale)) for scale in plan.scales]
+        scaled = [detector.replace(scale=scale) for scale in plan.scales] if detector.search.scale else [detector]
+        unfiltered = [Cell(model, "", "", each) for each in scaled]
         cells += unfiltered
         for name, setting, filter in filters[detector.search]:
             cells.append(Cell(model, name, setting, detector.replace(filter=filter), unfiltered[0]))
     if (len(plan.data), plan.data.people) == (published.IMAGES, published.PEOPLE):
         for cell in cells:
-            cell.published = published.miss_rate(cell.detector.model.name, cell.scale, cell.filter, cell.setting)
+            if scale := cell.scale:
+                cell.published = published.miss_rate(cell.detector.model.name, scale, cell.filter, cell.setting)
     return cells
 
 

@@ -108,7 +108,7 @@ def miss_rate_by_time(cells: Sequence[Cell]) -> Figure:
     markers = {name: _MARKERS[n % len(_MARKERS)] for n, name in enumerate(filters)}
     handles = []
     for model, colour in colours.items():
-        own = sorted((cell for cell in cells if cell.model == model), key=lambda cell: cell.scale)
+        own = sorted((cell for cell in cells if cell.model == model), key=lambda cell: cell.scale or 0)
         for name, marker in (markers | {"": "."}).items():
             points = [(1000 * cell.seconds, cell.miss_rate) for cell in own if cell.filter == name]
             line = axes.plot(*zip(*points, strict=True), color=colour, marker=marker, markersize=5 if name else 9)[0]

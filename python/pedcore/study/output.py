@@ -7,8 +7,6 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from pedcore._atomic import write_atomically
 from pedcore.evaluation import plot_curves
 from pedcore.parsing.spreadsheet import text_cell
@@ -63,10 +61,10 @@ def write_output(study: Study, plan: Plan, survey: Survey) -> None:
     drawn = {
         _TIME: None if math.isnan(study.cells[0].seconds) else figures.miss_rate_by_time(study.cells),
         _REGIONS: figures.discarded_regions(sample.image, shown) if shown else None,
-        _WINDOWS: figures.windows_by_scale(counts),
+        _WINDOWS: figures.windows_by_scale(counts) if counts else None,
         _RULES: figures.saliency_rules(rules),
         _RECALL: figures.ideal_recalls(curves) if curves else None,
-        _CURVES: plot_curves(cell.report for cell in study.table(1) if cell.scale == plan.scales[0]),
+        _CURVES: plot_curves(cell.report for cell in study.table(1) if cell.scale in (plan.scales[0], None)),
     }
     for name, figure in drawn.items():
         if figure is None:
@@ -78,9 +76,11 @@ def write_output(study: Study, plan: Plan, survey: Survey) -> None:
 
 
 def _window_counts(plan: Plan) -> list[tuple[float, int, int]]:
-    blank = np.zeros((480, 640), np.uint8)
+    detector = next((each for each in plan.detectors.values() if each.search.scale), None)
+    if detector is None:
+        return []
     scales = sorted({*(step / 100 for step in range(101, 121)), *plan.scales} - {1})
-    pyramids = [plan.first.replace(scale=scale).prepare(blank).grid.pyramid for scale in scales]
+    pyramids = [detector.replace(scale=scale).search.grid((640, 480)).pyramid for scale in scales]
     return [(scale, len(pyramid.levels), pyramid.windows) for scale, pyramid in zip(scales, pyramids, strict=True)]
 
 

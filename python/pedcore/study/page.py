@@ -41,11 +41,11 @@ def render(study: Study, plan: Plan, captions: Mapping[str, str]) -> str:
         parts.append(f"<h2>The fastest filter that adds at most {_AFFORDABLE} to the miss rate</h2>\n<ul>")
         parts += [f"<li><b>{escape(model)}</b>: {_advice(study, model)}</li>" for model in plan.detectors]
         parts.append("</ul>")
-    at_scale = f"at scale factor {plan.scales[0]:g}"
+    at_scale = f", at scale factor {plan.scales[0]:g}" if any(cell.scale for cell in study.cells) else ""
     parts += [
-        _table("Table I: scale factors", study.table(1), lambda cell: f"{cell.scale:g}"),
-        _table(f"Table II: filters by discard range, {at_scale}", study.table(2), _filter_name),
-        _table(f"Table III: filters as given and in pairs, {at_scale}", study.table(3), _filter_name),
+        _table("Table I: scale factors", study.table(1), lambda cell: f"{cell.scale:g}" if cell.scale else "none"),
+        _table(f"Table II: filters by discard range{at_scale}", study.table(2), _filter_name),
+        _table(f"Table III: filters as given and in pairs{at_scale}", study.table(3), _filter_name),
     ]
     for name, caption in captions.items():
         parts.append(f'<h2>{escape(caption)}</h2>\n<img src="{name}" alt="{escape(caption)}">')
@@ -68,11 +68,12 @@ def _advice(study: Study, model: str) -> str:
 def _table(title: str, cells: list[Cell], row_name: Callable[[Cell], str]) -> str:
     if not cells:
         return ""
-    rows: dict[str, list[Cell]] = {}
+    empty = dict.fromkeys((cell.model for cell in cells), "<td></td>")
+    rows: dict[str, dict[str, str]] = {}
     for cell in cells:
-        rows.setdefault(row_name(cell), []).append(cell)
-    heads = "".join(f"<th>{escape(cell.model)}</th>" for cell in next(iter(rows.values())))
-    lines = [f"<tr><th>{escape(name)}</th>{''.join(map(_cell, row))}</tr>" for name, row in rows.items()]
+        rows.setdefault(row_name(cell), dict(empty))[cell.model] = _cell(cell)
+    heads = "".join(f"<th>{escape(model)}</th>" for model in empty)
+    lines = [f"<tr><th>{escape(name)}</th>{''.join(row.values())}</tr>" for name, row in rows.items()]
     return "\n".join([f"<h2>{title}</h2>\n<table>\n<tr><td></td>{heads}</tr>", *lines, "</table>"])
 
 

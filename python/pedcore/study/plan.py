@@ -56,7 +56,7 @@ class Dial:
 
 @dataclass(frozen=True)
 class Plan:
-    """The images, and the detectors and filters by their names in the report. Detectors have the first scale."""
+    """The images, and the detectors and filters by their names in the report. Window models have the first scale."""
 
     data: Dataset
     timed: Dataset
@@ -89,9 +89,9 @@ def make_plan(
         if not items:
             raise ValueError(f"{argument} is empty; pass at least one")
 
-    detectors = [Detector(model, scale=scales[0], threshold=EVALUATION_THRESHOLD, **options) for model in models]
+    detectors = [_at_scale(Detector(model, threshold=EVALUATION_THRESHOLD, **options), scales[0]) for model in models]
     for detector in detectors:
-        detector.replace(scale=min(set(scales) - {1}, default=1)).check()
+        _at_scale(detector, min(set(scales) - {1}, default=1)).check()
     names = [_model_name(model, detector) for model, detector in zip(models, detectors, strict=True)]
     resolved = [found for given in _listed(filters) if (found := resolve_filter(_in_form(given, exact)))]
     if any(isinstance(part, Motion) for filter in resolved for part in parts_of(filter)):
@@ -106,6 +106,10 @@ def make_plan(
 def parts_of(filter: Filter) -> list[Filter]:
     """List the single filters in a combination."""
     return [part for inner in filter.filters for part in parts_of(inner)] if isinstance(filter, All) else [filter]
+
+
+def _at_scale(detector: Detector, scale: float) -> Detector:
+    return detector if detector.search.scale is None else detector.replace(scale=scale)
 
 
 def _spread(data: Dataset, count: int) -> Dataset:

@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pedcore import _progress
-from pedcore.boxes import standardise
-from pedcore.evaluation.ideal import IdealRecall, matching_boxes
+from pedcore.evaluation.ideal import IdealRecall, sites_in_reach
 from pedcore.filters import Filter, Saliency
 from pedcore.grid import Scan, Search
 from pedcore.study.masks import Masks
@@ -31,13 +30,12 @@ class Survey:
 
     def add(self, scan: Scan, people: NDArray[np.float64], aspect: float | None) -> None:
         """Count one image."""
-        boxes = standardise(scan.grid.boxes(np.arange(len(scan.grid))), aspect)
-        good = [np.flatnonzero(matching_boxes(person, boxes, 0.5)) for person in standardise(people, aspect)]
+        good = sites_in_reach(people, scan.grid.boxes(np.arange(len(scan.grid))), scan.grid.reach, aspect)
         masks = Masks(scan)
         for filter in self._filters:
             mask = masks.of(filter)
             self._sums[id(filter)] += np.array([np.count_nonzero(mask), sum(mask[numbers].any() for numbers in good)])
-        self._windows += len(boxes)
+        self._windows += len(scan.grid)
         self._people += len(people)
 
     def curve(self, dial: Dial) -> list[IdealRecall]:
