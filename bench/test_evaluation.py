@@ -3,10 +3,12 @@
 import contextlib
 import functools
 import io
+import itertools
 import json
 
 import numpy as np
 import pytest
+from PIL import Image
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
@@ -89,3 +91,14 @@ def test_scoring_a_million_is_no_slower_than_reading_them(versus, tmp_path):
 
 def test_scoring_time_grows_in_proportion(versus):
     versus(lambda: score(MILLION), lambda: [score(MILLION // 10) for _ in range(10)], "10 x 100,000", target=0.6)
+
+
+def test_loading_grows_in_proportion_when_folders_share_names(versus, tmp_path):
+    Image.new("L", (8, 8)).save(picture := io.BytesIO(), "JPEG")
+    for count in (100, 400):
+        for number, stem in itertools.product(range(count), range(5)):
+            for name, content in [("images/{}/{}.jpg", picture.getvalue()), ("labels/{}/{}.txt", b"0 .5 .5 .2 .4")]:
+                (path := tmp_path / str(count) / name.format(number, stem)).parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(content)
+    few, many = tmp_path / "100", tmp_path / "400"
+    versus(lambda: load_dataset(many), lambda: [load_dataset(few) for _ in range(4)], "4 x 100 folders", target=0.7)

@@ -14,7 +14,7 @@ _FORM = "frame,id,left,top,width,height,conf"
 
 
 def _cells(line: str) -> list[str]:
-    line = line.replace('"', "")
+    line = line.replace('"', "").replace("\N{MINUS SIGN}", "-")
     if ";" in line:
         line = line.replace(",", ".").replace(";", ",")
     line = line.rstrip(", ")
@@ -37,7 +37,7 @@ def read_mot_rows(path: Path, text: str) -> tuple[BoxRows, NDArray[np.float64]]:
     width = 0
     for number, line in numbered_lines(text):
         cells = _cells(line)
-        if not cells or (not lines and cells[0].strip("# ").casefold() == "frame"):
+        if not cells or (not lines and cells[0].strip("# ").casefold() in ("frame", "sep=")):
             continue
         width = width or max(len(cells), 6)
         if len(cells) != width:

@@ -49,7 +49,9 @@ def _has_triples(values: list[float]) -> bool:
 
 def _keypoint_values(values: list[float]) -> int:
     """Return how many of a row's values are keypoints that follow a box."""
-    if len(values) >= 7 and _has_triples(values):
+    if len(values) < 7 or max(map(abs, values[:-1])) > _MAX_SHARE:
+        return 0
+    if _has_triples([*values[:-1], min(abs(values[-1]), _MAX_SHARE)]):
         return (len(values) - 4) // 3 * 3
     pairs = 2 * _COCO_KEYPOINTS
     if 0 <= len(values) - 4 - pairs <= 2:

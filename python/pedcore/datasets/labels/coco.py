@@ -31,7 +31,7 @@ def _is_labels(file: Path, given: bool) -> bool:
     lists = set(_LISTS.findall(start))
     # A short file of categories alone, such as Label Studio's notes.json, goes with labels of another format.
     only_classes = lists == {"categories"} and (file.name == "notes.json" or file.stat().st_size < PEEK_LENGTH)
-    return given or (start.startswith("{") and bool(lists) and not only_classes)
+    return given or (not start.startswith("[") and bool(lists) and not only_classes)
 
 
 def find(request: Request) -> list[Path]:
@@ -109,6 +109,8 @@ def save_coco(data: Dataset, path: str | os.PathLike[str]) -> None:
             annotations.append(
                 {**keys, "bbox": box, "area": box[2] * box[3], "iscrowd": crowd, "vis_ratio": shares[row]}
             )
+    for annotation in annotations if data.aspect else ():  # the mark of Caltech's protocol
+        annotation["height"] = annotation["bbox"][3]
     categories = [{"id": category, "name": "person"}]
     write_atomically(
         path, json.dumps({"info": {}, "categories": categories, "images": images, "annotations": annotations})

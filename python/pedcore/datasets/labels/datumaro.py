@@ -11,7 +11,7 @@ from pedcore.datasets.labels.annotation import Annotation, Annotations, Label, s
 from pedcore.datasets.labels.folder import Request, peek
 from pedcore.parsing.text import blaming, parse_json, read_text
 
-SIGN = re.compile(r'\s*\{.*"categories"\s*:\s*\{\s*"(label|points|mask)"', re.S)
+SIGN = re.compile(r'[^[{]*\{.*"categories"\s*:\s*\{\s*"(label|points|mask)"', re.S)
 
 
 def find(request: Request) -> list[Path]:
@@ -30,7 +30,7 @@ def _shape(shape: dict[str, Any], names: dict[int, str]) -> tuple[Label, Any]:
     else:
         raise ValueError(f"a {form} is not read from this format; export it as CVAT's XML or as COCO")
     group = int(shape.get("group") or 0) if form == "polygon" else 0
-    return Label(box, names[shape["label_id"]], shapes.flagged(attributes)), group or None
+    return Label(box, names[int(shape["label_id"])], shapes.flagged(attributes)), group or None
 
 
 def read(request: Request, files: list[Path]) -> Annotations:

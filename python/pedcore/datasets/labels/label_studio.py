@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import csv
-import io
-import json
 import re
 from pathlib import Path
 from typing import Any
@@ -15,15 +12,19 @@ from pedcore.datasets.labels import shapes
 from pedcore.datasets.labels.annotation import PERSON, Annotation, Annotations, Label, stated_size
 from pedcore.datasets.labels.folder import Request, peek
 from pedcore.images.files import IMAGE_SUFFIXES
+from pedcore.parsing.table import Table
 from pedcore.parsing.text import blaming, parse_json, read_text
 
-JSON_SIGN = re.compile(r'\s*\[\s*\{.*"(annotations|completions|annotation_id|original_width)"\s*:', re.S)
-_HEADER_SIGN = re.compile(r".*\bannotation_id\b.*\blead_time\b")
+JSON_SIGN = re.compile(r'[^{]*\[\s*\{.*"(annotations|completions|annotation_id|original_width)"\s*:', re.S)
+
+
+def _table(path: Path, text: str) -> Table:
+    return Table(path, text, {"annotationid", "leadtime"}.issubset)
 
 
 def is_table(file: Path) -> bool:
     """Tell Label Studio's CSV or TSV from a table of boxes."""
-    return file.suffix.lower() != ".json" and bool(_HEADER_SIGN.match(peek(file)))
+    return file.suffix.lower() != ".json" and "lead" in peek(file).lower() and bool(_table(file, peek(file)).headings)
 
 
 def find(request: Request) -> list[Path]:
@@ -34,15 +35,19 @@ def find(request: Request) -> list[Path]:
 
 def _tasks(path: Path) -> list[Any]:
     text = read_text(path)
-    tasks = None if is_table(path) else parse_json(text, path)
-    with blaming(path):
-        if tasks is not None:
-            return list(tasks)
-        try:
-            rows = list(csv.DictReader(io.StringIO(text), delimiter="\t" if path.suffix.lower() == ".tsv" else ","))
-        except csv.Error as error:
-            raise ValueError(f"bad CSV ({error}); export the tasks as JSON") from None
-        return [{key: json.loads(cell) if cell[:2] == "[{" else cell for key, cell in row.items()} for row in rows]
+    if not is_table(path):
+        tasks = parse_json(text, path)
+        if not isinstance(tasks, list):
+            raise ValueError(f"{path} is not an export of Label Studio, which is a list of tasks")
+        return tasks
+    table = _table(path, text)
+    keys = {heading.replace("annotationid", "annotation_id"): heading for heading in table.headings if heading}
+    places, columns, _ = table.read(keys, {})
+    cells = ({key: column[row].strip() for key, column in columns.items()} for row in range(len(places.numbers)))
+    return [
+        {key: parse_json(cell, path, line) if '[{"' in cell else cell for key, cell in task.items()}
+        for line, task in zip(places.numbers, cells, strict=True)
+    ]
 
 
 def _image_name(data: dict[str, Any]) -> str:

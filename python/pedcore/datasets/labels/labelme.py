@@ -12,7 +12,7 @@ from pedcore.datasets.labels.annotation import Annotation, Annotations, Label, p
 from pedcore.datasets.labels.folder import Request, peek
 from pedcore.parsing.text import blaming, parse_json, read_text
 
-SIGN = re.compile(r'\s*\{.*"(shapes|imageData|imagePath)"\s*:', re.S)
+SIGN = re.compile(r'[^[{]*\{.*"(shapes|imageData|imagePath)"\s*:', re.S)
 
 
 def find(request: Request) -> list[Path]:

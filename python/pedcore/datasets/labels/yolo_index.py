@@ -92,15 +92,19 @@ def _indexes(folder: Path) -> Iterator[Index]:
 def find_index(root: Path, inner: Iterable[Path], above: int = 3) -> Index:
     """Return the index of the labels in `root`: from there, the folders `inner`, or one `above` that is about them."""
 
-    def leads_here(index: Index) -> bool:
-        folders = [place.parent if place.is_file() else place for place in index.places]
-        folders += filter(None, map(labels_twin, folders))
-        return any(folder.is_relative_to(root) or root.is_relative_to(folder) for folder in folders)
+    def fit(index: Index) -> int:
+        """Rate an index. Unless its splits lead here, it must lie by the labels, and had best lead nowhere."""
+        folders = [place for place in index.places if place.is_dir()]
+        folders += [twin for folder in folders if (twin := labels_twin(folder))]
+        if any(folder.is_relative_to(root) or root.is_relative_to(folder) for folder in folders):
+            return 3
+        home = index.file.parent
+        is_near = home.is_relative_to(root) or all(map(is_layout, root.relative_to(home).parts))
+        return is_near * (1 if folders else 2)
 
     for folder in dict.fromkeys([root, root / "labels", *inner, *root.parents[:above]]):
-        is_part = folder.is_relative_to(root) or all(map(is_layout, root.relative_to(folder).parts))
-        found = [index for index in _indexes(folder) if (leads_here(index) if index.places else is_part)]
-        found = [index for index in found if index.places] or found
+        rated = [(fit(index), index) for index in _indexes(folder)]
+        found = [index for rating, index in rated if rating == max(1, *(other for other, _ in rated))]
         yamls = [index for index in found if index.file.suffix.lower() in YAML_SUFFIXES]
         if other := next((index for index in yamls if index.names != yamls[0].names), None):
             raise ValueError(f"{yamls[0].file} and {other.file.name} name other classes; pass the path of one")
