@@ -120,7 +120,12 @@ def test_a_path_from_another_machine(put, tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "text"),
-    [("cars.yaml", "names: [car, person]"), ("data.yaml", "val: other\nnames: [car, person]"), ("classes.txt", "car")],
+    [
+        ("cars.yaml", "names: [car, person]"),
+        ("data.yaml", "val: other\nnames: [car, person]"),
+        ("classes.txt", "car"),
+        ("a.yaml", "names: ["),
+    ],
 )
 def test_an_unrelated_index_above_is_not_used(put, tmp_path, name, text):
     put(name, text), put("other/b.jpg"), put("mine/images/a.jpg"), put("mine/labels/a.txt", ROW)

@@ -62,7 +62,7 @@ class YoloStore(Store):
 
     def __init__(self, folder: Path) -> None:
         self._folder, self.index = folder, folder / "data.yaml"
-        known = find_index(folder.absolute(), [], above=0)
+        known = find_index(folder.absolute(), above=0)
         self._is_new = not known.names
         self._class_id = int(min(choose_classes(known.names, None, known.file), default=0))
 

@@ -38,8 +38,8 @@ def bare_name(name: str) -> str:
 
 
 def uploaded_name(file: str) -> str:
-    """Return what a file was called before Label Studio put a hash in front of it."""
-    return unquote(_UPLOAD_HASH.sub("", file))
+    """Return what a file was called before Label Studio put a hash or its address in front of it."""
+    return _UPLOAD_HASH.sub("", unquote(file).rpartition("/")[2])
 
 
 def _tails(name: str) -> list[str]:

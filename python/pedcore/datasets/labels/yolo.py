@@ -103,7 +103,9 @@ def read(request: Request, files: list[Path]) -> Annotations:
     """Read the labels of the images that were asked for."""
     index = read_yaml(request.path) if request.path.is_file() else None
     if index is None or not index.names:
-        near = find_index(_label_folder(request).root, [files[0].parent])
+        root, images_root = _label_folder(request).root, request.images.root
+        are_siblings = images_root != root and images_root.parent == root.parent
+        near = find_index(root, [files[0].parent, *[root.parent] * are_siblings])
         index = near if index is None else dataclasses.replace(index, names=near.names)
     # A folder of images without people may have no label files at all, only its folder for them.
     folders = {image.parent for image in request.images.images} if request.images is request.labels else set()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from pedcore._listing import absolute
@@ -89,25 +90,30 @@ def _indexes(folder: Path) -> Iterator[Index]:
             yield Index(file, folder, {str(number): line for number, line in enumerate(lines)})
 
 
-def find_index(root: Path, inner: Iterable[Path], above: int = 3) -> Index:
-    """Return the index of the labels in `root`: from there, the folders `inner`, or one `above` that is about them."""
+def _best_in(folder: Path, root: Path, *, is_ours: bool) -> Index | None:
+    """Prefer an index whose splits lead to `root`. In a folder that `is_ours`, any other will do after those."""
+    leading_here, leading_nowhere, leading_away = [], [], []
+    with suppress(*() if is_ours else (OSError, ValueError)):
+        for index in _indexes(folder):
+            places = [place for place in index.places if place.is_dir()]
+            places += [twin for place in places if (twin := labels_twin(place))]
+            if any(place.is_relative_to(root) or root.is_relative_to(place) for place in places):
+                leading_here.append(index)
+            elif places:
+                leading_away.append(index)
+            else:
+                leading_nowhere.append(index)
+    found = leading_here or (leading_nowhere or leading_away) * is_ours
+    yamls = [index for index in found if index.file.suffix.lower() in YAML_SUFFIXES]
+    if other := next((index for index in yamls if index.names != yamls[0].names), None):
+        raise ValueError(f"{yamls[0].file} and {other.file.name} name other classes; pass the path of one")
+    return next(iter(found), None)
 
-    def fit(index: Index) -> int:
-        """Rate an index. Unless its splits lead here, it must lie by the labels, and had best lead nowhere."""
-        folders = [place for place in index.places if place.is_dir()]
-        folders += [twin for folder in folders if (twin := labels_twin(folder))]
-        if any(folder.is_relative_to(root) or root.is_relative_to(folder) for folder in folders):
-            return 3
-        home = index.file.parent
-        is_near = home.is_relative_to(root) or all(map(is_layout, root.relative_to(home).parts))
-        return is_near * (1 if folders else 2)
 
-    for folder in dict.fromkeys([root, root / "labels", *inner, *root.parents[:above]]):
-        rated = [(fit(index), index) for index in _indexes(folder)]
-        found = [index for rating, index in rated if rating == max(1, *(other for other, _ in rated))]
-        yamls = [index for index in found if index.file.suffix.lower() in YAML_SUFFIXES]
-        if other := next((index for index in yamls if index.names != yamls[0].names), None):
-            raise ValueError(f"{yamls[0].file} and {other.file.name} name other classes; pass the path of one")
-        if found:
-            return found[0]
-    return Index(root, root)
+def find_index(root: Path, ours: Iterable[Path] = (), above: int = 4) -> Index:
+    """Return the index of the labels in `root`: from there, the folders `ours`, or one `above` that is about them."""
+    folders = dict.fromkeys([root, root / "labels", *ours], True)
+    for parent in root.parents[:above]:
+        folders.setdefault(parent, all(map(is_layout, root.relative_to(parent).parts)))
+    found = (_best_in(folder, root, is_ours=is_ours) for folder, is_ours in folders.items())
+    return next(filter(None, found), Index(root, root))
