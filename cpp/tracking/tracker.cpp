@@ -21,6 +21,8 @@ constexpr double kLostGap = 0.2;     // Seconds without a box, after which a tra
 constexpr double kFaintGap = 0.7;    // And after which only a clear one brings a track back.
 constexpr double kSlowFrames = 0.5;  // With frames so far apart, a second sighting is too long to wait for.
 constexpr double kNoiseLearning = 0.01;
+constexpr double kFixtureAge = 1;
+constexpr double kSureShare = 0.1;
 constexpr double kLeastOverlap = 0.3;
 constexpr double kSideMargin = 0.3;  // In widths of a box.
 
@@ -32,9 +34,15 @@ std::vector<bool> at_sides(const std::vector<Box>& boxes, int width) {
 
 }  // namespace
 
+bool Tracker::Track::may_be_fixture(const Pose& pose) const {
+  return age > kFixtureAge && static_cast<double>(sure_sightings) < kSureShare * static_cast<double>(clear_sightings) &&
+         std::hypot(pose.x - home.x, pose.y - home.y) < std::min(home.width, home.height);
+}
+
 void Tracker::advance(double seconds) {
   for (Track& track : tracks_) {
     track.missing = track.matched ? 0 : track.unseen;
+    track.age += seconds;
     track.unseen += seconds;
     track.matched = false;
     track.motion.predict(seconds, noise_);
@@ -103,17 +111,21 @@ std::vector<std::int64_t> Tracker::update(const std::vector<Box>& boxes, const s
   match(frame, clear, count, true);
   absorb(frame);
 
-  const double sure = !started_ || seconds >= kSlowFrames ? threshold_ : (1 + threshold_) / 2;
+  const double sure = std::max(threshold_, (1 + threshold_) / 2);
+  const bool at_once = !started_ || seconds >= kSlowFrames;
   started_ = true;
   std::vector<std::int64_t> ids(count);
   for (int i = 0; i < count; ++i) {
     if (frame.tracks[i] < 0 && i >= clear) continue;
-    Track& track = frame.tracks[i] >= 0 ? tracks_[frame.tracks[i]]
-                                        : tracks_.emplace_back(Track{{frame.poses[i], noise_}, frame.looks[i]});
+    Track& track = frame.tracks[i] >= 0
+                       ? tracks_[frame.tracks[i]]
+                       : tracks_.emplace_back(Track{{frame.poses[i], noise_}, frame.looks[i], frame.poses[i]});
     track.matched = true;
     track.at_side = frame.at_side[i];
-    if (track.id == 0 && (track.sightings > 1 || scores[i] >= sure)) track.id = ++last_id_;
-    ids[i] = track.id;
+    track.clear_sightings += i < clear;
+    track.sure_sightings += scores[i] >= sure;
+    if (track.id == 0 && (at_once || track.sightings > 1 || scores[i] >= sure)) track.id = ++last_id_;
+    if (i < clear || !track.may_be_fixture(frame.poses[i])) ids[i] = track.id;
   }
   return ids;
 }

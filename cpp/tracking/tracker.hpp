@@ -33,11 +33,16 @@ class Tracker {
   struct Track {
     Motion motion;
     Look look;
+    Pose home;            // Its first box.
     std::int64_t id = 0;  // Until it is reported.
-    std::int64_t sightings = 1;
+    std::int64_t sightings = 1, clear_sightings = 0, sure_sightings = 0;
+    double age = 0;
     double unseen = 0;   // Seconds since its last box,
     double missing = 0;  // and from that box to the last frame without one.
     bool matched = false, at_side = false;
+
+    // It has not moved, and has seldom been sure. Faint boxes could keep such a thing alive for ever.
+    bool may_be_fixture(const Pose& pose) const;
   };
   struct Frame {
     std::vector<Pose> poses;

@@ -45,8 +45,9 @@ def count(
     Count
         One for each line and zone in each period.
     """
-    counter = Counter(places_of(lines, zones), per)
-    frames = stream(Detector(**with_defaults(options)), source, every=every, track=True)
+    detector = Detector(**with_defaults(options))
+    counter = Counter(places_of(lines, zones), per, detector.threshold)
+    frames = stream(detector, source, every=every, track=True)
     return _rows(frames, counter.update, counter.end_recording, counter.finish)
 
 

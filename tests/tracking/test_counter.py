@@ -10,6 +10,7 @@ from pedcore.tracking.places import Zone, places_of
 from tracking.crowds import crowd
 
 SIZE = 640, 480
+BLANK = np.zeros((48, 64), np.uint8)
 MIDDLE = 320, 0, 320, 480
 
 
@@ -19,10 +20,10 @@ def boxes_at(feet, height=100):
 
 
 def counts(frames, lines=(), zones=(), per=1000, fps=10):
-    counter, rows = Counter(places_of(lines, zones), per), []
+    counter, rows = Counter(places_of(lines, zones), per, 0.5), []
     for index, found in enumerate(frames):
         found = boxes_at(found) if isinstance(found, dict) else found
-        rows += counter.update(Frame(index, index / fps, "clip"), found, SIZE)
+        rows += counter.update(Frame(index, index / fps, "clip", BLANK), found, SIZE)
     return rows + counter.finish()
 
 
@@ -70,12 +71,18 @@ def test_legs_that_are_hidden_for_a_moment_cross_nothing():
 def test_a_zone_by_period():
     """At 100 pixels a second, the feet are inside from 1.5 to 4.5 s."""
     rows = counts([{1: (5 + 10 * step, 300)} for step in range(55)], zones={"hall": (150, 200, 300, 200)}, per=2)
-    assert rows == [(0, 2, "hall", 1, 0, 0.25, 1), (2, 4, "hall", 0, 0, 1, 1), (4, 5.5, "hall", 0, 1, pytest.approx(1 / 3), 1)]
+    assert rows == [
+        (0, 2, "hall", 1, 0, 0.25, 1),
+        (2, 4, "hall", 0, 0, 1, 1),
+        (4, 5.5, "hall", 0, 1, pytest.approx(1 / 3), 1),
+    ]
 
 
 def test_an_exit_belongs_to_the_period_in_which_the_person_was_last_seen():
     rows = counts([{}] * 10 + [{1: (99, 300)}] * 15 + [{}] * 95, per=1)
-    assert [row[2:] for row in rows[:4]] == [("zone1", *row) for row in [(0, 0, 0, 0), (1, 0, 1, 1), (0, 1, 0.5, 1), (0, 0, 0, 0)]]
+    assert [row[2:] for row in rows[:4]] == [
+        ("zone1", *row) for row in [(0, 0, 0, 0), (1, 0, 1, 1), (0, 1, 0.5, 1), (0, 0, 0, 0)]
+    ]
     assert [(row.start, row.end) for row in rows] == [(second, second + 1) for second in range(12)]
 
 
@@ -83,6 +90,18 @@ def test_a_short_miss_is_bridged_and_a_flicker_is_no_entry():
     here = [{1: (99, 300)}]
     assert counts(here * 10 + [{}] * 5 + here * 10)[0][3:] == (1, 0, 1, 1)
     assert counts([{}] * 5 + here * 2 + [{}] * 13)[0][3:5] == (0, 0)
+
+
+def test_a_doubtful_box_counts_only_if_it_moves_and_then_from_the_start():
+    def frames(speed):
+        return [Detections([[50 + speed * max(step - 20, 0), 99, 40, 100]], [0.6], ids=[1]) for step in range(60)]
+
+    assert counts(frames(0))[0][3:] == (0, 0, 0, 0)
+    assert counts(frames(5))[0][3:] == (1, 0, 1, 1)
+
+
+def test_one_frame_is_enough_to_count_its_people():
+    assert counts([{1: (99, 300), 2: (200, 300)}])[0][3:] == (2, 0, 2, 2)
 
 
 def test_feet_below_the_picture_are_in_a_zone_that_reaches_its_edge():
@@ -95,10 +114,10 @@ def test_a_strip_narrower_than_the_margin_is_entered():
 
 
 def test_recordings_follow_each_other_and_an_outage_has_no_rows():
-    counter, rows = Counter([], 4), []
+    counter, rows = Counter([], 4, 0.5), []
     for times in ([0, 1, 2], [0, 1, 2, 101]):
         for time in times:
-            rows += counter.update(Frame(0, time, "clip"), boxes_at({}), SIZE)
+            rows += counter.update(Frame(0, time, "clip", BLANK), boxes_at({}), SIZE)
         rows += counter.end_recording()
     assert [row.start for row in rows + counter.finish()] == [0, 4, 8, 104]
 
@@ -109,7 +128,9 @@ def test_a_crowd_is_counted_as_plain_arithmetic_counts_it(seed):
     feet = [dict(zip(t.ids.tolist(), t.xywh[:, :2] + t.xywh[:, 2:] * (0.5, 1), strict=True)) for t in frames]
     corners = [(100, 250), (500, 230), (560, 420), (300, 330), (80, 400)]
     rows = counts([Detections(t.xywh, ids=t.ids) for t in frames], [MIDDLE], [corners], per=10, fps=5)
-    steps = [int(b[id][0] > 320) - int(a[id][0] > 320) for a, b in zip(feet, feet[1:], strict=False) for id in a.keys() & b]
+    steps = [
+        int(b[id][0] > 320) - int(a[id][0] > 320) for a, b in zip(feet, feet[1:], strict=False) for id in a.keys() & b
+    ]
     assert sum(row.in_ - row.out for row in rows[::2]) == pytest.approx(sum(steps), abs=1)
     assert sum(row.in_ + row.out for row in rows[::2]) == pytest.approx(np.count_nonzero(steps), abs=4)
     inside = np.reshape([Path(corners).contains_points(list(frame.values())).sum() for frame in feet], (3, -1))

@@ -32,6 +32,13 @@ def test_a_faint_box_continues_a_track_but_starts_none():
     assert ids_of(frames) == [[1]] * 35 + [[], [1]]
 
 
+@pytest.mark.parametrize(("score", "speed", "reported"), [(0.6, 0, []), (0.6, 2, [1]), (0.9, 0, [1])])
+def test_faint_boxes_are_not_reported_for_a_thing_that_never_moved_and_was_never_sure(score, speed, reported):
+    scores = [score] * 40 + [0.3, score]
+    frames = [Detections([person(speed * step)], [score]) for step, score in enumerate(scores)]
+    assert ids_of(frames)[-2:] == [reported, [1]]
+
+
 def test_a_doubtful_box_is_reported_from_its_second_sighting():
     doubtful = Detections([person(50)], [0.6])
     assert ids_of([[], doubtful, doubtful]) == [[], [], [1]]

@@ -32,7 +32,9 @@ def test_a_visit_is_given_when_its_gap_is_over():
     assert (visit.source, visit.start, visit.end, visit.people, visit.score, given) == ("clip", 1, 4, 1, 0.95, 6)
 
 
-@pytest.mark.parametrize(("gap", "expected"), [(2, [(0, 8, 1)]), (1, [(0, 3, 1), (4.8, 8, 1)]), (0, [(0, 3, 1), (4.8, 8, 1)])])
+@pytest.mark.parametrize(
+    ("gap", "expected"), [(2, [(0, 8, 1)]), (1, [(0, 3, 1), (4.8, 8, 1)]), (0, [(0, 3, 1), (4.8, 8, 1)])]
+)
 def test_the_gap_parts_visits(gap, expected):
     assert spans(lambda time: walker(time, 0, 3, 0.95) + walker(time, 4.8, 8, 0.95, 300), 9, gap) == expected
 
@@ -56,6 +58,18 @@ def tree(time):
 def test_a_thing_that_never_moved_and_was_never_sure_is_no_event():
     assert spans(tree, 60) == []
     assert spans(lambda time: tree(time) + walker(time, 10, 13, 0.8), 30) == [(10, 13, 1)]
+
+
+def test_a_track_that_stays_behind_on_a_known_thing_does_not_hold_the_visit_open():
+    def scene(time):
+        return walker(time, 12, 17, 0.9) + [[350, 100, 40, 100, 0.6]] * (time < 6 or time > 17)
+
+    assert spans(scene, 40) == [(12, 16.8, 1)]
+
+
+def test_someone_who_was_taken_for_a_thing_is_seen_once_they_are_sure():
+    [(start, end, _)] = spans(lambda time: walker(0, 0, 0, 0.9 if 10 <= time < 12 else 0.6), 20)
+    assert (start, end) == (pytest.approx(11, abs=0.2), 19.9)
 
 
 def test_someone_who_walks_in_and_stands_still_is_one():

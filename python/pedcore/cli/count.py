@@ -49,7 +49,7 @@ def command(
     from pedcore.tracking.counter import Counter
     from pedcore.tracking.places import places_of
 
-    counter = Counter(places_of(_shapes("line", lines), _shapes("zone", zones)), per)
+    places = places_of(_shapes("line", lines), _shapes("zone", zones))
     settings = {
         "--line": list(lines),
         "--zone": list(zones),
@@ -58,6 +58,7 @@ def command(
         "--plot": plot,
     }
     run = Run(request._replace(options=with_defaults(request.options)), "csv", track=True, settings=settings)
+    counter = Counter(places, per, run.detector.threshold)
     run.feed(CountRows(run, counter, plot), *([drawing(run, counter, draw)] if draw else []))
 
 

@@ -32,12 +32,15 @@ class Background:
             self._thumbnails.append(_thumbnail(frame))
             self._due = time + _INTERVAL
 
-    def lacks(self, frame: Frame, xyxy: list[float], size: tuple[int, int]) -> bool:
+    def lacks(self, frame: Frame, xywh: list[float], size: tuple[int, int]) -> bool:
         """Tell whether a box of `frame` holds something that was not there, in a scene that is otherwise the same."""
         if len(self._thumbnails) < 2:
             return False
         views = np.array([self._thumbnails[0], self._thumbnails[1], _thumbnail(frame)], np.float32)
-        left, top, right, bottom = (np.divide(xyxy, size * 2).clip(0, 1) * _SIDE).round().astype(int)
+        x, y, width, height = xywh
+        left, top, right, bottom = (
+            (np.divide([x, y, x + width, y + height], size * 2).clip(0, 1) * _SIDE).round().astype(int)
+        )
         first, second, now = views[:, top:bottom, left:right]
         return bool(
             now.size >= _LEAST_PIXELS

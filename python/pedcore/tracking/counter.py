@@ -5,12 +5,13 @@ from __future__ import annotations
 import math
 from collections import deque
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
 from pedcore._checks import number
 from pedcore.tracking.places import BORDER, Place, Point, Zone
-from pedcore.tracking.tracker import FLICKER_SECONDS, FRAME_SECONDS, LONGEST_GAP, time_of
+from pedcore.tracking.proof import FLICKER_SECONDS, Proof
+from pedcore.tracking.tracker import FRAME_SECONDS, LONGEST_GAP, time_of
 
 if TYPE_CHECKING:
     from pedcore.detections import Detections
@@ -20,6 +21,7 @@ _MARGIN = 0.15  # How far past a line someone must get, in their own heights,
 _DWELL = 0.15  # and how many seconds after they were last on the other side.
 _BRIDGED_GAP = 1.0  # Seconds for which someone who is hidden still counts as in their zone.
 _SHRINKING = 0.3  # The most heights a second by which someone seems to shrink as they walk away.
+_MOST_OWED = 1000
 _LEAST_PERIOD = 0.01
 
 
@@ -67,9 +69,11 @@ class _Standing:
 class _Person:
     feet: Point
     top: float
+    first: float
     last: _Moment
     standings: list[_Standing]
-    seconds: float = 0
+    proven: bool = False
+    owed: deque[Tally] = field(default_factory=lambda: deque(maxlen=_MOST_OWED))  # That lack them until then.
 
 
 class Counter:
@@ -87,8 +91,9 @@ class Counter:
         For each place, the counts so far, and the people in it now.
     """
 
-    def __init__(self, places: Sequence[Place], per: float) -> None:
+    def __init__(self, places: Sequence[Place], per: float, threshold: float) -> None:
         self.places, self._per = list(places), number("per", per, _LEAST_PERIOD)
+        self._threshold, self._proof = threshold, Proof(threshold)
         self.totals: list[Tally] = []
         self.size: tuple[int, int] | None = None
         self._people: dict[int, _Person] = {}
@@ -114,8 +119,12 @@ class Counter:
             if id not in found.ids:
                 self._let_go(self._people.pop(id), gone=True)
         boxes = found.xywh if size == self.size else found.xywh * (self.size * 2) / (size * 2)
-        for id, box in zip(found.ids.tolist(), boxes.tolist(), strict=True):
-            self._see(id, box, now, self.size)
+        verdicts = self._proof.update(frame, found, now.time, self._step, size)
+        for id, box, someone in zip(found.ids.tolist(), boxes.tolist(), verdicts, strict=True):
+            if someone or not self._proof.tracks[id].someone:
+                self._see(id, box, now, self.size)
+            if someone:
+                self._prove(self._people[id])
         for total, tally in zip(self.totals, now.tallies, strict=True):
             total.people = tally.people
         return list(self._settle_until(now.time - LONGEST_GAP))
@@ -126,10 +135,10 @@ class Counter:
             return []
         last = self._recent[-1]
         for person in self._people.values():
-            if person.last is last:
-                self._prove(person, FLICKER_SECONDS)
+            if person.last is last and last.time - person.first <= FLICKER_SECONDS:
+                self._prove(person)  # There was no time to tell.
             self._let_go(person, gone=last.time - person.last.time > FLICKER_SECONDS)
-        self._people.clear()
+        self._people, self._proof = {}, Proof(self._threshold)
         self._end = round(last.time + self._step, 6)
         self._recent.append(_Moment(min(self._end, (self._period_of(last.time) + 1) * self._per), []))
         counts = list(self._settle_until(math.inf))
@@ -152,36 +161,37 @@ class Counter:
             for place in self.places:
                 inside = place.distance(feet) > 0
                 standings.append(_Standing(inside and not isinstance(place, Zone), inside, now, -math.inf))
-            person = self._people[id] = _Person(feet, box[1], now, standings)
+            person = self._people[id] = _Person(feet, box[1], now.time, now, standings)
         for index, (place, standing) in enumerate(zip(self.places, person.standings, strict=True)):
             distance = place.distance(feet)
             if (distance > 0) != standing.seen:
                 standing.seen, standing.since, standing.left = distance > 0, now, person.last.time
                 standing.through = place.cuts(person.feet, feet)
             if standing.seen and isinstance(place, Zone):
-                now.tallies[index].people += 1
+                person.owed.append(now.tallies[index])
                 if standing.since is not now and now.time - person.last.time <= _BRIDGED_GAP:
-                    self._bridge(index, person.last)
+                    self._bridge(index, person)
             if abs(distance) >= min(_MARGIN * box[3], place.depth / 2):
                 standing.was_clear = True
-                if now.time - standing.left >= _DWELL and person.seconds >= FLICKER_SECONDS:
+                if now.time - standing.left >= _DWELL and person.proven:
                     self._count(index, standing)
         person.feet, person.top, person.last = feet, box[1], now
-        self._prove(person, self._step)
 
-    def _prove(self, person: _Person, seconds: float) -> None:
-        """Add to the time that someone has been seen. Once they are no flicker, they enter the zones they are in."""
-        if person.seconds < FLICKER_SECONDS <= person.seconds + seconds:
-            for index, standing in enumerate(person.standings):
-                if standing.left == -math.inf:
-                    self._count(index, standing)
-        person.seconds += seconds
-
-    def _bridge(self, index: int, last_seen: _Moment) -> None:
+    def _bridge(self, index: int, person: _Person) -> None:
         back = -2
-        while (moment := self._recent[back]) is not last_seen:
-            moment.tallies[index].people += 1
+        while (moment := self._recent[back]) is not person.last:
+            person.owed.append(moment.tallies[index])
             back -= 1
+
+    def _prove(self, person: _Person) -> None:
+        """Count a track as someone, also in the frames in which that was in doubt."""
+        while person.owed:
+            person.owed.pop().people += 1
+        if not person.proven:
+            person.proven = True
+            for index, standing in enumerate(person.standings):
+                if standing.left == -math.inf:  # They came into view where they are.
+                    self._count(index, standing)
 
     def _count(self, index: int, standing: _Standing) -> None:
         """Bring the counts into line with the side that someone was last seen on."""
@@ -194,7 +204,7 @@ class Counter:
 
     def _let_go(self, person: _Person, *, gone: bool) -> None:
         """Count a last step that was too short to be sure of, and the exits of someone who is `gone`."""
-        if person.seconds < FLICKER_SECONDS:
+        if not person.proven:
             return
         for index, (place, standing) in enumerate(zip(self.places, person.standings, strict=True)):
             if standing.was_clear:

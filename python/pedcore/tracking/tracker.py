@@ -21,8 +21,6 @@ if TYPE_CHECKING:
 FRAME_SECONDS = 1 / 30
 #: Seconds without a box, after which a track is over.
 LONGEST_GAP = _core.Tracker.LONGEST_GAP
-#: A track that is seen for less than this is no one.
-FLICKER_SECONDS = 0.35
 _LEAST_SIDE = 400  # Pixels that are enough for colours. A detector has mostly asked for more already.
 
 

@@ -9,18 +9,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pedcore._checks import number
-from pedcore.tracking.background import Background
 from pedcore.tracking.places import BORDER
-from pedcore.tracking.tracker import FLICKER_SECONDS, FRAME_SECONDS, LONGEST_GAP, time_of
+from pedcore.tracking.proof import Proof
+from pedcore.tracking.tracker import FRAME_SECONDS, LONGEST_GAP, time_of
 from pedcore.video.frame import Frame
 
 if TYPE_CHECKING:
     from pedcore.detections import Detections
 
-_SURE = 0.8  # The score at which something that stays put is someone.
-_MOVED = 0.5  # How far both sides of a box must go for it to have moved, in lengths of its shorter side.
 _PATIENCE = 1.0  # Seconds that the end of a visit waits for a newcomer to prove to be someone.
-_RECHECK = 1.0  # Seconds between looks at the background of a track that may be someone.
 _CUT = 0.7  # What a person is worth in a snapshot if the picture's edge cuts them.
 
 
@@ -56,20 +53,6 @@ class Visit:
         return self.found.draw(self.frame.image)
 
 
-@dataclass(slots=True)
-class _Candidate:
-    """A track, which is someone once it has lasted, and has moved, been sure, or come where nothing was."""
-
-    first: float
-    last: float
-    home: list[float]  # The corners of its first box.
-    seconds: float = 0  # Over the threshold.
-    seconds_sure: float = 0
-    seconds_away: float = 0
-    checked: float = -math.inf
-    someone: bool = False
-
-
 class Watcher:
     """Turns the tracked people of a recording or camera into visits, each ended by `gap` seconds with no one.
 
@@ -88,15 +71,13 @@ class Watcher:
         time = time_of(frame)
         step = FRAME_SECONDS if self._time is None else time - self._time
         self._time = time
-        self._background.update(frame, time)
-        if not (len(found) or self._candidates or self.visit):
-            return []
-        rows, since = self._recognise(frame, found, time, step, size)
+        verdicts = self._proof.update(frame, found, time, step, size)
+        present = any(verdicts)
         over = []
-        if self.visit and (not rows or step > self._gap + LONGEST_GAP) and self._has_lapsed(self.visit, time):
+        if self.visit and (not present or step > self._gap + LONGEST_GAP) and self._has_lapsed(self.visit, time):
             over, self.visit, self._free_from = [self.visit], None, time
-        if rows:
-            self._extend(frame, found if len(rows) == len(found) else found[rows], since, time, size)
+        if present:
+            self._extend(frame, found if all(verdicts) else found[verdicts], time, size)
         return over
 
     def end_recording(self) -> list[Visit]:
@@ -107,41 +88,19 @@ class Watcher:
 
     def _forget(self) -> None:
         self.visit: Visit | None = None
-        self._candidates: dict[int, _Candidate] = {}
-        self._background = Background()
+        self._proof = Proof(self._threshold)
         self._time: float | None = None
         self._free_from = self._merit = 0.0
 
-    def _recognise(self, frame: Frame, found: Detections, time: float, step: float, size: tuple[int, int]) -> tuple[list[int], float]:
-        """Return the rows of `found` that are someone, and when the first of them came."""
-        assert found.ids is not None
-        rows, since = [], time
-        boxes = zip(found.ids.tolist(), found.xywh.tolist(), found.scores.tolist(), strict=True)
-        for row, (id, (x, y, width, height), score) in enumerate(boxes):
-            corners = [x, y, x + width, y + height]
-            candidate = self._candidates.setdefault(id, _Candidate(time, time, corners))
-            candidate.last = time
-            if not candidate.someone and score >= self._threshold:
-                candidate.seconds += step
-                candidate.seconds_sure += step * (score >= _SURE)
-                candidate.seconds_away += step * _has_moved(candidate.home, corners)
-                if candidate.seconds >= FLICKER_SECONDS:
-                    candidate.someone = max(candidate.seconds_sure, candidate.seconds_away) >= FLICKER_SECONDS / 2
-                    if not candidate.someone and time - candidate.checked >= _RECHECK:
-                        candidate.someone, candidate.checked = self._background.lacks(frame, corners, size), time
-            if candidate.someone:
-                rows.append(row)
-                since = min(since, candidate.first)
-        self._candidates = {id: kept for id, kept in self._candidates.items() if time - kept.last <= LONGEST_GAP}
-        return rows, since
-
     def _has_lapsed(self, visit: Visit, time: float) -> bool:
         deadline = visit.end + self._gap
-        awaited = (time - _PATIENCE < c.first <= deadline and c.last == time for c in self._candidates.values())
+        awaited = (time - _PATIENCE < t.first <= deadline and t.last == time for t in self._proof.tracks.values())
         return round(time - deadline, 6) >= 0 and not any(awaited)
 
-    def _extend(self, frame: Frame, people: Detections, since: float, time: float, size: tuple[int, int]) -> None:
+    def _extend(self, frame: Frame, people: Detections, time: float, size: tuple[int, int]) -> None:
         if self.visit is None:
+            assert people.ids is not None
+            since = min(self._proof.tracks[id].first for id in people.ids.tolist())
             self.visit = Visit(frame.name, max(since, self._free_from), time, 0, -math.inf, frame, people)
             self._merit = -math.inf
         visit = self.visit
@@ -149,13 +108,6 @@ class Watcher:
         visit.score = max(visit.score, float(people.scores[0]))
         if (merit := _merit(people, size)) > self._merit:
             visit.frame, visit.found, self._merit = _kept(frame), people, merit
-
-
-def _has_moved(home: list[float], corners: list[float]) -> bool:
-    """Tell whether a box has gone somewhere. One that grows, shrinks or wobbles on a thing keeps some side in place."""
-    left, top, right, bottom = (now - before for now, before in zip(corners, home, strict=True))
-    least = _MOVED * min(min(box[2] - box[0], box[3] - box[1]) for box in (home, corners))
-    return any(a * b > 0 and min(abs(a), abs(b)) > least for a, b in ((left, right), (top, bottom)))
 
 
 def _merit(people: Detections, size: tuple[int, int]) -> float:
