@@ -42,9 +42,10 @@ def _own_threshold(table: str, family: str, threshold: float) -> float:
     def as_float(bits: int) -> np.float32:
         return np.uint32(bits).view(np.float32)
 
-    finite = range(np.float32(np.inf).view(np.uint32))
-    bits = bisect_left(finite, np.float32(threshold), key=lambda bits: _on_common_scale(table, family, as_float(bits)))
-    return float(as_float(bits))
+    def reaches(bits: int) -> bool:
+        return bool(_on_common_scale(table, family, as_float(bits)) >= np.float32(threshold))
+
+    return float(as_float(bisect_left(range(np.float32(np.inf).view(np.uint32)), True, key=reaches)))
 
 
 class MapFilter(ScoredFilter):

@@ -16,7 +16,7 @@ from PIL import Image
 
 from pedcore import _core
 from pedcore._atomic import atomic_path
-from pedcore.images.orientation import SIDEWAYS, tagged_orientation, turned
+from pedcore.images.orientation import SIDEWAYS, tagged_orientation, turned_view
 from pedcore.images.picture import ArrayPicture, Picture
 from pedcore.images.pil import check_size, from_pil, load, shared_memory, to_array
 
@@ -73,13 +73,13 @@ def _shrunk_jpeg(image: Image.Image, most: int, orientation: int) -> NDArray[np.
     drafted = image.draft(None, (width // most, height // most)) if most > 1 else None
     # A drafted size is rounded up. A last row or column that is mostly padding would shift every box.
     columns, rows = (round(side) for side in drafted[1][2:]) if drafted else image.size
-    if orientation == 1 and image.mode in ("L", "RGB"):
+    if image.mode in ("L", "RGB"):
         pixels, image.im = shared_memory(image)
         load(image)
-        return pixels[:rows, :columns]
-    load(image)
-    whole = image if image.size == (columns, rows) else image.crop((0, 0, columns, rows))
-    return to_array(turned(whole, orientation), packed=False)
+    else:
+        load(image)
+        pixels = to_array(image, packed=False)
+    return turned_view(pixels[:rows, :columns], orientation)
 
 
 def read_image(path: str | os.PathLike[str]) -> NDArray[np.uint8]:

@@ -6,6 +6,7 @@ import io
 from contextlib import suppress
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageFile
 
 from pedcore._progress import warn
@@ -34,6 +35,12 @@ def tagged_orientation(image: Image.Image) -> int:
 def turned(image: Image.Image, orientation: int) -> Image.Image:
     """Return `image`, which is stored in that EXIF orientation, upright."""
     return image.transpose(_TURNS[orientation]) if orientation in _TURNS else image
+
+
+def turned_view(pixels: NDArray[np.uint8], orientation: int) -> NDArray[np.uint8]:
+    """Do as `turned` does, to an array and without a copy."""
+    pixels = pixels.swapaxes(0, 1) if orientation in SIDEWAYS else pixels
+    return pixels[:: -1 if orientation in (3, 4, 7, 8) else 1, :: -1 if orientation in (2, 3, 6, 7) else 1]
 
 
 def upright(image: Image.Image) -> Image.Image:
