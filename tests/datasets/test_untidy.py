@@ -222,3 +222,13 @@ def test_frames_are_put_in_order_whatever_a_tool_did_to_their_names(put):
     document = {"images": [{"id": n, "file_name": name} for n, name in enumerate(names)], "annotations": []}
     data = load_dataset(put("a.json", json.dumps(document)))
     assert [(sample.sequence, sample.frame) for sample in data] == [("door", 30), ("door", 60), (None, None)]
+
+
+def test_names_with_two_suffixes_or_a_hash(put, tmp_path):
+    paths = [put(f"images/{name}") for name in ("0a1b2c3d-c.jpg", "a.jpg.png", "b.jpg")]
+    for stem in ("a.jpg", "b.jpg", "ff1b2c3d__0a1b2c3d-c"):
+        put(f"labels/{stem}.txt", ROW)
+    assert [(sample.path, len(sample.boxes)) for sample in load_dataset(tmp_path)] == [(path, 1) for path in paths]
+    put("labels/ff1b2c3d-c.txt", ROW)
+    with pytest.raises(ValueError, match=r"ff1b2c3d-c\.txt has no image"):
+        load_dataset(tmp_path)

@@ -1,7 +1,7 @@
 """The data set that ``pedcore label`` writes.
 
 A hidden list in it notes the checksum of each picture's labels as they were written. Labels that match none are a
-user's work, so they and their picture are never touched.
+user's work, so they and their picture are never replaced.
 """
 
 from __future__ import annotations
@@ -77,7 +77,7 @@ class Prelabels(Consumer):
         self._stale = set(self._earlier_pictures())
         self._store.save()
         self._list = (self._folder / _LIST).open("ab", buffering=0)
-        append(self._list, b"\n")
+        append(self._list, b"\n")  # which ends a line that was cut
 
     def add(self, seen: Seen) -> None:
         assert seen.size is not None
@@ -86,16 +86,11 @@ class Prelabels(Consumer):
         self._stale.discard(name)
         if source.kind != "photo":
             self._videos.add(self._stems[source.name])
-        if self._is_corrected(name):
+        if corrected := self._is_corrected(name):
             self._corrected.append(name)
-            return
-        labels, path = self._store.encode(_inside(seen.found, seen.size), seen.size), self._images / name
-        if (entry := (name, zlib.crc32(labels))) not in self._written:
-            append(self._list, json.dumps(entry).encode() + b"\n")
-            self._written.add(entry)
-        if labels != self._store.held(name):
-            self._store.put(name, labels, seen.size)  # first, or a kill would leave a picture that passes for empty
-        if seen.replayed and path.exists():
+        else:
+            self._put_labels(name, seen.found, seen.size)  # first, or a kill leaves a picture that passes for empty
+        if (path := self._images / name).exists() and (corrected or seen.replayed):
             return
         if source.kind == "photo" and _reads_alike(Path(source.location), path.suffix):
             with atomic_path(path) as draft:
@@ -105,23 +100,27 @@ class Prelabels(Consumer):
 
     def close(self, finished: bool) -> None:
         self._list.close()
-        # Left by a run with another --every. A source that failed this time keeps its pictures.
-        for name in self._stale if finished and self._run.request.overwrite else ():
-            if (
-                self._owner(name) in self._videos
-                and self._store.held(name) is not None
-                and not self._is_corrected(name)
-            ):
-                self._store.remove(name)
-                (self._images / name).unlink()
+        if finished and self._run.request.overwrite:  # frames of a run with another --every
+            stale = [name for name in self._stale if self._owner(name) in self._videos]
+            for name in stale:
+                if self._store.held(name) is not None and not self._is_corrected(name):
+                    self._store.remove(name)
+                    (self._images / name).unlink()
         self._store.save()
         if self._corrected:
-            warn(
-                f"kept the corrected labels of {counted(len(self._corrected), 'picture')}, such as {self._corrected[0]}"
-            )
+            pictures = counted(len(self._corrected), "picture")
+            warn(f"kept the corrected labels of {pictures}, such as {self._corrected[0]}")
 
     def summary(self) -> str:
         return f"the model-labelled data set is in {self._folder}"
+
+    def _put_labels(self, picture: str, found: Detections, size: tuple[int, int]) -> None:
+        labels = self._store.encode(_inside(found, size), size)
+        if (entry := (picture, zlib.crc32(labels))) not in self._written:
+            append(self._list, json.dumps(entry).encode() + b"\n")
+            self._written.add(entry)
+        if labels != self._store.held(picture):
+            self._store.put(picture, labels, size)
 
     def _is_corrected(self, picture: str) -> bool:
         held = self._store.held(picture)

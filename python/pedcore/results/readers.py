@@ -32,7 +32,8 @@ if TYPE_CHECKING:
 #: The rows of a file, and the position of each one's image. An empty YOLO file has one position for no rows.
 _Part: TypeAlias = tuple[BoxRows, NDArray[np.int64]]
 _MOT_START = re.compile(r"[\d.]+\s*[,;]\s*-?[\d.]+\s*[,;]")
-_PRIMES = (2, 3, 5, 7, 11, 13, 17)
+_YOLO_REMEDY = " (a whole number at the end is a tracker's id); in Ultralytics, pass save_conf=True"
+_WEIGHTS = np.sqrt([2, 3, 5, 7, 11, 13, 17])
 _MANY_MISSING = 0.1
 _PARSERS: dict[str, Callable[[Path, str], BoxRows]] = {
     "jsonl": read_jsonl_rows,
@@ -111,21 +112,17 @@ def _collect(parts: list[_Part], keeps: list[NDArray[np.bool_]], images: int, de
     table, tracks = np.concatenate(tables), np.concatenate(ids)
     order = np.argsort(table[:, 0], kind="stable")
     starts = np.searchsorted(table[order, 0], np.arange(images + 1)).astype(np.int64)
-    return Results(
-        starts, table[order, 2:], table[order, 1], tracks[order] if len(tracks) and tracks.min() >= 0 else None
-    )
+    tracked = len(tracks) and tracks.min() >= 0
+    return Results(starts, table[order, 2:], table[order, 1], tracks[order] if tracked else None)
 
 
 def _without_repeats(results: Results, path: Path) -> Results:
     """Leave out each row that an earlier one equals, as when a run was appended to the last one's file."""
     boxes = BoxesByImage(results.starts, results.xywh)
-    table = np.column_stack(
-        [boxes.image, results.scores, results.xywh, *([] if results.ids is None else [results.ids])]
-    )
+    ids = np.zeros(len(results.scores)) if results.ids is None else results.ids
+    table = np.column_stack([boxes.image, ids, results.scores, results.xywh])
     # Equal rows have equal sums, which are far quicker to sort.
-    _, sums, counts = np.unique(
-        (table * np.sqrt(_PRIMES[: table.shape[1]])).sum(axis=1), return_inverse=True, return_counts=True
-    )
+    _, sums, counts = np.unique((table * _WEIGHTS).sum(axis=1), return_inverse=True, return_counts=True)
     keep = counts[sums] == 1
     keep[np.flatnonzero(~keep)[np.unique(table[~keep], axis=0, return_index=True)[1]]] = True
     if keep.all():
@@ -193,12 +190,8 @@ def read_results(
         if rows.kinds and people != kinds:
             keep &= np.array([kind in people for kind in rows.kinds])
         if default_score is None:
-            remedy = " (a whole number at the end is a tracker's id); in Ultralytics, pass save_conf=True" * (
-                format == "yolo"
-            )
-            rows.places.refuse(
-                keep if rows.scores is None else keep & np.isnan(rows.scores), f"the box has no score{remedy}"
-            )
+            unscored = keep if rows.scores is None else keep & np.isnan(rows.scores)
+            rows.places.refuse(unscored, "the box has no score" + _YOLO_REMEDY * (format == "yolo"))
     results = _without_repeats(_collect(parts, keeps, len(data), default_score or 0.0), path)
     _remark_on_gaps(parts, results, data, path)
     return results

@@ -9,11 +9,12 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from urllib.parse import unquote
 
 from pedcore._listing import list_files
 from pedcore.images.files import IMAGE_SUFFIXES
 from pedcore.parsing.classes import Classes
-from pedcore.parsing.names import bare_name, caseless_name, normal_name, uploaded_name
+from pedcore.parsing.names import bare_name, caseless_name, normal_name, uploaded_name, without_suffix
 from pedcore.video.sources import VIDEO_SUFFIXES
 
 _LABEL_SUFFIXES = {".txt", ".xml", ".json", ".odgt", ".csv", ".tsv"}
@@ -93,15 +94,16 @@ class Folder:
 
     def _namesakes(self, stem: str, place: list[str]) -> list[Path]:
         """List the images with a stem, but none from elsewhere if `place` names a folder that is here, or a split."""
-        by_folder = self._by_stem.get(stem) or self._by_stem.get(uploaded_name(stem))
-        if not by_folder:
-            return []
+        is_upload = stem not in self._by_stem
+        by_folder = self._by_stem.get(uploaded_name(stem) if is_upload else stem, {})
         required, splits = self._image_folders.intersection(place), splits_of(place)
-        return [
+        found = [
             image
             for image, folders in min((by_folder.get(folder, []) for folder in ("", *required)), key=len)
             if required.issubset(folders) and (not splits or splits & splits_of(folders) or not splits_of(folders))
         ]
+        # Another hash in front of the same name is another upload.
+        return [image for image in found if not is_upload or unquote(stem).endswith(caseless_name(image.stem))]
 
     def image_named(self, name: str, label_file: Path) -> Path | None:
         """Return the image that a label file calls `name`, if it is here."""
@@ -111,12 +113,12 @@ class Folder:
 
     def image_beside(self, label_file: Path, name: str = "") -> Path | None:
         """Return the image of a one-image label file. The `name` in it goes stale on renaming, so comes second."""
-        if found := self._namesakes(bare_name(label_file.stem), self._place(label_file)):
+        stem = caseless_name(label_file.stem)
+        stem = stem if stem in self._by_stem else without_suffix(stem)  # as in a.jpg.txt
+        if found := self._namesakes(stem, self._place(label_file)):
             beside = [image for image in found if image.parent == label_file.parent]
             return _nearest(beside or found, label_file, name or label_file.stem)
-        return (
-            self.image_named(name, label_file) if name and not self._by_stem.get(bare_name(label_file.stem)) else None
-        )
+        return self.image_named(name, label_file) if name and stem not in self._by_stem else None
 
 
 def _nearest(images: list[Path], label_file: Path, name: str) -> Path | None:
