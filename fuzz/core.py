@@ -48,7 +48,7 @@ class Choices:
 
     def search(self):
         return {
-            "min_height": self.real(60, 160),
+            "min_height": self.real(60, 160) if self.ConsumeIntInRange(0, 5) else None,
             "scale": self.real(1.1, 2),
             "stride": self.whole(1, 20) if self.ConsumeBool() else 8,
             "roi": self.one_of(None, None, [self.real(-20, 120) for _ in range(4)], self.boxes(2)),
@@ -65,9 +65,39 @@ def detect(take):
 
 def motion(take):
     image = take.image()
-    frames = [image, image, np.roll(image, 3, 1), take.image()]
-    for frame, found in pedcore.Detector(filter="motion", **take.search()).stream(frames):
+    spotted = image.copy()
+    spotted[take.ConsumeIntInRange(0, 200) :, take.ConsumeIntInRange(0, 150) :][:9, :9] ^= 128
+    frames = [image, spotted, image, np.roll(image, 3, 1), take.image()]
+    filter = ["motion", *([other] if (other := take.filter()) else [])]
+    for frame, found in pedcore.Detector(take.one_of("default", "cascade"), filter=filter, **take.search()).stream(
+        frames
+    ):
         check_found(found, frame.image)
+
+
+def any_network(take):
+    """Any graph that the core accepts, whole, in bands and under a mask."""
+    rows, channels = [], [3]
+    for index in range(take.ConsumeIntInRange(3, 9)):
+        source = index if take.ConsumeIntInRange(0, 3) else take.ConsumeIntInRange(0, index)
+        added, glance = (take.one_of(-1, -1, -1, take.ConsumeIntInRange(-1, 9)) for _ in range(2))
+        kernel, stride = (3, 2) if index < 3 else take.one_of((3, 2), (3, 1), (1, 1))
+        channels.append(take.one_of(5, 5, 5, 1, take.ConsumeIntInRange(1, 80)))
+        rows.append((source, channels[-1], kernel, stride, added, glance))
+    random, outputs = np.random.default_rng(take.ConsumeUInt(2)), sum(channels[1:])
+    weights = random.integers(-128, 128, sum(row[1] * channels[row[0]] * row[2] ** 2 for row in rows))
+    network = _core.Network(
+        rows, weights, random.integers(-999, 999, outputs), np.full(outputs, take.ConsumeFloatInRange(0, 0.01))
+    )
+    image, threads = _core.Image(take.image()), take.one_of(1, 3)
+    network.maps(image, take.ConsumeIntInRange(0, 4000), threads)
+    size = take.ConsumeIntInRange(1, 200), take.ConsumeIntInRange(1, 200)
+    sites = sum(-(-size[0] // stride) * -(-size[1] // stride) for stride in network.strides)
+    watcher = take.one_of(None, _core.Watcher(network, 2))
+    for each in (image, _core.Image(take.image()), image):
+        network.find(
+            each, size, [(size, 0, 0, 400, 0)], random.random(sites) < take.ConsumeProbability(), 0, threads, watcher
+        )
 
 
 def windows(take):
@@ -87,7 +117,9 @@ def cluster(take):
     found = pedcore.Detections(boxes, [min(take.real(0, 1), 1e308) for _ in boxes])
     method = take.one_of(
         lambda: clustering.NMS(take.real(0, 1)),
-        lambda: clustering.Overlap(take.real(0, 1), take.whole(1, 3)),
+        lambda: clustering.Overlap(
+            take.real(0, 1), take.whole(1, 3), weighted=take.ConsumeBool(), keep_nested=take.ConsumeBool()
+        ),
         lambda: clustering.MeanShift(take.real(0, 1), take.real(0, 1), take.real(1, 2)),
     )
     assert len(method()(found)) <= len(found)
@@ -125,9 +157,20 @@ def target(data):
     take = Choices(data)
     _core.cap_instruction_set(take.one_of(*_core.instruction_sets()))
     with refusals():
-        take.one_of(detect, detect, motion, windows, building_blocks, cluster, group, score, descriptor, descriptor)(
-            take
-        )
+        take.one_of(
+            detect,
+            detect,
+            motion,
+            any_network,
+            any_network,
+            windows,
+            building_blocks,
+            cluster,
+            group,
+            score,
+            descriptor,
+            descriptor,
+        )(take)
 
 
 fuzz(target, (np.random.default_rng(seed).bytes(400) for seed in range(500)))

@@ -23,6 +23,7 @@ with atheris.instrument_imports(include=["pedcore"], enable_loader_override=Fals
     import pedcore.datasets.labels
     import pedcore.detector
     import pedcore.features
+    import pedcore.models.network
     import pedcore.models.opencv
     import pedcore.opencv._files
     import pedcore.results

@@ -6,6 +6,7 @@ Run it under ASan, since no index in a file may make the core read out of bounds
 import copy
 import io
 import json
+from pathlib import Path
 
 import atheris
 import numpy as np
@@ -14,13 +15,28 @@ from harness import EDGES, PERSON, SCRATCH, check_found, fuzz, pedcore, refusals
 from pedcore.models.windows import WindowModel
 
 PATH = SCRATCH / "model.npz"
-VALUES = [*EDGES, None, True, "", "hog-svm", [], {}, [8, 8], [[1]], {"bins": 2}, {"cell": [4, 4]}]
+VALUES = [
+    *EDGES,
+    None,
+    True,
+    "",
+    "hog-svm",
+    "network",
+    "image",
+    "q1",
+    "out8",
+    [],
+    {},
+    [8, 8],
+    [[1]],
+    {"bins": 2},
+    {"cell": [4, 4]},
+]
 DTYPES = ["u1", "i1", "u2", "i4", "u4", "i8", "f2", "f4", "f8", ">f4", "?", "c8", "U2"]
 
 
-def contents(name):
-    pedcore.load_model(name).save(PATH)
-    with np.load(PATH) as file:
+def contents(path):
+    with np.load(path) as file:
         arrays = dict(file)
     return json.loads(arrays.pop("metadata").item()), arrays
 
@@ -58,7 +74,11 @@ def changed_array(take, values):
     return flat.reshape(values.shape)
 
 
-MODELS = [contents(name) for name in pedcore.models.SHIPPED]
+RELEASED = Path(__file__).parents[1] / "tests/released"
+MODELS = [
+    contents(path)
+    for path in (*(Path(pedcore.models.__file__).parent / "shipped").iterdir(), *RELEASED.glob("*/*.npz"))
+]
 
 
 def target(data):
@@ -85,10 +105,10 @@ def target(data):
 
 
 def seeds():
-    metadata, _ = contents("opencv-hog")
+    metadata, _ = contents(Path(pedcore.models.__file__).parent / "shipped/opencv-hog.npz")
     WindowModel(kind=metadata["kind"], arrays={"weights": np.zeros(3780, np.float32), "bias": np.float32(0)}).save(PATH)
     yield PATH.read_bytes()
-    metadata["layout"] |= {"window": [16, 16], "box": [0, 0, 16, 16]}
+    metadata["settings"]["layout"] |= {"window": [16, 16], "box": [0, 0, 16, 16]}
     yield archive(metadata, {"weights": np.zeros(36, np.float32), "bias": np.float32(0)})
     yield from (np.random.default_rng(seed).bytes(24) for seed in range(300))
 

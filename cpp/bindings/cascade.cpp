@@ -65,8 +65,8 @@ void bind_cascade(py::module_& module) {
                  BoostedTrees{whole<std::int32_t>("plus", plus), whole<std::int32_t>("minus", minus),
                               whole<std::int32_t>("limits", limits), whole<std::int8_t>("leaves", leaves),
                               whole<std::int32_t>("floors", floors), leaf_unit},
-                 Network{whole<std::int32_t>("planes", planes), whole<std::int8_t>("weights", weights),
-                         to_vector(biases), to_vector(outputs), offset},
+                 Perceptron{whole<std::int32_t>("planes", planes), whole<std::int8_t>("weights", weights),
+                            to_vector(biases), to_vector(outputs), offset},
                  size_bonus);
            }),
            "channels"_a, "plus"_a, "minus"_a, "limits"_a, "leaves"_a, "floors"_a, "leaf_unit"_a, "planes"_a,

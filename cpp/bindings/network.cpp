@@ -62,11 +62,8 @@ py::tuple find(const Network& network, const Image& image, Size size, const std:
 py::list maps_of(const Network& network, const Image& image, int band_pixels, int threads) {
   count_sites(network, {{image.size(), 0, 0, 0, 0}});
   Pass pass(network, image.size(), band_pixels > 0 ? Pass::Keep::bands : Pass::Keep::everything, band_pixels);
-  pass.start(image, Flags(image.size(), true), 0);
-  std::vector<Flags> everything = pass.nothing();
-  for (Flags& cells : everything) cells = Flags(cells.size(), true);
   const Workers team = workers(threads);
-  without_gil([&] { Team::gather(team, [&](Team& gathered) { pass.compute(everything, gathered); }); });
+  without_gil([&] { pass.compute_all(image, team); });
   py::list maps;
   for (std::size_t map = 0; map < network.maps().size(); ++map) {
     if (band_pixels > 0 && !network.maps()[map].in_floats) continue;

@@ -73,11 +73,14 @@ PEDCORE_INLINE void finish(const I32 (&sums)[Pixels][Vectors], const Convolution
   const float* scale = layer.scale + first;
   F32 scales[Vectors];
   for_tile<1, Vectors>(PEDCORE_EACH { scales[p + v] = load<F32>(scale + v * kLanes); });
-  if (layer.in_floats) {
-    return for_tile<Pixels, Vectors>(PEDCORE_EACH {
-      const F32 values = to_float(sums[p][v]) * scales[v];
-      __builtin_memcpy(pixels.target[start + p] + 4 * (first + v * kLanes), &values, 4 * min(kLanes, kHeadFloats));
-    });
+  if (layer.floats) {
+    F32 values[Pixels][Vectors];
+    for_tile<Pixels, Vectors>(PEDCORE_EACH { values[p][v] = to_float(sums[p][v]) * scales[v]; });
+    for (int i = 0; i < min(layer.floats - first, Vectors * kLanes); ++i) {
+      for (int p = 0; p < Pixels; ++p)
+        store(pixels.target[start + p] + 4 * (first + i), values[p][i / kLanes][i % kLanes]);
+    }
+    return;
   }
   const auto write = [&](auto adds) __attribute__((always_inline)) {
     const std::uint8_t* added = nullptr;

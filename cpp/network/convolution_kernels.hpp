@@ -8,9 +8,6 @@
 
 namespace pedcore {
 
-// A head's cell holds this many floats: the logit, dx, dy, log width, log height, and padding.
-constexpr int kHeadFloats = 8;
-
 // Consecutive input bytes, four to a step, in one row of the kernel.
 struct Run {
   int row, start, steps;
@@ -28,7 +25,8 @@ struct Convolution {
   const OutputBlock *blocks, *blocks_end;
   const std::int32_t* bias;
   const float* scale;
-  bool in_floats, adds;
+  int floats;  // How many a pixel gets, or 0 for bytes.
+  bool adds;
 };
 
 // The pixels to compute. A source is the top left tap.

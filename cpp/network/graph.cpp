@@ -84,7 +84,7 @@ void Network::find_heads() {
     if (!map.in_floats) continue;
     require((map.channels == kHeadOutputs || map.channels == 1) && layer.added < 0 && map.stride >= kLeastHeadStride,
             "a layer that no other reads needs 5 outputs or 1, no added input, and a stride of at least 8");
-    map.depth = kHeadFloats * sizeof(float);
+    map.depth = map.channels * sizeof(float);
     if (map.channels == 1) {
       glances_.push_back(index);
     } else {

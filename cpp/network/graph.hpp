@@ -9,7 +9,8 @@
 namespace pedcore {
 
 // Map 0 is the image, and map i + 1 is what layer i writes. A layer that no other reads gives floats. With five
-// outputs it is a head. With one it is a glance: a cheap guess at where a head, or a later glance, is worth computing.
+// outputs it is a head: the logit, dx, dy, log width and log height.
+// With one it is a glance: a cheap guess at where a head, or a later glance, is worth computing.
 struct Layer {
   int source, outputs, kernel, stride;
   int added;   // A map of the same size or of half the size, which is then repeated; or -1.

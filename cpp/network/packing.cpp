@@ -37,11 +37,11 @@ int steps_that_fit(const std::int8_t* steps, int count, int lanes) {
 }  // namespace
 
 PackedLayer::PackedLayer(const LayerValues& values, const ConvolutionKernels& kernels)
-    : in_floats_(values.in_floats),
+    : floats_(values.in_floats ? values.outputs : 0),
       adds_(values.adds),
       bias_(values.biases, values.biases + values.outputs),
       scale_(values.scales, values.scales + values.outputs) {
-  const int vectors = divide_up(in_floats_ ? values.outputs : round_up(values.outputs, 16), kernels.lanes);
+  const int vectors = divide_up(floats_ ? floats_ : round_up(values.outputs, 16), kernels.lanes);
   bias_.resize(static_cast<std::size_t>(vectors) * kernels.lanes);
   scale_.resize(bias_.size());
   std::vector<std::int8_t> stream, steps;

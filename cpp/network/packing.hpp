@@ -22,14 +22,15 @@ class PackedLayer {
   PackedLayer(const LayerValues& values, const ConvolutionKernels& kernels);
 
   Convolution view() const {
-    return {blocks_.data(), blocks_.data() + blocks_.size(), bias_.data(), scale_.data(), in_floats_, adds_};
+    return {blocks_.data(), blocks_.data() + blocks_.size(), bias_.data(), scale_.data(), floats_, adds_};
   }
 
  private:
   void add_row(const std::int8_t* steps, int count, int row, int first_output, int outputs, bool in_16_bits,
                std::vector<std::int8_t>& stream);
 
-  bool in_floats_, adds_;
+  int floats_;
+  bool adds_;
   std::vector<OutputBlock> blocks_;
   std::vector<Run> runs_;
   std::vector<std::int32_t> bias_;

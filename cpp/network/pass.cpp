@@ -84,6 +84,13 @@ void Pass::compute(std::vector<Flags> wanted, Team& team) {
   }
 }
 
+void Pass::compute_all(const Image& image, const Workers& workers) {
+  start(image, Flags(maps_[0].rows.size(), true), 0);
+  std::vector<Flags> everything = nothing();
+  for (Flags& pixels : everything) pixels = Flags(pixels.size(), true);
+  Team::gather(workers, [&](Team& team) { compute(everything, team); });
+}
+
 int Pass::rows_possible(const Layer& layer, int height) const {
   const auto whole = [](const Rows& rows) { return rows.end() == rows.size().height; };
   const Rows& source = maps_[layer.source].rows;

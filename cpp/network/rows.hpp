@@ -1,7 +1,7 @@
 #pragma once
-#include <algorithm>
 #include <cstdint>
 #include <cstring>
+#include <utility>
 
 #include "geometry/geometry.hpp"
 #include "simd/buffer.hpp"
@@ -24,17 +24,17 @@ class Rows {
   // Holds the rows from `first`, which may be -1, up to `end`. Those held before keep their pixels. New ones hold
   // anything, unless `zeroed`. Requires: neither bound moves up, and `first` is no later than the old end.
   void hold(int first, int end, bool zeroed) {
-    Rows old = std::move(*this);
-    *this = Rows(old.size_, old.depth_);
-    first_ = first, end_ = end;
     const std::size_t bytes = (end + 1 - first) * pitch_ + depth_;
-    zeroed ? bytes_.reserve(bytes) : bytes_.reserve_uninitialised(bytes);
-    if (old.end_ > 0) {
-      std::memcpy(at(-1, first), old.at(-1, first), (old.end_ - first) * pitch_);
-    } else {
-      std::memset(at(-1, first), 0, -first * pitch_);
+    const std::uint8_t* kept = end_ > 0 ? at(-1, first) : nullptr;
+    Buffer<std::uint8_t> old;
+    if (bytes > capacity_) {
+      old = std::exchange(bytes_, {});
+      zeroed ? bytes_.reserve(bytes) : bytes_.reserve_uninitialised(bytes);
+      capacity_ = bytes;
     }
-    for (int y = old.end_; y < end; ++y) std::memset(at(-1, y), 0, depth_);
+    first_ = first;
+    kept ? std::memmove(at(-1, first), kept, (end_ - first) * pitch_) : std::memset(at(-1, first), 0, -first * pitch_);
+    for (int y = std::exchange(end_, end); y < end; ++y) std::memset(at(-1, y), 0, depth_);
     std::memset(at(-1, end), 0, pitch_ + depth_);
   }
   void release() { bytes_ = {}; }
@@ -44,6 +44,7 @@ class Rows {
   int depth_;
   std::ptrdiff_t pitch_;
   int first_ = -1, end_ = 0;
+  std::size_t capacity_ = 0;
   Buffer<std::uint8_t> bytes_;
 };
 

@@ -19,7 +19,7 @@ template <class Visit>
 void for_each_cell(Rows& rows, const Flags& cells, float floor, const Visit& visit) {
   for_each_run(cells, 0, static_cast<std::int64_t>(pixels_in(rows.size())), [&](int y, int left, int right) {
     const auto* values = reinterpret_cast<const float*>(rows.at(left, y));
-    for (int x = left; x < right; ++x, values += kHeadFloats) {
+    for (int x = left; x < right; ++x, values += rows.depth() / sizeof(float)) {
       if (values[0] >= floor) visit(std::int64_t{y} * rows.size().width + x, x, y, values);
     }
   });
@@ -82,7 +82,7 @@ class HeadReader {
 
   // Adds the hits. If `calling`, returns the greatest length in the two coarsest heads, whatever the mask.
   double read(Pass& pass, float floor, bool calling, Team& team, std::vector<CellHit>& hits) const {
-    constexpr float kCallingLogit = -3;
+    constexpr float kCallingLogit = -8;
     const std::vector<int>& heads = network_.heads();
     const auto calls = [&](std::size_t head) { return calling && head + 2 >= heads.size(); };
     std::vector<Flags> wanted = pass.nothing();

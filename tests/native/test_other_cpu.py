@@ -11,10 +11,13 @@ import numpy as np
 import pytest
 
 import pedcore
+from network.reference import assert_same_maps, random_network, run
 
 
-@pytest.mark.skipif("PEDCORE_EMULATED" not in os.environ, reason="set PEDCORE_EMULATED to test another CPU")
-@pytest.mark.parametrize("name", ["default", "opencv-hog"])
+pytestmark = pytest.mark.skipif("PEDCORE_EMULATED" not in os.environ, reason="set PEDCORE_EMULATED to test another CPU")
+
+
+@pytest.mark.parametrize("name", ["cascade", "opencv-hog"])
 def test_an_emulated_cpu_finds_the_same_people(photo, tmp_path, name):
     pixels = photo[120:340, 280:540]
     detector = pedcore.Detector(name, scale=1.1)
@@ -39,3 +42,23 @@ def test_an_emulated_cpu_finds_the_same_people(photo, tmp_path, name):
     expected = pedcore.clustering.NMS(voting=False)(pedcore.Detections(scan.grid.windows(numbers), scores))
     assert len(expected) >= 2
     np.testing.assert_allclose(people, expected.xywh[:, :2], atol=1)
+
+
+@pytest.mark.parametrize("instruction_set", ["neon", "neondot"])
+@pytest.mark.parametrize(
+    ("seed", "height", "width"), [(None, 1, 1), (None, 67, 131), (1, 9, 40), (2, 33, 31), (3, 50, 7)]
+)
+def test_an_emulated_cpu_gives_the_references_bytes(photo, tmp_path, instruction_set, seed, height, width):
+    model = pedcore.load_model() if seed is None else random_network(seed, extreme=seed == 2)
+    pixels, (layers, *arrays) = photo[360 : 360 + height, 300 : 300 + width], model.graph()
+    inputs = {"pixels": pixels, "sizes": np.int32([width, height]), "layers": np.int32(layers)}
+    for file, values in (inputs | dict(zip(("weight", "bias", "scale"), arrays, strict=True))).items():
+        (tmp_path / file).write_bytes(values.tobytes())
+    command = [*shlex.split(os.environ["PEDCORE_EMULATED"]), instruction_set]
+    assert subprocess.check_output(command, cwd=tmp_path, text=True).split() == [instruction_set]
+    expected = run(model, pixels)
+    maps = [
+        np.fromfile(tmp_path / str(index), np.uint8).reshape(*values.shape[:2], -1)
+        for index, values in enumerate(expected.values())
+    ]
+    assert_same_maps(maps, expected)

@@ -105,7 +105,7 @@ class CascadeScorer::CascadeScanner final : public Scorer::Scanner {
   // Adds the network's output to the scores of the waiting windows.
   void score_batch(float threshold, std::vector<Hit>& hits) {
     if (waiting_ == 0) return;
-    const Network& network = model_.network_;
+    const Perceptron& network = model_.network_;
     kernels_.hidden_layer(inputs_.data(), model_.quads_, model_.weights_.data(), model_.padded_units_, sums_.data());
     for (int i = 0; i < waiting_; ++i) {
       const std::int32_t* sums = sums_.data() + i * model_.padded_units_;
@@ -130,7 +130,7 @@ class CascadeScorer::CascadeScanner final : public Scorer::Scanner {
   float bonus_ = 0;
 };
 
-CascadeScorer::CascadeScorer(const Channels& channels, const BoostedTrees& trees, const Network& network,
+CascadeScorer::CascadeScorer(const Channels& channels, const BoostedTrees& trees, const Perceptron& network,
                              float size_bonus)
     : channels_(channels), leaf_unit_(trees.leaf_unit), size_bonus_(size_bonus), network_(network) {
   require(std::abs(size_bonus) < 1e9, "has a size bonus out of range");

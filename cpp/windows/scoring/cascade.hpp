@@ -24,7 +24,7 @@ struct BoostedTrees {
 };
 
 // output = offset + the sum over units u of outputs[u] * max(0, weights[u] . inputs + biases[u]). It may have no units.
-struct Network {
+struct Perceptron {
   std::vector<std::int32_t> planes;  // Those of the descriptor that are its inputs.
   std::vector<std::int8_t> weights;  // Unit after unit, from -64 to 64.
   std::vector<float> biases, outputs;
@@ -34,7 +34,7 @@ struct Network {
 class CascadeScorer final : public Scorer {
  public:
   // Throws std::invalid_argument if a size, an index or a value does not fit.
-  CascadeScorer(const Channels& channels, const BoostedTrees& trees, const Network& network, float size_bonus);
+  CascadeScorer(const Channels& channels, const BoostedTrees& trees, const Perceptron& network, float size_bonus);
 
   const Channels& features() const override { return channels_; }
   std::unique_ptr<Scanner> scanner() const override;
@@ -48,7 +48,7 @@ class CascadeScorer final : public Scorer {
   Channels channels_;
   std::vector<Stage> stages_;
   float leaf_unit_, size_bonus_;
-  Network network_;
+  Perceptron network_;
   int quads_ = 0, padded_units_ = 0;
   Buffer<std::int8_t> weights_;
 };

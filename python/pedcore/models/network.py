@@ -104,7 +104,7 @@ class NetworkSearch(Search):
                 zooms.append(Zoom(own, 0, 0, most, 0))
             else:
                 # Whoever fits the last pass leaves at least a faint, large box in the one before.
-                calling = _HANDOVER * 0.8 if last else 0
+                calling = _LOOSE * 0.6 if last else 0
                 zooms.append(Zoom(own, min(1, len(self.strides) - 1), _HANDOVER / _SHRINK, most, calling))
             if last:
                 return zooms
@@ -185,6 +185,10 @@ class NetworkModel(Model):
     @cached_property
     def network(self) -> _core.Network:
         """The model inside the core, which checks the graph and every size."""
+        return _core.Network(*self.graph())
+
+    def graph(self) -> tuple[Any, ...]:
+        """Return the layers and glances as ``cpp/network/graph.hpp`` has them, and their three flat arrays."""
         layers = [*self.layers, *(Layer(glance.name, glance.source, 1, 1, 1, None) for glance in self.glances)]
         arrays = dict(self.arrays)
         for name, _, _, weights, bias in self.glances:
@@ -199,7 +203,7 @@ class NetworkModel(Model):
             (maps[source], outputs, kernel, stride, maps[added], guide.get(maps[name], -1))
             for name, source, outputs, kernel, stride, added in layers
         ]
-        return _core.Network(rows, *_flattened(layers, arrays).values())
+        return rows, *_flattened(layers, arrays).values()
 
     def search(
         self, min_height: float | None, max_height: float | None, scale: float | None, stride: int | None

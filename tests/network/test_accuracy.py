@@ -1,0 +1,37 @@
+"""The default model's figures in docs/models.md, each guarded a little below."""
+
+import numpy as np
+import pytest
+
+import pedcore
+
+
+@pytest.fixture(scope="module")
+def coco(data_dir):
+    data, detector = pedcore.load_dataset(data_dir / "coco"), pedcore.Detector(threshold=0.001)
+    scans = (detector.prepare(sample.image) for sample in data)
+    return data, [(scan.grid, detector.model.find(scan, None, detector.floor)) for scan in scans]
+
+
+def report(coco, **options):
+    data, hits = coco
+    detector = pedcore.Detector(threshold=0.001, **options)
+    return pedcore.evaluate(data, [detector.conclude(*each) for each in hits], progress=False)
+
+
+def test_everyday_photos(coco, data_dir):
+    scores, detector = report(coco), pedcore.Detector()
+    assert scores.average_precision > 0.725
+    assert scores.coco_ap > 0.455
+    assert np.mean([len(detector.conclude(*each)) > 0 for each in coco[1]]) > 0.85
+    assert sum(len(detector(path)) > 0 for path in (data_dir / "coco-empty").glob("*.jpg")) <= 3
+
+
+@pytest.mark.parametrize("name", ["overlap", "meanshift"])
+def test_the_other_clusterings_come_close(coco, name):
+    assert report(coco, clustering=name).average_precision > report(coco).average_precision - 0.025
+
+
+def test_pedestrians(data_dir):
+    detector = pedcore.Detector(min_height=96)
+    assert pedcore.evaluate(data_dir / "inria/Test", detector, progress=False).log_average_miss_rate < 0.075

@@ -1,0 +1,79 @@
+import numpy as np
+import pytest
+
+import pedcore
+from pedcore import _core
+from pedcore.boxes import overlaps
+
+DETECTOR = pedcore.Detector(min_height=60, threshold=0.3)
+
+
+@pytest.fixture(scope="module")
+def shot(photo):
+    """shot(x) is a lawn with sensor noise, and with a person at x."""
+    random = np.random.default_rng(0)
+
+    def make(x=None, noise=3):
+        scene = photo[-241:, :323].astype(float)
+        if x is not None:
+            scene[60:220, x : x + 70] = photo[362:522, 322:392]
+        return (scene + random.normal(0, noise, scene.shape)).clip(0, 255).astype(np.uint8)
+
+    return make
+
+
+def watched_shares(frames, detector=DETECTOR):
+    """Check that each frame has the people of a fresh search, and return the share of the work done on each."""
+    watch, shares = detector.replace(filter="motion").for_stream(), []
+    for frame in frames:
+        found, expected = watch(frame), detector(frame)
+        assert len(found) == len(expected)
+        assert (overlaps(expected.xywh, found.xywh).max(axis=1, initial=0) > 0.85).all()
+        shares.append(found.stats.kept / found.stats.windows)
+    return shares
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_with_no_tolerance_every_change_gives_the_hits_of_a_fresh_search(photo, instruction_set, threads):
+    model, random = pedcore.load_model(), np.random.default_rng(0)
+    watching = model.for_fixed_camera()
+    watching._settle(_watcher=_core.Watcher(model.network, 0))
+    detector, frame = pedcore.Detector(min_height=40, threads=threads), photo[330:541, 200:503].copy()
+    for step in range(6):
+        x, y = 4 * random.integers(0, 70), 4 * random.integers(0, 50)
+        frame[y : y + 24, x : x + 24] = 255 * (step % 2)
+        scan = detector.prepare(frame)
+        mask = random.random(len(scan.grid)) < 0.3 if step % 3 == 1 else None
+        hits, expected = watching.find(scan, mask, -6), model.find(scan, mask, -6)
+        np.testing.assert_array_equal(hits.sites, expected.sites)
+        np.testing.assert_array_equal(hits.xywh, expected.xywh)
+        assert len(hits.sites)
+        assert step == 0 or hits.fresh_share < 0.6
+
+
+def test_noise_costs_nothing_and_a_walker_leaves_no_ghost(shot):
+    shares = watched_shares(
+        [shot()] * 2 + [shot() for _ in range(3)] + [shot(x) for x in range(0, 250, 25)] + [shot(), shot()]
+    )
+    assert shares[0] > 0.7
+    assert max(shares[1:5]) == 0
+    assert shares[-1] < 0.05
+
+
+def test_a_slow_drift_is_not_missed(shot):
+    empty, there = shot(noise=0).astype(float), shot(100, noise=0)
+    watch = DETECTOR.replace(filter="motion").for_stream()
+    counts = [len(watch((empty + (there - empty) * share).astype(np.uint8))) for share in np.linspace(0, 1, 150)]
+    assert (counts[0], counts[-1]) == (0, 1)
+
+
+def test_a_light_a_moving_camera_and_another_size_lose_nobody(shot, photo):
+    panned = [photo[330:560, 200 + 3 * step : 500 + 3 * step] for step in range(4)]
+    shares = watched_shares([shot(100) // 4, shot(100), *panned, photo[:1, :1], photo, photo[..., 1], photo[:-1]])
+    assert min(shares) > 0.4
+
+
+def test_a_person_who_comes_close_calls_for_the_second_pass(shot):
+    empty, near = np.zeros((640, 480, 3), np.uint8), shot(100)[60:220, 70:190].repeat(4, 0).repeat(4, 1)
+    watched_shares([empty, near, near, empty, near], pedcore.Detector())
+    assert len(pedcore.detect(near)) == 1
