@@ -1,5 +1,6 @@
 """Video files: frames, their times, and files that are whole or not."""
 
+import gc
 import os
 import signal
 import subprocess
@@ -84,6 +85,26 @@ def test_sound_that_runs_on_is_not_damage(tmp_path, name):
     codec, options = CONTAINERS.get(name, ("libx264", {}))
     path = write_video(tmp_path / name, map(numbered, range(10)), codec, options=options, sound_seconds=15)
     assert len(list(frames_of(path))) == 10
+
+
+@pytest.mark.parametrize("tail", [bytes(5000), b"signed by the recorder" * 9], ids=["zeros", "text"])
+@pytest.mark.parametrize("name", ["a.avi", "a.mp4", "fast.mp4", "a.mkv", "a.webm", "a.wmv", "a.ts"])
+def test_bytes_after_the_end_are_not_damage(tmp_path, name, tail):
+    codec, options = CONTAINERS.get(name, ("libx264", {}))
+    path = write_video(tmp_path / name, map(numbered, range(20)), codec, options=options)
+    path.write_bytes(path.read_bytes() + tail)
+    assert len(list(frames_of(path))) == 20
+
+
+def test_nothing_waits_for_the_garbage_collector(tmp_path):
+    path = write_video(tmp_path / "a.mp4", map(numbered, range(20)), "libx264")
+    gc.collect()
+    gc.disable()
+    try:
+        next(frames_of(path, start=10))
+        assert not [item for item in gc.get_objects() if type(item) in (av.VideoFrame, av.VideoCodecContext)]
+    finally:
+        gc.enable()
 
 
 def test_a_trimmed_start_is_not_damage(tmp_path):

@@ -7,10 +7,11 @@ from typing import Any
 
 try:
     import av
+    from av.sidedata.sidedata import SideDataContainer
 except ImportError as error:
     raise ImportError(f'video needs PyAV ({error}). Install the extra with: pip install ".[video]"') from error
 
-__all__ = ["FULL_RANGE", "Clock", "av", "filter_chain", "reformat"]
+__all__ = ["FULL_RANGE", "Clock", "SideDataContainer", "av", "filter_chain", "reformat"]
 
 FULL_RANGE = av.video.reformatter.ColorRange.JPEG
 _thread = threading.local()

@@ -13,7 +13,7 @@ from typing import Any
 
 from pedcore._checks import MAX_PIXELS, thread_count
 from pedcore.video.damage import Damage, concealments
-from pedcore.video.ffmpeg import Clock, av
+from pedcore.video.ffmpeg import Clock, SideDataContainer, av
 from pedcore.video.frame import Frame
 from pedcore.video.opening import open_container
 from pedcore.video.picture import VideoPicture
@@ -59,20 +59,21 @@ class Capture:
 
     def close(self) -> None:
         self._decoder.flush_buffers()  # PyAV 17 would free the decoder's threads while they wait for the GIL to log
+        self.packets = iter(())
         self.container.close()
 
     def __iter__(self) -> Generator[Frame]:
         video, decoder, index, tick = self._video, self._decoder, -1, float(self._video.time_base or 0)
         # The container's pixel shape overrules the codec's, which may change on the way.
         stated = video.sample_aspect_ratio if video.sample_aspect_ratio != decoder.sample_aspect_ratio else None
-        shape, turn, rotation, step = 1.0, (1, 0, 0, 1), None, float(1 / self.rate)
+        shape, turn, step = 1.0, (1, 0, 0, 1), float(1 / self.rate)
         for index, frame in enumerate(self._decode()):
             if index == 0 or (frame.width, frame.height) == (decoder.width, decoder.height):
                 shape = float(stated or decoder.sample_aspect_ratio or 1)
                 shape = shape if 1 / _MOST_STRETCH <= shape <= _MOST_STRETCH else 1
-            if frame.rotation != rotation:  # seldom, since `side_data` leaves its frame to the garbage collector
-                rotation, matrix = frame.rotation, frame.side_data.get("DISPLAYMATRIX")
-                turn = struct.unpack_from("2i4x2i", bytes(matrix)) if matrix else turn
+            # `frame.side_data` would make a cycle, and leave each frame to the garbage collector.
+            if matrix := SideDataContainer(frame).get("DISPLAYMATRIX"):
+                turn = struct.unpack_from("2i4x2i", bytes(matrix))
             stamp = frame.dts if self.format == "avi" else frame.pts  # an AVI has no other
             time = self.clock.time(None if stamp is None else stamp * tick, step)
             yield Frame(index, round(time, 6), self.source.name, picture=VideoPicture(frame, shape, turn))
