@@ -1,11 +1,13 @@
 """Written videos keep their source's timing and sound, and play."""
 
+import itertools
 import json
 import os
 import re
 import shutil
+import signal
 import subprocess
-from contextlib import closing
+from contextlib import closing, suppress
 from fractions import Fraction
 
 import av
@@ -86,6 +88,22 @@ def test_an_interrupted_video_plays_and_its_sound_stops_too(tmp_path, suffix):
         copy(source, out := tmp_path / f"out{suffix}", stop=20)
     assert [number_of(frame.image) for frame in frames_of(out)] == list(range(20))
     assert 2 <= heard(out)[2] < 2.5
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer signal")
+@pytest.mark.parametrize("suffix", [".mp4", ".webm"])
+def test_an_interrupt_inside_a_write_loses_no_frame_in_the_middle(tmp_path, suffix):
+    images, handler = [walker(n) for n in range(30)], signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+    for attempt in range(6):
+        out = tmp_path / f"{attempt}{suffix}"
+        with closing(VideoWriter(out, threads=1)) as writer, suppress(KeyboardInterrupt):
+            for index in itertools.count():
+                writer.write(images[index % 30], Frame(index, None, "photo"))
+                if index == 30:
+                    signal.setitimer(signal.ITIMER_VIRTUAL, 0.002)
+        times = [frame.time for frame in frames_of(out)]
+        assert times == pytest.approx(np.arange(max(len(times), index)) / 10)
+    signal.signal(signal.SIGVTALRM, handler)
 
 
 @every_container

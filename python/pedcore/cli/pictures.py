@@ -54,7 +54,9 @@ class Pictures(Consumer):
         else:
             from pedcore.video.writer import VideoWriter
 
-            self._video = self._video or VideoWriter(path, job.source, self._run.request.every)
+            self._video = self._video or VideoWriter(
+                path, job.source, self._run.request.every, self._run.detector.threads
+            )
             self._video.write(self._paint(seen), seen.frame)
 
     def end(self) -> None:

@@ -184,7 +184,9 @@ def _decode(detector: Detector, job: Job, every: int) -> Generator[_Step]:
     source, span = job.source, EPOCH * every
     first = job.start // span * span if detector.stateful else job.start
     frames = (
-        live_frames(source, every) if source.kind == "live" else recorded_frames(source, every, first, detector.threads)
+        live_frames(source, every, detector.threads)
+        if source.kind == "live"
+        else recorded_frames(source, every, first, detector.threads)
     )
     try:
         with closing(frames):

@@ -72,7 +72,7 @@ class Capture:
                 shape = float(stated or decoder.sample_aspect_ratio or 1)
                 shape = shape if 1 / _MOST_STRETCH <= shape <= _MOST_STRETCH else 1
             # `frame.side_data` would make a cycle, and leave each frame to the garbage collector.
-            if matrix := SideDataContainer(frame).get("DISPLAYMATRIX"):
+            if matrix := SideDataContainer(frame).get("DISPLAYMATRIX"):  # type: ignore[call-arg]
                 turn = struct.unpack_from("2i4x2i", bytes(matrix))
             stamp = frame.dts if self.format == "avi" else frame.pts  # an AVI has no other
             time = self.clock.time(None if stamp is None else stamp * tick, step)

@@ -59,7 +59,8 @@ class VideoWriter:
             raise ValueError(f"{self._path} cannot hold the long pause before frame {frame.index}; write an .mkv file")
         rgb = av.VideoFrame.from_ndarray(pixels if pixels.ndim == 3 else np.dstack([pixels] * 3), "rgb24")
         coded = reformat(rgb, format="yuv420p", dst_colorspace="ITU601", dst_color_range=video.color_range)
-        coded.pts, coded.time_base, self._tick, self._index = tick, self._base, tick, frame.index
+        coded.pts, coded.duration, coded.time_base = tick, self._duration, self._base
+        self._tick, self._index = tick, frame.index
         self._encode(video, coded)
         while self._heard < (tick + self._duration) * self._base:
             self._heard, _ = next(self._sound, (np.inf, 0))
@@ -96,6 +97,7 @@ class VideoWriter:
         video.codec_context.time_base, video.codec_context.thread_type = self._base, "AUTO"
         video.colorspace, video.color_range = _BT601, FULL_RANGE if codec == "mjpeg" else _LIMITED_RANGE
         video.thread_count = self._threads
+        video.codec_context.flags |= av.codec.context.Flags.frame_duration
         if isinstance(track, av.AudioStream) and track.codec_context and track.channels:
             layout = "stereo" if track.channels > 1 else "mono"
             sound = cast(av.AudioStream, self._output.add_stream(sound_codec, _SAMPLE_RATE, layout=layout))
@@ -104,9 +106,8 @@ class VideoWriter:
         return video
 
     def _encode(self, video: av.VideoStream, frame: av.VideoFrame | None) -> None:
-        for packet in video.encode(frame):
-            packet.duration = self._duration
-            self._output.mux(packet)
+        # In one call, so that Ctrl-C cannot drop a packet on its way: the frames after it build on it.
+        list(map(self._output.mux, map(video.encode, [frame])))
 
     def _recode(self, track: av.AudioStream, sound: av.AudioStream, origin: float) -> Generator[tuple[float, int]]:
         """Copy sound bit by bit, and yield how far it has come: in seconds, and in the source's pictures."""
