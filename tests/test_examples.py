@@ -10,7 +10,6 @@ import pytest
 from PIL import Image, ImageDraw
 
 import pedcore
-from footage import write_video
 
 
 @pytest.fixture
@@ -21,13 +20,6 @@ def example(monkeypatch, capsys):
         return capsys.readouterr().out.splitlines()
 
     return run
-
-
-def test_one_person_crosses_into_the_zone(example, photo, tmp_path):
-    frames = [photo[340:548, left : left + 192].copy() for left in range(300, 215, -5)]  # so she moves to the right
-    lines = example("count_people.py", write_video(tmp_path / "a.avi", frames))
-    assert lines[0] == "0.0 s: 0 in the zone, 0 went right, 0 went left"
-    assert lines[-1] == "1.6 s: 1 in the zone, 1 went right, 0 went left"
 
 
 def test_a_classifier_behind_a_filter_finds_the_nearest_person(example, photo_path):

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from pedcore.detector import Detector
 from pedcore.images import as_picture
+from pedcore.models import load_model
 from pedcore.streaming import stream
 from pedcore.tracking.counter import Count, Counter
 from pedcore.tracking.places import Shapes, places_of
@@ -38,7 +39,7 @@ def count(
     every : int
         Take only every so many frames.
     **options
-        Those of `Detector`.
+        Those of `Detector`. With the network, `filter` is "motion" unless you pass another, or None.
 
     Yields
     ------
@@ -63,7 +64,7 @@ def events(source: Any, *, gap: float = 2, every: int = 1, **options: Any) -> Ge
     every : int
         Take only every so many frames.
     **options
-        Those of `Detector`, such as `roi`.
+        Those of `Detector`, such as `roi`. With the network, `filter` is "motion" unless you pass another, or None.
 
     Yields
     ------
@@ -77,8 +78,10 @@ def events(source: Any, *, gap: float = 2, every: int = 1, **options: Any) -> Ge
 
 
 def with_defaults(options: dict[str, Any]) -> dict[str, Any]:
-    """Complete a detector's options for counting and watching."""
-    return options
+    """Add the motion filter to a detector's options if they name none, and the model can reuse its work with it."""
+    if "filter" in options or load_model(options.get("model", "default")).for_fixed_camera() is None:
+        return options
+    return options | {"filter": "motion"}
 
 
 def _rows(

@@ -81,6 +81,13 @@ def painted(truth):
     return image
 
 
+def read_truth(path, fps):
+    """Read MOT labels, whose frames and pixels count from 1."""
+    rows = np.loadtxt(path, delimiter=",")
+    frames = (rows[rows[:, 0] == number] for number in range(1, int(rows[:, 0].max()) + 1))
+    return [Truth(i / fps, frame[:, 1].astype(int), frame[:, 2:6] - (1, 1, 0, 0)) for i, frame in enumerate(frames)]
+
+
 def idf1(frames, tracked):
     """The share of boxes that have the right id, under the best pairing of ids (Ristani et al., 2016)."""
     together, boxes = Counter(), 0

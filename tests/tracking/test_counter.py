@@ -104,6 +104,12 @@ def test_one_frame_is_enough_to_count_its_people():
     assert counts([{1: (99, 300), 2: (200, 300)}])[0][3:] == (2, 0, 2, 2)
 
 
+@pytest.mark.parametrize(("x", "expected"), [(20, (2, 1)), (300, (1, 0))])
+def test_someone_who_comes_back_had_left_only_if_they_vanished_at_the_edge(x, expected):
+    here = [{1: (x, 300)}] * 10
+    assert counts(here + [{}] * 20 + here)[0][3:5] == expected
+
+
 def test_feet_below_the_picture_are_in_a_zone_that_reaches_its_edge():
     rows = counts(walk((100, 480), (500, 480)), zones=[(0, 0, 319, 479), (320, 0, 319, 479)])
     assert [(row.name, row.in_, row.out) for row in rows] == [("zone1", 1, 1), ("zone2", 1, 0)]

@@ -41,7 +41,7 @@ def command(
 
     There is a row for each line and zone in each period. Both options may be repeated, and with neither the whole
     picture is one zone. A person's place is their feet. SOURCE is a video, a camera's number, a stream's address, or
-    a folder of frames or recordings.
+    a folder of frames or recordings. The network uses the motion filter, unless you pass --filter none.
     """
     from pedcore.answers import with_defaults
     from pedcore.cli.count_outputs import CountRows, drawing

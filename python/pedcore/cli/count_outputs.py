@@ -23,17 +23,21 @@ class CountRows(Consumer):
 
             check_suffix(plot, PLOT_SUFFIXES)
         self._run, self._counter, self._plot = run, counter, plot
-        self._rows: Rows | None = None
         self._plotted: list[Count] = []
 
     def targets(self) -> list[Path]:
         return [self._plot] if self._plot else []
 
+    def check(self, first: Seen) -> None:
+        assert first.size is not None
+        self._counter.fit(first.size)
+
+    def start(self) -> None:
+        self._rows = Rows(self._run, "csv", _COLUMNS)
+
     def add(self, seen: Seen) -> None:
         assert seen.size is not None
-        counts = self._counter.update(seen.frame, seen.found, seen.size)
-        self._rows = self._rows or Rows(self._run, "csv", _COLUMNS)  # Only once the lines have proved to fit.
-        self._write(counts)
+        self._write(self._counter.update(seen.frame, seen.found, seen.size))
 
     def end(self) -> None:
         self._write(self._counter.end_recording())
@@ -47,12 +51,11 @@ class CountRows(Consumer):
                 plot_counts(self._plotted, self._counter.places).savefig(draft, dpi=130)
 
     def summary(self) -> str:
-        totals = zip(self._counter.places, self._counter.totals, strict=False)
+        totals = zip(self._counter.places, self._counter.totals, strict=True)
         return "; ".join(f"{place.name}: {total.in_} in, {total.out} out" for place, total in totals)
 
     def _write(self, counts: list[Count]) -> None:
         for count in counts:
-            assert self._rows is not None
             self._rows.write(count)
         if self._plot:
             self._plotted += counts

@@ -27,6 +27,7 @@ def command(request: Request, gap: float, snapshots: Path | None, format: str | 
 
     There is a row for each visit. A SOURCE is a recording, a folder of them, a glob pattern, a camera's number or a
     stream's address. For a live source, JSON lines also tell of each visit as it starts, in a line with no end.
+    The network uses the motion filter, unless you pass --filter none.
     """
     from pedcore.answers import with_defaults
     from pedcore.cli.run import Run

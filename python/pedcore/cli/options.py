@@ -16,7 +16,7 @@ MODEL_HELP = "default, opencv-hog, hog-svm, pls-qda, orf-pls, orf-svm, or a mode
 _OPTIONS: dict[str, dict[str, Any]] = {
     "model": {"metavar": "NAME", "help": MODEL_HELP},
     "filter": {
-        "type": click.Choice(["entropy", "magnitude", "random", "saliency", "motion"]),
+        "type": click.Choice(["entropy", "magnitude", "random", "saliency", "motion", "none"]),
         "multiple": True,
         "help": "Skip the windows that this filter drops. May be repeated.",
     },
@@ -76,7 +76,7 @@ def numbers_in(text: str) -> list[float]:
 
 def _convert(name: str, value: Any) -> Any:
     if name == "filter":
-        return list(value)
+        return [name for name in value if name != "none"] or None
     if name == "clustering" and value == "none":
         return None
     return _parse_roi(value) if name == "roi" else value

@@ -62,6 +62,9 @@ class Consumer:
         """
         return ()
 
+    def check(self, first: Seen) -> None:
+        """Refuse options that do not suit the first result, before any file is touched."""
+
     def start(self) -> None:
         """Get ready for the first result. Touch no file sooner: a run without a result leaves all as it was."""
 
@@ -195,7 +198,7 @@ class Run(Plan):
                 continue
             with uninterrupted:
                 if not self._started:
-                    self._start(consumers)
+                    self._start(consumers, event)
                 self._in_sequence = True
                 for consumer in consumers:
                     consumer.add(event)
@@ -206,7 +209,9 @@ class Run(Plan):
                     journal.add(event)
             yield event
 
-    def _start(self, consumers: Iterable[Consumer]) -> None:
+    def _start(self, consumers: Iterable[Consumer], first: Seen) -> None:
+        for consumer in consumers:
+            consumer.check(first)
         if self._journal:
             self._journal.begin()
         for consumer in consumers:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
 from pedcore._checks import number
-from pedcore.tracking.places import BORDER, Place, Point, Zone
+from pedcore.tracking.places import BORDER, Place, Point, Zone, at_edge
 from pedcore.tracking.proof import FLICKER_SECONDS, Proof
 from pedcore.tracking.tracker import FRAME_SECONDS, LONGEST_GAP, time_of
 
@@ -72,6 +72,7 @@ class _Person:
     first: float
     last: _Moment
     standings: list[_Standing]
+    at_edge: bool = False  # If they vanish there, they have left, though their id may come back.
     proven: bool = False
     owed: deque[Tally] = field(default_factory=lambda: deque(maxlen=_MOST_OWED))  # That lack them until then.
 
@@ -101,13 +102,17 @@ class Counter:
         self._step, self._offset, self._end = FRAME_SECONDS, 0.0, 0.0
         self._period: _Period | None = None
 
+    def fit(self, size: tuple[int, int]) -> tuple[int, int]:
+        """Take and return the size of the first frame, or refuse it if the places are not in it."""
+        self.places = self.places or [Zone("zone1", (0, 0, *size))]
+        for place in self.places:
+            place.fit(size)
+        self.size, self.totals = size, self._blank()
+        return size
+
     def update(self, frame: Frame, found: Detections, size: tuple[int, int]) -> list[Count]:
         """Take the next frame of a recording, and return the counts that are now final."""
-        if self.size is None:
-            self.places = self.places or [Zone("zone1", (0, 0, *size))]
-            for place in self.places:
-                place.fit(size)
-            self.size, self.totals = size, self._blank()
+        first_size = self.size or self.fit(size)
         if not self._recent:
             self._offset = self._end - time_of(frame)
         assert found.ids is not None
@@ -115,14 +120,14 @@ class Counter:
         if self._recent:
             self._step = now.time - self._recent[-1].time
         self._recent.append(now)
-        for id in [id for id, person in self._people.items() if now.time - person.last.time > LONGEST_GAP]:
-            if id not in found.ids:
+        for id, person in list(self._people.items()):
+            if now.time - person.last.time > (_BRIDGED_GAP if person.at_edge else LONGEST_GAP) and id not in found.ids:
                 self._let_go(self._people.pop(id), gone=True)
-        boxes = found.xywh if size == self.size else found.xywh * (self.size * 2) / (size * 2)
+        boxes = found.xywh if size == first_size else found.xywh * (first_size * 2) / (size * 2)
         verdicts = self._proof.update(frame, found, now.time, self._step, size)
         for id, box, someone in zip(found.ids.tolist(), boxes.tolist(), verdicts, strict=True):
             if someone or not self._proof.tracks[id].someone:
-                self._see(id, box, now, self.size)
+                self._see(id, box, now, first_size)
             if someone:
                 self._prove(self._people[id])
         for total, tally in zip(self.totals, now.tallies, strict=True):
@@ -139,7 +144,7 @@ class Counter:
                 self._prove(person)  # There was no time to tell.
             self._let_go(person, gone=last.time - person.last.time > FLICKER_SECONDS)
         self._people, self._proof = {}, Proof(self._threshold)
-        self._end = round(last.time + self._step, 6)
+        self._end = round(last.time + self._step, 5)
         self._recent.append(_Moment(min(self._end, (self._period_of(last.time) + 1) * self._per), []))
         counts = list(self._settle_until(math.inf))
         self._recent.clear()
@@ -176,6 +181,7 @@ class Counter:
                 if now.time - standing.left >= _DWELL and person.proven:
                     self._count(index, standing)
         person.feet, person.top, person.last = feet, box[1], now
+        person.at_edge = at_edge(box, size)
 
     def _bridge(self, index: int, person: _Person) -> None:
         back = -2

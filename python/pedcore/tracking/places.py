@@ -101,6 +101,12 @@ def places_of(lines: Shapes, zones: Shapes) -> list[Place]:
     return places
 
 
+def at_edge(xywh: list[float], size: tuple[int, int]) -> bool:
+    """Tell whether the picture's edge may cut a box."""
+    x, y, width, height = xywh
+    return min(x, y, size[0] - x - width, size[1] - y - height) < max(2 * BORDER, 0.02 * height)
+
+
 def _named(kind: str, shapes: Shapes) -> list[tuple[str, ArrayLike]]:
     if isinstance(shapes, Mapping):
         return [(str(name), points) for name, points in shapes.items()]

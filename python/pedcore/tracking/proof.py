@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 FLICKER_SECONDS = 0.35
 _SURE = 0.8  # The score at which something that stays put is someone.
 _MOVED = 0.5  # How far two opposite sides of a box must go for it to have moved, in lengths of its shorter side.
+_ABSENCE = 1.0
 _RECHECK = 1.0  # Seconds between looks at the background of a track that may be someone.
 _FIXTURE_SECONDS = 3.0  # For which a track must fail to be someone, for its place to be remembered.
 _FIXTURE_OVERLAP = 0.7
@@ -31,7 +32,7 @@ _MOST_FIXTURES = 32
 class Track:
     """What is known of one id."""
 
-    first: float
+    first: float  # Since its last long absence.
     last: float
     home: list[float]  # Its first box.
     someone: bool = False
@@ -65,7 +66,7 @@ class Proof:
         columns = found.ids.tolist(), found.xywh.tolist(), found.scores.tolist(), self._on_fixtures(found, step)
         for id, box, score, on_fixture in zip(*columns, strict=True):
             track = self.tracks.get(id) or self.tracks.setdefault(id, Track(time, time, box))
-            track.last = time
+            track.first, track.last = time if time - track.last - step > _ABSENCE else track.first, time
             if on_fixture:  # Even if the track was someone's: it may have stayed behind on a thing that they passed.
                 self.tracks[id] = Track(time, time, box, track.someone)
             elif not track.someone and score >= self._threshold:

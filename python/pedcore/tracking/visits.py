@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pedcore._checks import number
-from pedcore.tracking.places import BORDER
+from pedcore.tracking.places import at_edge
 from pedcore.tracking.proof import Proof
 from pedcore.tracking.tracker import FRAME_SECONDS, LONGEST_GAP, time_of
 from pedcore.video.frame import Frame
@@ -112,11 +112,8 @@ class Watcher:
 
 def _merit(people: Detections, size: tuple[int, int]) -> float:
     """Rate a snapshot: by its people, who should be many, sure, large and whole."""
-    merit = 0.0
-    for (x, y, width, height), score in zip(people.xywh.tolist(), people.scores.tolist(), strict=True):
-        whole = min(x, y, size[0] - x - width, size[1] - y - height) > 2 * BORDER
-        merit += score * (width * height) ** 0.25 * (1 if whole else _CUT)
-    return merit
+    rows = zip(people.xywh.tolist(), people.scores.tolist(), strict=True)
+    return float(sum(score * (box[2] * box[3]) ** 0.25 * (_CUT if at_edge(box, size) else 1) for box, score in rows))
 
 
 def _kept(frame: Frame) -> Frame:
