@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 _Part: TypeAlias = tuple[BoxRows, NDArray[np.int64]]
 _MOT_START = re.compile(r"[\d.]+\s*[,;]\s*-?[\d.]+\s*[,;]")
 _YOLO_REMEDY = " (a whole number at the end is a tracker's id); in Ultralytics, pass save_conf=True"
-_WEIGHTS = np.sqrt([2, 3, 5, 7, 11, 13, 17])
+_WEIGHTS = 1 / np.sqrt([2, 3, 5, 7, 11, 13, 17])  # under 1, so that no score overflows
 _MANY_MISSING = 0.1
 _PARSERS: dict[str, Callable[[Path, str], BoxRows]] = {
     "jsonl": read_jsonl_rows,
