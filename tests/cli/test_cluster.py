@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 from pathlib import Path
 
 import dask
@@ -13,6 +14,7 @@ from PIL import Image
 import pedcore
 import pedcore.cluster
 from footage import walker
+from pedcore.streaming import dask as streaming_dask
 from pedcore.streaming import jobs
 from pedcore.video.sources import Source
 
@@ -81,13 +83,18 @@ def test_photos_are_one_task_only_for_a_filter_with_a_memory(options, tasks):
 
 
 @pytest.mark.parametrize("motion", [[], ["motion"]])
-def test_a_photo_that_kills_workers_fails_alone(client, motion):
+def test_a_photo_that_kills_workers_fails_alone(client, motion, monkeypatch):
+    monkeypatch.setattr(streaming_dask, "_PATIENCE_SECONDS", 30)
+    monkeypatch.setattr(streaming_dask, "warn", pytest.fail)  # rather than wait for ever for a worker
+    client.wait_for_workers(2, timeout=60)
+
     class Fatal(pedcore.Detector):
         def replace(self, **options):
             return self
 
         def least_size(self, size):
             if size == (99, 208):
+                time.sleep(0.2)  # as memory fills; a nanny may give up on a worker that dies as it starts
                 os._exit(1)
             return super().least_size(size)
 

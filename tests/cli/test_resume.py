@@ -67,6 +67,16 @@ def test_ids_and_blurring_are_those_of_an_unbroken_run(cli, photos, clip, search
     assert searches.count == 5 + 12 + 12 + 1
 
 
+def test_a_finished_video_is_not_decoded_again_for_its_ids(cli, clip, monkeypatch):
+    line = "detect clip.avi gone.jpg --track -o out.csv -q"
+    cli(line, status=1)
+    before = Path("out.csv").read_text()
+    monkeypatch.delattr("pedcore.video.reader.Capture")
+    cli(line, "--resume", status=1)
+    assert Path("out.csv").read_text() == before
+    assert before.endswith(",11,1.1,1\n")
+
+
 @pytest.mark.parametrize("log", [True, False])
 def test_corrected_yolo_files_are_kept(cli, photos, clip, searches, log):
     line = "detect in clip.avi --format yolo -o {}"

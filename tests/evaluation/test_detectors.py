@@ -1,5 +1,6 @@
 """Evaluation of pedcore's own detectors and filters."""
 
+import dataclasses
 import json
 import shutil
 
@@ -74,10 +75,15 @@ def test_swapped_or_mistyped_arguments_are_named():
         evaluate(data, Detector(), aspect="none")
 
 
-def test_a_sequence_is_streamed(data_dir):
-    data = load_dataset(data_dir / "pets")[:2]
-    detector = Detector("opencv-hog", min_height=96, threshold=0.001)
-    assert evaluate(data, detector).results[1].xywh.tolist() == detector(data[1].image).xywh.tolist()
+@pytest.mark.parametrize("frames", [True, False])
+def test_a_sequence_is_streamed(frames):
+    """Only a stream lets the motion filter drop the faint boxes of a scene that stands still."""
+    images, detector = [walker()] * 3, Detector("cascade", filter="motion", clustering=None, threshold=0.001)
+    streamed, alone = [len(found) for _, found in detector.stream(images)], [len(detector(images[0]))] * 3
+    assert streamed != alone
+    samples = Dataset.from_lists(images, [[[55, 30, 60, 145]]] * 3)
+    data = Dataset([dataclasses.replace(sample, frame=n if frames else None) for n, sample in enumerate(samples)])
+    assert list(map(len, evaluate(data, detector).results)) == (streamed if frames else alone)
 
 
 def test_ideal_recall():

@@ -67,7 +67,7 @@ def test_absurd_requests_are_refused_under_a_memory_cap():
             ((16000, 16000), np.float32, {}),
             ((480, 640), np.uint8, {"min_height": 1}),
             ((480, 640), np.uint8, {"model": "cascade", "scale": 1.00001}),
-            ((12000, 12000), np.uint8, {"min_height": 16}),
+            ((12000, 12000), np.uint8, {"min_height": 8}),
         ]:
             try:
                 print(pedcore.detect(np.broadcast_to(dtype(0), shape), threads=1, **options))

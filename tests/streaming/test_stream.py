@@ -1,5 +1,6 @@
 """`Detector.stream`."""
 
+import pickle
 import threading
 import weakref
 
@@ -80,6 +81,12 @@ def test_tracking_is_the_tracker_on_the_faint_boxes(photo):
         expected = tracker.update(pedcore.detect(image, threshold=tracker.floor), image=image)
         assert (found.ids.tolist(), found.xywh.tolist()) == (expected.ids.tolist(), expected.xywh.tolist())
     assert len(found) >= 3
+
+
+def test_a_result_can_go_to_another_process(folder):
+    frame, found = pickle.loads(pickle.dumps(next(pedcore.Detector().stream(folder))))
+    assert np.array_equal(frame.image, walker())
+    assert len(found) == 1
 
 
 def test_a_bad_array_is_the_callers_error():

@@ -15,8 +15,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from pedcore.cli.text_file import append
 from pedcore.detections import Detections
 from pedcore.streaming.jobs import Event, Job, Seen
@@ -106,9 +104,13 @@ class Journal:
             for start, end in entry.spans:
                 file.seek(start)
                 while file.tell() < end:
-                    index, time, size, xywh, scores = json.loads(file.readline())[2]
+                    index, time, size, boxes, *tracked = json.loads(file.readline())[2]
                     frame = Frame(job.place if time is None else index, time, job.source.name)
-                    yield Seen(job, frame, Detections(np.reshape(xywh, (-1, 4)), np.array(scores)), tuple(size))
+                    seen = Seen(job, frame, _detections(*boxes), tuple(size))
+                    # Only a sequence that goes on needs its tracker back, which costs decoding it again.
+                    if tracked and job.sequence and job.done:
+                        seen = seen._replace(found=_detections(*tracked[0]), faint=seen.found)
+                    yield seen
 
     def begin(self) -> None:
         """Get ready for the first result."""
@@ -122,7 +124,9 @@ class Journal:
         result = None
         if isinstance(event, Seen):
             boxes = event.found if event.faint is None else event.faint
-            result = [event.frame.index, event.frame.time, event.size, boxes.xywh.tolist(), boxes.scores.tolist()]
+            result = [event.frame.index, event.frame.time, event.size, _lists(boxes)]
+            if event.found.ids is not None:
+                result.append([*_lists(event.found), event.found.ids.tolist()])
         self._put([event.job.source.name, self._stamp(event.job), result])
 
     def close(self, *, finished: bool) -> None:
@@ -158,3 +162,11 @@ class Journal:
 
     def _put(self, value: object) -> None:
         append(self._file, json.dumps(value, separators=(",", ":")).encode() + b"\n")
+
+
+def _lists(found: Detections) -> list[Any]:
+    return [found.xywh.tolist(), found.scores.tolist()]
+
+
+def _detections(xywh: list[list[float]], scores: list[float], ids: list[int] | None = None) -> Detections:
+    return Detections(xywh, scores, ids=ids)

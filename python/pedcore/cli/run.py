@@ -123,7 +123,7 @@ class Run(Plan):
         self.detector = Detector(**request.options)
         super().__init__(request, format)
         self.track = track
-        self._sieve = Sieve(self.detector, track=track, faint=faint)
+        self._sieve = Sieve.of(self.detector, track, faint)
         self._own_settings = {"--format": format, "--track": track or None, **(settings or {})}
         self._journal: Journal | None = None
         self._file: TextFile | None = None
@@ -173,13 +173,13 @@ class Run(Plan):
 
     def _events(self) -> Generator[Event]:
         """Yield each job's earlier results, then its new ones, and then its end."""
-        detector, request = self._sieve.searcher, self.request
+        request = self.request
         if request.scheduler:
             from pedcore.streaming.dask import scan_on_cluster
 
-            fresh = scan_on_cluster(detector, self.jobs, request.every, request.scheduler)
+            fresh = scan_on_cluster(self._sieve, self.jobs, request.every, request.scheduler)
         else:
-            fresh = scan(detector, self.jobs, request.every)
+            fresh = scan(self._sieve.searcher, self.jobs, request.every)
         with closing(fresh):
             for job in self.jobs:
                 yield from self._journal.replay(job) if self._journal else ()

@@ -55,6 +55,9 @@ class FilePicture(Picture):
             self._planes = {least: planes}
         return planes
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ArrayPicture, (self.pixels(),)
+
     def _decode(self, least: tuple[int, int]) -> NDArray[np.uint8]:
         room = min(side // max(needed, 1) for side, needed in zip(self.size, least, strict=True))
         if self._pixels is not None and room < 2:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import asyncio
 import dataclasses
 import itertools
 from collections import deque
 from collections.abc import Generator, Iterator
 from concurrent.futures import CancelledError
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -29,6 +30,7 @@ __all__ = ["stream"]
 _PHOTOS_PER_TASK = 16
 _TASKS_PER_THREAD = 4  # under way, so that one long video does not idle the rest
 _CONNECT_SECONDS = 10
+_PATIENCE_SECONDS = 60
 
 
 def stream(
@@ -55,21 +57,21 @@ def stream(
     jobs = jobs_for(source, every)
     if jobs is None:
         raise TypeError(f"source must be a path or a list of paths for a cluster, not {type(source).__name__}")
-    sieve = Sieve(detector, track=flag("track", track))
-    events = sieve.sift(with_pictures(scan_on_cluster(sieve.searcher, jobs, every, client)))
+    sieve = Sieve.of(detector, flag("track", track))
+    events = sieve.sift(with_pictures(scan_on_cluster(sieve, jobs, every, client)))
     return pairs(_without_pixels(events), several=len(jobs) > 1)
 
 
-def scan_on_cluster(detector: Detector, jobs: list[Job], every: int, client: Any) -> Generator[Event]:
-    """Yield the events of `scan`. Dask gives the tasks of a worker that dies to another."""
+def scan_on_cluster(sieve: Sieve, jobs: list[Job], every: int, client: Any) -> Generator[Event]:
+    """Yield the events of `scan`, those of whole videos sifted. Dask gives a dead worker's tasks to another."""
     if any(job.source.kind == "live" for job in jobs):
         raise ValueError("a cluster takes photos and video files, not a camera or stream")
-    detector.check()
-    parts = batches(map(_with_absolute_path, jobs), every, stateful=detector.stateful, size=_PHOTOS_PER_TASK)
+    sieve.searcher.check()
+    parts = batches(map(_with_absolute_path, jobs), every, stateful=sieve.searcher.stateful, size=_PHOTOS_PER_TASK)
     with _connected(client) as cluster:
         if not cluster.nthreads():
             warn("the scheduler has no workers yet; waiting for one")
-        tasks = _Tasks(cluster, detector, every)
+        tasks = _Tasks(cluster, sieve, every)
         pending: deque[tuple[list[Job], Any]] = deque()
         while True:
             room = _TASKS_PER_THREAD * max(1, sum(cluster.nthreads().values())) - len(pending)
@@ -85,14 +87,14 @@ def scan_on_cluster(detector: Detector, jobs: list[Job], every: int, client: Any
 
 
 class _Tasks:
-    def __init__(self, cluster: Any, detector: Detector, every: int) -> None:
-        self._cluster, self._detector, self._every = cluster, detector, every
+    def __init__(self, cluster: Any, sieve: Sieve, every: int) -> None:
+        self._cluster, self._sieve, self._every = cluster, sieve, every
         self._shared: Any = None
 
     def submit(self, jobs: list[Job]) -> Any:
         if self._shared is None or self._shared.status == "error":
             # As a task, unlike scattered data, the detector outlives the workers that hold it.
-            self._shared = self._cluster.submit(_on_one_thread, self._detector, pure=False)
+            self._shared = self._cluster.submit(_on_one_thread, self._sieve, pure=False)
         # Inside an object, since Dask searches plain arguments for tasks and keys.
         return self._cluster.submit(_Task(jobs, self._every), self._shared, pure=False)
 
@@ -100,7 +102,7 @@ class _Tasks:
         """Find the files that kill workers, and do the rest. Dask also blames the tasks that only ran beside them."""
         alone = {job: _result(self.submit([job._replace(done=False)])) for job in jobs}
         sound = [job for job in jobs if alone[job] is not None]
-        if self._detector.stateful and len(sound) > 1:  # each result depends on the photos before it
+        if self._sieve.searcher.stateful and len(sound) > 1:  # each result depends on the photos before it
             events = _result(self.submit(sound))
         else:
             events = [event for job in sound if not job.done for event in alone[job] or ()]
@@ -114,7 +116,11 @@ def _result(future: Any) -> list[Event] | None:
     from distributed import KilledWorker
 
     try:
-        return list(future.result())
+        while True:
+            with suppress(asyncio.TimeoutError):
+                return list(future.result(_PATIENCE_SECONDS))
+            if not future.client.nthreads():
+                warn("the scheduler has no workers; waiting for one")
     except CancelledError as error:
         raise ConnectionError("the scheduler went away, or cancelled the work") from error
     except KilledWorker:
@@ -126,13 +132,15 @@ class _Task:
     jobs: list[Job]
     every: int
 
-    def __call__(self, detector: Detector) -> list[Event]:
-        return list(_without_pixels(scan(detector, self.jobs, self.every)))
+    def __call__(self, sieve: Sieve) -> list[Event]:
+        events = scan(sieve.searcher, self.jobs, self.every)
+        whole_video = self.jobs[0].sequence and not self.jobs[0].start  # so it is tracked here, where the pixels are
+        return list(_without_pixels(sieve.sift(events) if whole_video else events))
 
 
-def _on_one_thread(detector: Detector) -> Detector:
+def _on_one_thread(sieve: Sieve) -> Sieve:
     """Dask already runs a task on each of a worker's threads."""
-    return detector.replace(threads=1)
+    return dataclasses.replace(sieve, searcher=sieve.searcher.replace(threads=1))
 
 
 def _without_pixels(events: Generator[Event]) -> Generator[Event]:

@@ -50,7 +50,7 @@ def stream(
     OSError
         After all else is done, if a file could not be read or a video broke off. Each is also logged as it is met.
     """
-    sieve = Sieve(detector, track=flag("track", track))
+    sieve = Sieve.of(detector, flag("track", track))
     if (jobs := jobs_for(source, every)) is not None:
         return pairs(sieve.sift(scan(sieve.searcher, jobs, every)), several=len(jobs) > 1)
     one_image = isinstance(source, np.ndarray) and (source.ndim < 3 or (source.ndim == 3 and source.shape[2] <= 4))

@@ -2,61 +2,62 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Generator
 from contextlib import closing
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from pedcore.streaming.jobs import Event, Seen
 from pedcore.streaming.scan import Ready
 
 if TYPE_CHECKING:
+    from pedcore.detections import Detections
     from pedcore.detector import Detector
+    from pedcore.tracking import Tracker
 
 
+@dataclass(frozen=True)
 class Sieve:
-    """What to search with, and how to `sift` its results, to report the people of `detector`.
+    """Of the boxes of `searcher`, reports those that reach `threshold`, or with `track` the people whom they start."""
 
-    Parameters
-    ----------
-    detector : Detector
-    track : bool
-        Follow people through each sequence.
-    faint : float
-        Keep the boxes down to this score in `Seen.faint`.
+    searcher: Detector
+    threshold: float
+    track: bool
 
-    Attributes
-    ----------
-    searcher : Detector
-    """
-
-    def __init__(self, detector: Detector, *, track: bool = False, faint: float = 1) -> None:
-        self._threshold, self._track = detector.threshold, track
-        if track:
-            from pedcore.tracking import Tracker
-
-            self._new_tracker = functools.partial(Tracker, detector.threshold)
-            faint = min(faint, self._new_tracker().floor)
-        self.searcher = detector.replace(threshold=faint) if faint < detector.threshold else detector
+    @classmethod
+    def of(cls, detector: Detector, track: bool, faint: float = 1) -> Sieve:
+        """Report the people of `detector`, but search as low as tracking needs, and down to the score `faint`."""
+        lowest = min(faint, _tracker(detector.threshold).floor) if track else faint
+        searcher = detector.replace(threshold=lowest) if lowest < detector.threshold else detector
+        return cls(searcher, detector.threshold, track)
 
     def sift(self, events: Generator[Event]) -> Generator[Event]:
-        """Pass on the events of `searcher`, each result with all its boxes as `faint` and the people as `found`."""
+        """Give each result all its boxes as `faint`, and the people as `found`, unless that is done."""
         tracker, sequence = None, None
         with closing(events):
             for event in events:
+                if event.job.sequence != sequence:
+                    tracker, sequence = None, event.job.sequence
                 if not isinstance(event, Seen):
-                    tracker = None if event.job.sequence else tracker
-                    yield event
-                    continue
-                job, frame, faint, size, _, searched = event
-                if self._track:
-                    if tracker is None or sequence != job.sequence:
-                        tracker, sequence = self._new_tracker(), job.sequence
-                    if searched is None and frame.picture and len(faint):  # the same planes give the same ids
-                        searched = Ready(frame.picture, self.searcher)
-                    found = tracker.update(faint, frame.time, (searched or frame.image) if len(faint) else None)
-                elif len(faint) and faint.scores[-1] < self._threshold:
-                    found = faint[faint.scores >= self._threshold]
-                else:
-                    found = faint
-                yield Seen(job, frame, found, size, faint)
+                    tracker = None if sequence else tracker  # an iterable may name one video twice
+                elif event.faint is None:
+                    found = event.found
+                    if self.track:
+                        tracker = tracker or _tracker(self.threshold)
+                        found = self._tracked(tracker, event)
+                    elif len(found) and found.scores[-1] < self.threshold:
+                        found = found[found.scores >= self.threshold]
+                    event = Seen(event.job, event.frame, found, event.size, event.found)
+                yield event
+
+    def _tracked(self, tracker: Tracker, seen: Seen) -> Detections:
+        frame, image = seen.frame, seen.searched
+        if image is None and len(seen.found):  # with the planes of the search, so that a replay gives the same ids
+            image = Ready(frame.picture, self.searcher) if frame.picture else frame.image
+        return tracker.update(seen.found, frame.time, image)
+
+
+def _tracker(threshold: float) -> Tracker:
+    from pedcore.tracking import Tracker
+
+    return Tracker(threshold)
