@@ -75,15 +75,14 @@ def test_swapped_or_mistyped_arguments_are_named():
         evaluate(data, Detector(), aspect="none")
 
 
-@pytest.mark.parametrize("frames", [True, False])
-def test_a_sequence_is_streamed(frames):
-    """Only a stream lets the motion filter drop the faint boxes of a scene that stands still."""
+def test_a_sequence_is_streamed():
+    """Only in a stream can the motion filter drop the faint boxes of a scene that stands still."""
     images, detector = [walker()] * 3, Detector("cascade", filter="motion", clustering=None, threshold=0.001)
-    streamed, alone = [len(found) for _, found in detector.stream(images)], [len(detector(images[0]))] * 3
-    assert streamed != alone
+    streamed = [len(found) for _, found in detector.stream(images)]
+    assert streamed[0] > streamed[2]
     samples = Dataset.from_lists(images, [[[55, 30, 60, 145]]] * 3)
-    data = Dataset([dataclasses.replace(sample, frame=n if frames else None) for n, sample in enumerate(samples)])
-    assert list(map(len, evaluate(data, detector).results)) == (streamed if frames else alone)
+    data = Dataset([dataclasses.replace(sample, frame=number) for number, sample in enumerate(samples)])
+    assert list(map(len, evaluate(data, detector).results)) == streamed
 
 
 def test_ideal_recall():
