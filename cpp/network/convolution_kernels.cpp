@@ -67,7 +67,8 @@ PEDCORE_INLINE void add_run(Sum (&sums)[Pixels][Vectors], const std::uint8_t* co
   }
 }
 
-template <int Pixels, int Vectors>
+// Writes the pixels `start`, `start + Step` and so on.
+template <int Step, int Pixels, int Vectors>
 PEDCORE_INLINE void finish(const I32 (&sums)[Pixels][Vectors], const Convolution& layer, int first,
                            const PixelList& pixels, int start) {
   const float* scale = layer.scale + first;
@@ -78,7 +79,7 @@ PEDCORE_INLINE void finish(const I32 (&sums)[Pixels][Vectors], const Convolution
     for_tile<Pixels, Vectors>(PEDCORE_EACH { values[p][v] = to_float(sums[p][v]) * scales[v]; });
     for (int i = 0; i < min(layer.floats - first, Vectors * kLanes); ++i) {
       for (int p = 0; p < Pixels; ++p)
-        store(pixels.target[start + p] + 4 * (first + i), values[p][i / kLanes][i % kLanes]);
+        store(pixels.target[start + Step * p] + 4 * (first + i), values[p][i / kLanes][i % kLanes]);
     }
     return;
   }
@@ -86,8 +87,8 @@ PEDCORE_INLINE void finish(const I32 (&sums)[Pixels][Vectors], const Convolution
     const std::uint8_t* added = nullptr;
     std::uint8_t* target = nullptr;
     for_tile<Pixels, Vectors>(PEDCORE_EACH {
-      if (v == 0) target = pixels.target[start + p] + first;
-      if (v == 0 && adds) added = pixels.added[start + p] + first;
+      if (v == 0) target = pixels.target[start + Step * p] + first;
+      if (v == 0 && adds) added = pixels.added[start + Step * p] + first;
       I32 values = round(to_float(sums[p][v]) * scales[v]);
       if constexpr (adds) values += load_bytes_as_i32(added + v * kLanes);
       store_as_7_bits(target + v * kLanes, values);
@@ -97,9 +98,10 @@ PEDCORE_INLINE void finish(const I32 (&sums)[Pixels][Vectors], const Convolution
 }
 
 template <int Vectors>
-void convolve_block(const Convolution& layer, const OutputBlock block, std::ptrdiff_t pitch, const PixelList& pixels) {
+__attribute__((noinline)) void convolve_block(const Convolution& layer, const OutputBlock block, std::ptrdiff_t pitch,
+                                              const PixelList& pixels) {
   constexpr int kPixels = pixels_for(Vectors);
-  static_assert(PixelList::kMost % kPixels == 0 && kPixels <= PixelList::kLargestTile);
+  static_assert(PixelList::kMost % kPixels == 0 && 2 * kPixels <= PixelList::kLargestTile);
   const std::int32_t* bias = layer.bias + block.first_output;
   for (int start = 0; start < pixels.count; start += kPixels) {
     const std::uint8_t* sources[kPixels];
@@ -119,21 +121,97 @@ void convolve_block(const Convolution& layer, const OutputBlock block, std::ptrd
         sums[p][v] = kSumsIn16Bits ? sums[p][v] + dot_pairs(I16(parts[p][v]), splat<I16>(1)) : I32(parts[p][v]);
       });
     }
-    finish(sums, layer, block.first_output, pixels, start);
+    finish<1>(sums, layer, block.first_output, pixels, start);
   }
 }
 
-template <int Vectors = kMostVectors>
-PEDCORE_INLINE auto kernel_for(int vectors) {
+#ifdef __aarch64__
+constexpr int kTermOffsets[] = {-128, 0, 0, 0};
+#else
+constexpr int kTermOffsets[] = {0, 128, 128, 128};
+#endif
+
+template <int Bytes>
+struct BytesOf {
+  typedef std::uint8_t Vector __attribute__((vector_size(Bytes)));
+};
+
+// Writes the inputs of a pair's terms for `Bytes` channels of one row, and goes on with narrower vectors.
+template <int Bytes = kBytes>
+PEDCORE_INLINE void make_terms(const std::uint8_t* source, int depth, int at, std::uint8_t* terms) {
+  using V = typename BytesOf<Bytes>::Vector;
+  for (; at + Bytes <= depth; at += Bytes) {
+    const auto tap = [&](int x) { return load<V>(source + x * depth + at); };
+    const V inputs[] = {tap(1) + tap(2), tap(2) - tap(1), tap(0) - tap(2), tap(3) - tap(1)};
+    PEDCORE_UNROLL
+    for (int term = 0; term < 4; ++term)
+      store(terms + 3 * term * depth + at, inputs[term] + splat<V>(kTermOffsets[term]));
+  }
+  if constexpr (Bytes > kNarrow) make_terms<Bytes / 2>(source, depth, at, terms);
+}
+
+template <int Vectors>
+__attribute__((noinline)) void convolve_pairs(const Convolution& layer, const OutputBlock block,
+                                              const std::uint8_t* terms, const PixelList& pixels, int begin, int end) {
+  constexpr int kPairs = pixels_for(Vectors);
+  const int depth = layer.paired_depth, pair_bytes = PixelList::kTermBytes * depth;
+  for (int start = begin; start < end; start += 2 * kPairs, terms += kPairs * pair_bytes) {
+    const std::uint8_t* sources[kPairs];
+    for_tile<kPairs, 1>(PEDCORE_EACH { sources[p + v] = terms + p * pair_bytes; });
+    const std::int8_t* weights = block.weights;
+    I32 halves[2][kPairs][Vectors];
+    _Pragma("GCC unroll 1") for (int term = 0; term < 4; ++term) {
+      Sum sums[kPairs][Vectors];
+      for_tile<kPairs, Vectors>(PEDCORE_EACH { sums[p][v] = load<Sum>(weights + v * kBytes); });
+      weights += Vectors * kBytes;
+      add_run(sums, sources, 3 * term * depth, 3 * depth / 4, weights);
+      if (term == 0) {
+        for_tile<kPairs, Vectors>(PEDCORE_EACH { halves[0][p][v] = I32(sums[p][v]); });
+      } else if (term == 1) {
+        for_tile<kPairs, Vectors>(PEDCORE_EACH {
+          halves[0][p][v] = (halves[0][p][v] + I32(sums[p][v])) >> 1;
+          halves[1][p][v] = halves[0][p][v] - I32(sums[p][v]);
+        });
+      } else {
+        I32 whole[kPairs][Vectors];
+        for_tile<kPairs, Vectors>(PEDCORE_EACH { whole[p][v] = I32(sums[p][v]) + halves[term - 2][p][v]; });
+        finish<2>(whole, layer, block.first_output, pixels, start + term - 2);
+      }
+    }
+  }
+}
+
+// Calls run(n) with `vectors` as a constant.
+template <int Vectors = kMostVectors, class Run>
+PEDCORE_INLINE void with_constant(int vectors, const Run& run) {
   if constexpr (Vectors > 1) {
-    if (vectors < Vectors) return kernel_for<Vectors - 1>(vectors);
+    if (vectors < Vectors) return with_constant<Vectors - 1>(vectors, run);
   }
-  return &convolve_block<Vectors>;
+  run(std::integral_constant<int, Vectors>());
 }
 
-void convolve(const Convolution& layer, std::ptrdiff_t source_pitch, const PixelList& pixels) {
-  for (const OutputBlock* block = layer.blocks; block != layer.blocks_end; ++block) {
-    kernel_for(block->vectors)(layer, *block, source_pitch, pixels);
+void convolve(const Convolution& layer, std::ptrdiff_t source_pitch, const PixelList& pixels,
+              [[maybe_unused]] std::uint8_t* terms) {
+  const int depth = layer.paired_depth;
+  if (!depth) {
+    for (const OutputBlock* block = layer.blocks; block != layer.blocks_end; ++block) {
+      with_constant(block->vectors,
+                    [&](auto n) { convolve_block<decltype(n)::value>(layer, *block, source_pitch, pixels); });
+    }
+  } else if constexpr (!kSumsIn16Bits) {
+    for (int begin = 0; begin < pixels.count; begin += 2 * PixelList::kBatch) {
+      const int end = min(begin + 2 * PixelList::kBatch, pixels.count);
+      std::uint8_t* pair = terms;
+      for (int pixel = begin; pixel < end; pixel += 2, pair += PixelList::kTermBytes * depth) {
+        PEDCORE_UNROLL
+        for (int row = 0; row < 3; ++row)
+          make_terms(pixels.source[pixel] + row * source_pitch, depth, 0, pair + row * depth);
+      }
+      for (const OutputBlock* block = layer.blocks; block != layer.blocks_end; ++block) {
+        with_constant(block->vectors,
+                      [&](auto n) { convolve_pairs<decltype(n)::value>(layer, *block, terms, pixels, begin, end); });
+      }
+    }
   }
 }
 
@@ -174,7 +252,8 @@ void sum_blocks(const std::uint8_t* const* rows, int blocks, std::int32_t* sums)
 
 }  // namespace
 
-PEDCORE_DEFINE_KERNELS(ConvolutionKernels, convolution_kernels){kLanes,    kMostVectors, kSumsIn16Bits, convolve,
-                                                                mix_input, keep_changed, sum_blocks};
+PEDCORE_DEFINE_KERNELS(ConvolutionKernels, convolution_kernels){
+    kLanes,   kMostVectors, kSumsIn16Bits, {kTermOffsets[0], kTermOffsets[1], kTermOffsets[2], kTermOffsets[3]},
+    convolve, mix_input,    keep_changed,  sum_blocks};
 
 }  // namespace pedcore::PEDCORE_TARGET

@@ -9,7 +9,7 @@
 namespace pedcore {
 namespace {
 
-constexpr int kMostLayers = 128, kMostChannels = 512, kLeastHeadStride = 8, kMostStride = 128, kHeadOutputs = 5;
+constexpr int kMostLayers = 128, kLeastHeadStride = 8, kMostStride = 128, kHeadOutputs = 5;
 // For each pixel that is searched, and how far in pixels a cell may look. The default model has 21, 6,300 and 600.
 constexpr double kMostBytes = 128, kMostProducts = 200'000, kMostReach = 2048;
 
@@ -100,8 +100,8 @@ std::vector<LayerValues> Network::split_values() const {
   std::size_t weights = 0, outputs = 0;
   for (const Layer& layer : layers_) {
     const Map &source = maps_[layer.source], &map = maps_[values.size() + 1];
-    values.push_back({source.channels, source.depth, layer.outputs, layer.kernel, map.in_floats, layer.added >= 0,
-                      weights_.data() + weights, biases_.data() + outputs, scales_.data() + outputs});
+    values.push_back({source.channels, source.depth, layer.outputs, layer.kernel, layer.stride, map.in_floats,
+                      layer.added >= 0, weights_.data() + weights, biases_.data() + outputs, scales_.data() + outputs});
     weights += static_cast<std::size_t>(layer.outputs) * source.channels * layer.kernel * layer.kernel;
     outputs += layer.outputs;
     require(weights <= weights_.size() && outputs <= std::min(biases_.size(), scales_.size()), "an array is too short");

@@ -20,6 +20,8 @@ struct Layer {
 // Immutable, so threads may share it.
 class Network {
  public:
+  static constexpr int kMostChannels = 512;
+
   struct Map {
     int channels, depth;  // The values of a pixel, and the bytes that they take.
     int stride;           // In pixels of the image.

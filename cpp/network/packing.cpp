@@ -2,21 +2,40 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <functional>
 
 namespace pedcore {
 namespace {
 
-// One row of the kernel for `count` outputs from `first`, by step, output and the step's four inputs.
-void gather_row(const LayerValues& layer, int first, int count, int row, std::vector<std::int8_t>& steps) {
+// Lays out `count` outputs from `first` by step, output and the step's four inputs. The steps go through each of the
+// kernel's side of places in turn, and weight(taps, place) gives the value there from one input's taps.
+template <class Weight>
+void gather(const LayerValues& layer, int first, int count, const Weight& weight, std::vector<std::int8_t>& steps) {
   const int inputs = layer.inputs, kernel = layer.kernel, depth = layer.depth, taps = kernel * kernel;
   steps.assign(static_cast<std::size_t>(kernel) * depth * count, 0);
   for (int output = 0; output < std::min(count, layer.outputs - first); ++output) {
-    for (int column = 0; column < kernel; ++column) {
-      const std::int8_t* weight = layer.weights + (first + output) * inputs * taps + row * kernel + column;
-      std::int8_t* target = steps.data() + column * depth * count + 4 * output;
-      for (int input = 0; input < inputs; ++input) target[(input & ~3) * count + (input & 3)] = weight[input * taps];
+    const std::int8_t* weights = layer.weights + (first + output) * inputs * taps;
+    for (int place = 0; place < kernel; ++place) {
+      std::int8_t* target = steps.data() + place * depth * count + 4 * output;
+      for (int input = 0; input < inputs; ++input) {
+        target[(input & ~3) * count + (input & 3)] = weight(weights + input * taps, place);
+      }
     }
   }
+}
+
+// The weight of one of a pair's terms, from a row of three.
+int term_weight(const std::int8_t* row, int term) {
+  return term < 2 ? row[0] + row[2] + (term ? -row[1] : row[1]) : row[2 * (term - 2)];
+}
+
+bool suits_pairs(const LayerValues& layer) {
+  if (layer.kernel != 3 || layer.stride != 1 || layer.in_floats || layer.depth < 16) return false;
+  int largest = 0;
+  for (int i = 0; i < 9 * layer.inputs * layer.outputs; i += 3) {
+    largest = std::max(largest, std::abs(layer.weights[i] + layer.weights[i + 2]) + std::abs(layer.weights[i + 1]));
+  }
+  return largest <= 127;
 }
 
 // How many of `count` steps every 16-bit lane can sum. Its values span 127 times the sum of its weights' magnitudes.
@@ -39,6 +58,7 @@ int steps_that_fit(const std::int8_t* steps, int count, int lanes) {
 PackedLayer::PackedLayer(const LayerValues& values, const ConvolutionKernels& kernels)
     : floats_(values.in_floats ? values.outputs : 0),
       adds_(values.adds),
+      paired_depth_(!kernels.sums_in_16_bits && suits_pairs(values) ? values.depth : 0),
       bias_(values.biases, values.biases + values.outputs),
       scale_(values.scales, values.scales + values.outputs) {
   const int vectors = divide_up(floats_ ? floats_ : round_up(values.outputs, 16), kernels.lanes);
@@ -48,12 +68,19 @@ PackedLayer::PackedLayer(const LayerValues& values, const ConvolutionKernels& ke
   std::vector<std::pair<std::size_t, std::size_t>> starts;  // Of each block, in `stream` and in `runs_`.
   for (int first = 0, left = divide_up(vectors, kernels.most_vectors); left > 0; --left) {
     const int count = divide_up(vectors - first, left), outputs = count * kernels.lanes;
-    blocks_.push_back({first * kernels.lanes, count, nullptr, nullptr, nullptr});
+    const int output = first * kernels.lanes;
+    blocks_.push_back({output, count, nullptr, nullptr, nullptr});
     starts.emplace_back(stream.size(), runs_.size());
-    for (int row = 0; row < values.kernel; ++row) {
-      gather_row(values, blocks_.back().first_output, outputs, row, steps);
-      add_row(steps.data(), values.kernel * values.depth / 4, row, blocks_.back().first_output, outputs,
-              kernels.sums_in_16_bits, stream);
+    for (int term = 0; paired_depth_ && term < 4; ++term) {
+      gather(
+          values, output, outputs, [=](const std::int8_t* taps, int row) { return term_weight(taps + 3 * row, term); },
+          steps);
+      add_term(steps, kernels.term_offsets[term], term >= 2, output, outputs, stream);
+    }
+    for (int row = 0; !paired_depth_ && row < values.kernel; ++row) {
+      gather(
+          values, output, outputs, [=](const std::int8_t* taps, int column) { return taps[3 * row + column]; }, steps);
+      add_row(steps.data(), values.kernel * values.depth / 4, row, output, outputs, kernels.sums_in_16_bits, stream);
     }
     first += count;
   }
@@ -64,6 +91,21 @@ PackedLayer::PackedLayer(const LayerValues& values, const ConvolutionKernels& ke
     blocks_[i].runs = runs_.data() + starts[i].second;
     blocks_[i].runs_end = runs_.data() + starts[i + 1].second;
   }
+}
+
+void PackedLayer::add_term(const std::vector<std::int8_t>& steps, int offset, bool biased, int first_output,
+                           int outputs, std::vector<std::int8_t>& stream) const {
+  std::vector<std::int32_t> sums(std::size_t{4} * outputs), starts(outputs);
+  for (auto step = steps.begin(); step != steps.end(); step += sums.size()) {
+    std::transform(sums.begin(), sums.end(), step, sums.begin(), std::plus<>());
+  }
+  for (int output = 0; output < outputs; ++output) {
+    const std::int32_t* four = &sums[std::size_t{4} * output];
+    starts[output] = (biased ? bias_[first_output + output] : 0) - offset * (four[0] + four[1] + four[2] + four[3]);
+  }
+  const auto* bytes = reinterpret_cast<const std::int8_t*>(starts.data());
+  stream.insert(stream.end(), bytes, bytes + 4 * outputs);
+  stream.insert(stream.end(), steps.begin(), steps.end());
 }
 
 void PackedLayer::add_row(const std::int8_t* steps, int count, int row, int first_output, int outputs, bool in_16_bits,

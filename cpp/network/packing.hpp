@@ -9,7 +9,7 @@ namespace pedcore {
 
 // One layer as a model file has it. A pixel of its source takes `depth` bytes, of which `inputs` count.
 struct LayerValues {
-  int inputs, depth, outputs, kernel;
+  int inputs, depth, outputs, kernel, stride;
   bool in_floats, adds;
   const std::int8_t* weights;  // By output, input, row and column.
   const std::int32_t* biases;
@@ -22,15 +22,19 @@ class PackedLayer {
   PackedLayer(const LayerValues& values, const ConvolutionKernels& kernels);
 
   Convolution view() const {
-    return {blocks_.data(), blocks_.data() + blocks_.size(), bias_.data(), scale_.data(), floats_, adds_};
+    return {blocks_.data(), blocks_.data() + blocks_.size(), bias_.data(), scale_.data(), floats_, adds_,
+            paired_depth_};
   }
 
  private:
   void add_row(const std::int8_t* steps, int count, int row, int first_output, int outputs, bool in_16_bits,
                std::vector<std::int8_t>& stream);
+  void add_term(const std::vector<std::int8_t>& steps, int offset, bool biased, int first_output, int outputs,
+                std::vector<std::int8_t>& stream) const;
 
   int floats_;
   bool adds_;
+  int paired_depth_;
   std::vector<OutputBlock> blocks_;
   std::vector<Run> runs_;
   std::vector<std::int32_t> bias_;

@@ -187,13 +187,13 @@ void Pass::read_image(int top, int end, Team& team) {
 }
 
 void Pass::convolve(int map, const Flags& pixels, int top, int end, std::uint8_t* changed, Team& team) {
-  constexpr int kWholeTiles = 24;  // Of the usual shapes.
+  constexpr int kWholeTiles = 2 * PixelList::kBatch;  // Of the usual shapes.
   const Layer& layer = network_.layers()[map - 1];
   const Convolution convolution = network_.packed()[map - 1].view();
   const ConvolutionKernels& kernels = convolution_kernels();
   Rows &source = maps_[layer.source].rows, &target = maps_[map].rows;
   Rows* added = layer.added > 0 ? &maps_[layer.added].rows : nullptr;
-  const bool halving = added && network_.is_half(layer.added, map);
+  const bool paired = convolution.paired_depth > 0, halving = added && network_.is_half(layer.added, map);
   const int width = target.size().width, depth = target.depth(), margin = layer.kernel / 2;
   const int limit = static_cast<int>(tolerance_ * layer.outputs);
   const std::int64_t first = std::int64_t{top} * width, total = std::int64_t{end - top} * width;
@@ -202,16 +202,20 @@ void Pass::convolve(int map, const Flags& pixels, int top, int end, std::uint8_t
   team.step([&](int part, int) {
     PixelList list;
     // Pixels that may not have changed enough are computed aside.
-    Buffer<std::uint8_t> aside;
+    Buffer<std::uint8_t> aside, terms;
     std::uint8_t *kept[PixelList::kMost], *flags[PixelList::kMost];
     if (changed) aside.reserve_uninitialised(static_cast<std::size_t>(PixelList::kMost) * depth);
+    if (paired) terms.reserve_uninitialised(std::size_t{PixelList::kBatch} * PixelList::kTermBytes * source.depth());
+    std::uint8_t nowhere[Network::kMostChannels + 1] = {};  // For pixels that only fill a pair or a tile.
+    const auto pad = [&](int count) {
+      for (int i = list.count; i < list.count + count; ++i) {
+        list.source[i] = list.source[list.count - 1];
+        list.added[i] = list.target[i] = nowhere;
+      }
+    };
     const auto flush = [&] {
-      const auto repeat_last = [&](auto* addresses) {
-        std::fill_n(addresses + list.count, PixelList::kLargestTile, addresses[list.count - 1]);
-      };
-      repeat_last(list.source), repeat_last(list.target);
-      if (added) repeat_last(list.added);
-      kernels.convolve(convolution, source.pitch(), list);
+      pad(PixelList::kLargestTile);
+      kernels.convolve(convolution, source.pitch(), list, terms.data());
       if (changed) kernels.keep_changed(list, depth, limit, kept, flags);
       computed += std::exchange(list.count, 0);
     };
@@ -229,6 +233,10 @@ void Pass::convolve(int map, const Flags& pixels, int top, int end, std::uint8_t
           count_up(flags + count, length, changed + std::ptrdiff_t{y} * width + x, 1);
         }
         x += length, list.count += length;
+        if (paired && list.count % 2) {
+          pad(1);
+          kept[list.count] = nowhere, flags[list.count++] = nowhere + Network::kMostChannels;
+        }
         if (list.count == PixelList::kMost) flush();
       }
     });

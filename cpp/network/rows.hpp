@@ -24,7 +24,7 @@ class Rows {
   // Holds the rows from `first`, which may be -1, up to `end`. Those held before keep their pixels. New ones hold
   // anything, unless `zeroed`. Requires: neither bound moves up, and `first` is no later than the old end.
   void hold(int first, int end, bool zeroed) {
-    const std::size_t bytes = (end + 1 - first) * pitch_ + depth_;
+    const std::size_t bytes = (end + 1 - first) * pitch_ + 2 * depth_;  // A pair may read one pixel further.
     const std::uint8_t* kept = end_ > 0 ? at(-1, first) : nullptr;
     Buffer<std::uint8_t> old;
     if (bytes > capacity_) {

@@ -50,6 +50,8 @@ def random_network(seed, extreme=False):
         shape = outputs, channels[source], kernel, kernel
         weight = random.choice([-128, 127], (outputs, 1, 1, 1)).repeat(np.prod(shape[1:]), 1) if extreme else None
         weight = random.integers(-128, 128, shape) if weight is None else weight.reshape(shape)
+        if name == "d" and seed % 4:  # Small enough to be taken in pairs.
+            weight = weight.clip(-42, 42)
         spread = 100 * np.prod(shape[1:]) ** (1 if extreme else 0.5)
         arrays[f"{name}.weight"] = weight.astype(np.int8)
         arrays[f"{name}.bias"] = random.integers(-20 * spread, 20 * spread, outputs).astype(np.int32)
