@@ -75,14 +75,15 @@ def test_swapped_or_mistyped_arguments_are_named():
         evaluate(data, Detector(), aspect="none")
 
 
-def test_a_sequence_is_streamed():
-    """Only in a stream can the motion filter drop the faint boxes of a scene that stands still."""
-    images, detector = [walker()] * 3, Detector("cascade", filter="motion", clustering=None, threshold=0.001)
-    streamed = [len(found) for _, found in detector.stream(images)]
-    assert streamed[0] > streamed[2]
-    samples = Dataset.from_lists(images, [[[55, 30, 60, 145]]] * 3)
-    data = Dataset([dataclasses.replace(sample, frame=number) for number, sample in enumerate(samples)])
-    assert list(map(len, evaluate(data, detector).results)) == streamed
+@pytest.mark.parametrize(("frames", "streams"), [([0, 1, 2], 1), ([None] * 3, 0)])
+def test_a_sequence_is_streamed(monkeypatch, frames, streams):
+    """A video's frames, and no photos, go through one stream, in which a filter can remember them."""
+    begun, for_stream = [], Detector.for_stream
+    monkeypatch.setattr(Detector, "for_stream", lambda self: begun.append(self) or for_stream(self))
+    samples = Dataset.from_lists([walker()] * 3, [[[55, 30, 60, 145]]] * 3)
+    data = Dataset([dataclasses.replace(sample, frame=frame) for sample, frame in zip(samples, frames, strict=True)])
+    assert all(map(len, evaluate(data, Detector()).results))
+    assert len(begun) == streams
 
 
 def test_ideal_recall():
