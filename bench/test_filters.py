@@ -14,6 +14,7 @@ from pedcore.grid import Scan
 from pedcore.study import COMBINATION
 
 MODELS = ["default", "opencv-hog"]
+WINDOW_MODELS = ["cascade", "opencv-hog"]
 SIZES = [(640, 480), (1920, 1080)]
 
 
@@ -71,7 +72,7 @@ def test_saliency_map(versus, street, size):
 @pytest.mark.parametrize("kind", [Entropy, Magnitude, Saliency])
 def test_fast_filter(versus, street, kind):
     image = street(640, 480)
-    laid_out = pedcore.Detector(min_height=96).prepare(image)
+    laid_out = pedcore.Detector("cascade", min_height=96).prepare(image)
 
     def keeping(filter):  # A new image each time, as one keeps its grey and halved copies.
         return lambda: filter.keep(Scan(_core.Image(image), laid_out.grid, 1))
@@ -79,7 +80,14 @@ def test_fast_filter(versus, street, kind):
     versus(keeping(kind()), keeping(kind(exact=True)), "exact form")
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("name", ["entropy", "magnitude", "random", "saliency"])
+def test_filter_before_the_network(versus, data_dir, name):
+    everyday = [cv2.imread(str(path)) for path in sorted((data_dir / "coco/images").iterdir())[1::48]]
+    plain = pedcore.Detector()
+    versus(on_each(plain.replace(filter=name), everyday), on_each(plain, everyday), "no filter", target=1 / 1.07)
+
+
+@pytest.mark.parametrize("model", WINDOW_MODELS)
 @pytest.mark.parametrize("name", ["entropy", "magnitude", "random", "saliency"])
 def test_filter_on_photos(versus, photos, model, name):
     plain = pedcore.Detector(model, min_height=96)
@@ -98,7 +106,7 @@ def test_filter_before_a_slow_model(versus, photos, model, filter, target):
     versus(on_each(filtered, photos), on_each(plain, photos), "no filter", target if model == "orf-svm" else None)
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", WINDOW_MODELS)
 def test_saliency_on_pets(versus, pets, model):
     plain = pedcore.Detector(model, min_height=56)
     versus(on_each(plain.replace(filter="saliency"), pets[::80]), on_each(plain, pets[::80]), "no filter", target=1)

@@ -15,6 +15,7 @@ from pedcore.images.depth import as_bytes
 from pedcore.images.orientation import upright
 
 _STRIP_PIXELS = 1 << 16
+_BLOCK_BYTES = 1 << 20  # The JPEG decoder slows down near the end of each block that it is fed.
 
 
 def from_pil(image: Image.Image, *, packed: bool = True) -> NDArray[np.uint8]:
@@ -70,7 +71,7 @@ def load(image: Any) -> None:
         return data
 
     # Pillow's setting belongs to the whole process, and other threads may count on it. Its hook belongs to one image.
-    file.load_read = read
+    file.load_read, file.decodermaxblock = read, _BLOCK_BYTES
     try:
         image.load()
     finally:
