@@ -1,3 +1,4 @@
+import itertools
 import math
 
 import numpy as np
@@ -28,7 +29,7 @@ def counts(frames, lines=(), zones=(), per=1000, fps=10):
 
 
 def walk(*points, steps=20):
-    return [{1: tuple(point)} for a, b in zip(points, points[1:], strict=False) for point in np.linspace(a, b, steps)]
+    return [{1: tuple(point)} for a, b in itertools.pairwise(points) for point in np.linspace(a, b, steps)]
 
 
 def crossings(frames, line=MIDDLE):
@@ -134,9 +135,7 @@ def test_a_crowd_is_counted_as_plain_arithmetic_counts_it(seed):
     feet = [dict(zip(t.ids.tolist(), t.xywh[:, :2] + t.xywh[:, 2:] * (0.5, 1), strict=True)) for t in frames]
     corners = [(100, 250), (500, 230), (560, 420), (300, 330), (80, 400)]
     rows = counts([Detections(t.xywh, ids=t.ids) for t in frames], [MIDDLE], [corners], per=10, fps=5)
-    steps = [
-        int(b[id][0] > 320) - int(a[id][0] > 320) for a, b in zip(feet, feet[1:], strict=False) for id in a.keys() & b
-    ]
+    steps = [int(b[id][0] > 320) - int(a[id][0] > 320) for a, b in itertools.pairwise(feet) for id in a.keys() & b]
     assert sum(row.in_ - row.out for row in rows[::2]) == pytest.approx(sum(steps), abs=1)
     assert sum(row.in_ + row.out for row in rows[::2]) == pytest.approx(np.count_nonzero(steps), abs=4)
     inside = np.reshape([Path(corners).contains_points(list(frame.values())).sum() for frame in feet], (3, -1))

@@ -99,8 +99,7 @@ class Proof:
         self._doubts = (self._doubts + step) * on[found.scores >= _SURE].any(axis=0)
         if not (kept := self._doubts < _FIXTURE_DOUBT).all():
             self._fixtures, self._doubts, on = self._fixtures[kept], self._doubts[kept], on[:, kept]
-        flags: list[bool] = on.any(axis=1).tolist()
-        return flags
+        return [any(row) for row in on.tolist()]
 
 
 def _has_moved(home: list[float], box: list[float]) -> bool:

@@ -66,6 +66,12 @@ class Watcher:
         self._gap, self._threshold = number("gap", gap, 0), threshold
         self._forget()
 
+    def _forget(self) -> None:
+        self.visit: Visit | None = None
+        self._proof = Proof(self._threshold)
+        self._time: float | None = None
+        self._free_from = self._merit = 0.0
+
     def update(self, frame: Frame, found: Detections, size: tuple[int, int]) -> list[Visit]:
         """Take the next frame, and return the visit that it shows to be over, if any."""
         time = time_of(frame)
@@ -85,12 +91,6 @@ class Watcher:
         over = [self.visit] if self.visit else []
         self._forget()
         return over
-
-    def _forget(self) -> None:
-        self.visit: Visit | None = None
-        self._proof = Proof(self._threshold)
-        self._time: float | None = None
-        self._free_from = self._merit = 0.0
 
     def _has_lapsed(self, visit: Visit, time: float) -> bool:
         deadline = visit.end + self._gap
