@@ -42,7 +42,7 @@ def test_training_learns_what_the_default_model_does_not_know(example, tmp_path)
             image.save(tmp_path / part / f"{number}.bmp")
             rows.append(f"{number}.bmp,{x},{y},{side},{side}")
         (tmp_path / part / "boxes.csv").write_text("\n".join(rows))
-    lines = example("train_own.py", tmp_path / "train", tmp_path / "test", tmp_path / "rings.npz")
+    lines = example("train_own.py", tmp_path / "train", tmp_path / "test", tmp_path / "rings.npz", "hog-svm")
     default, trained = (float(line.split()[-1]) for line in lines)
     assert default < 0.5 < 0.9 < trained
     assert pedcore.load_model(tmp_path / "rings.npz").aspect == pytest.approx(1, abs=0.1)

@@ -31,7 +31,7 @@ _TOLERANCE = 2.0
 
 _USUAL_PIXELS = 640 * 480
 # `min_height` is zoomed to this many pixels.
-_LEAST_HEIGHT = 40
+LEAST_HEIGHT = 40
 # A box is reported until it is this many times beyond `min_height` or `max_height`.
 _HEIGHT_SLACK = 1.5
 # Boxes grow loose beyond the second length, so a further pass supplies those from the first.
@@ -81,12 +81,12 @@ class NetworkSearch(Search):
     strides: tuple[int, ...]
 
     def __post_init__(self) -> None:
-        self._check_heights(_LEAST_HEIGHT)
+        self._check_heights(LEAST_HEIGHT)
 
     def zoom(self, size: tuple[int, int]) -> float:
         """Return the factor by which the first pass scales a picture of `size`."""
         if self.min_height is not None:
-            return _LEAST_HEIGHT / self.min_height
+            return LEAST_HEIGHT / self.min_height
         share = _USUAL_PIXELS / math.prod(size)
         zoom: float = min(math.sqrt(share), 2) if share > 1 else share**0.36
         halving = 2.0 ** round(math.log2(zoom))

@@ -22,6 +22,12 @@ from pedcore.training.network.samples import Cutting, cut_batch  # noqa: E402
 from pedcore.training.network.trial import Judge, Trial, compare, hold_out_ends  # noqa: E402
 
 
+def pool_of(samples, model=None, **options):
+    photos = pool.Pool(samples, Detector(**options), np.random.default_rng(0))
+    photos.start_round(model)
+    return photos
+
+
 def test_the_shipped_integers_survive_a_trip_through_floats():
     model = pedcore.load_model()
     again = quantise(dequantise(model.layers, model.arrays))
@@ -52,7 +58,7 @@ def test_a_samples_boxes_lie_on_its_people(seed, size, mosaics):
     random, pixels = np.random.default_rng(seed), np.zeros((*size[::-1], 3), np.uint8)
     x, y, width, height = (random.uniform(0.1, 0.45, 4) * (size * 2)).astype(int)
     pixels[y : y + height, x : x + width] = 255
-    photos = pool.Pool([Sample("a", pixels, [(x, y, width, height)])], Detector(), random, mistakes=False)
+    photos = pool_of([Sample("a", pixels, [(x, y, width, height)])])
     batch, truth = cut_batch(photos.draw, Cutting(192, mosaics=mosaics, tilted=0), 2, random)
     for sample, boxes in zip(batch.numpy(), truth.numpy(), strict=True):
         marked = np.zeros((192, 192), bool)
@@ -66,7 +72,7 @@ def test_samples_are_cut_at_the_zoom_of_the_search():
     random, frame = np.random.default_rng(0), np.zeros((1080, 1920), np.uint8)
     sample = Sample("a", frame, [(900, 500, 40, 100), (0, 0, 40, 90)], [(960, 500, 30, 60)], visibility=[1, 0])
     for min_height, height in ((None, 50), (24, 150)):
-        photos = pool.Pool([sample], Detector(min_height=min_height), random, mistakes=False)
+        photos = pool_of([sample], min_height=min_height)
         assert (len(photos.draw().people), len(photos.draw().unsure)) == (1, 2)
         boxes = cut_batch(photos.draw, Cutting(), 30, random)[1].flatten(0, 1)
         people = boxes[boxes[:, 4] == PERSON]
@@ -76,17 +82,18 @@ def test_samples_are_cut_at_the_zoom_of_the_search():
 def test_the_pool_knows_the_people_whom_the_labels_lack(photo):
     found = pedcore.detect(photo)
     sample = Sample("a", photo, found.xywh[1:])
-    drawn = pool.Pool([sample], Detector(), np.random.default_rng(0), mistakes=True).draw()
-    corners = drawn.mistakes * photo.shape[1] / drawn.image.width
-    assert overlaps(found.xywh[:1], np.hstack([corners[:, :2], corners[:, 2:] - corners[:, :2]])).max() > 0.9
+    drawn = pool_of([sample], pedcore.load_model()).draw()
+    assert overlaps(found.xywh[:1], drawn.mistakes * photo.shape[1] / drawn.image.width).max() > 0.9
 
 
 def test_a_pool_goes_through_more_photos_than_it_holds(monkeypatch):
     monkeypatch.setattr(pool, "POOL_BYTES", 5 * 4 * 50 * 50)
     samples = [Sample(str(shade), np.full((50, 50), shade, np.uint8)) for shade in range(20)]
-    photos, shades = pool.Pool(samples, Detector(), np.random.default_rng(0), mistakes=False), set()
-    for _ in range(1500):
-        shades.add(photos.draw().image.getpixel((9, 9))[0])
+    photos, shades = pool_of(samples), set()
+    for _ in range(30):
+        while not photos.round_is_over:
+            shades.add(photos.draw().image.getpixel((9, 9))[0])
+        photos.start_round()
         assert len(photos._photos) <= 5
     assert shades == set(range(20))
 

@@ -71,12 +71,12 @@ def test_dreams_hold_the_people_that_they_were_meant_to(monkeypatch):
     network = learner.dequantise(model.layers, model.arrays).requires_grad_(False)
     torch.manual_seed(0)
     photos = dreams.dream(network, trainer.best_device(), 4, np.inf, np.random.default_rng(0))
-    boxes = [np.hstack([photo.people[:, :2], photo.people[:, 2:] - photo.people[:, :2]]) for photo in photos]
+    boxes = [photo.people for photo in photos]
     assert precision(model, Dataset.from_lists([photo.image for photo in photos], boxes), min_height=36) > 0.5
 
 
 def test_negatives_alone_end_a_false_box_and_keep_the_calibration(recipes, photo):
-    recipes(steps=30, rate=4e-4, share=1)
+    recipes(steps=30, rate=4e-4)
     statue = photo[340:548, 260:452]
     model = train(negatives=[statue] * 20, min_height=36)
     assert [len(pedcore.detect(statue, model=each, min_height=36)) > 0 for each in ("default", model)] == [True, False]

@@ -30,20 +30,21 @@ def dream(network: Network, device: Device, count: int, deadline: float, random:
     photos: list[Photo] = []
     while not photos or (len(photos) < count and time.monotonic() < deadline):
         people = [_random_people(1 + index % 2, random) for index in range(_AT_ONCE)]
-        truth = torch.nn.utils.rnn.pad_sequence([torch.from_numpy(boxes).float() for boxes in people], batch_first=True)
+        rows = [torch.tensor([[x, y, x + w, y + h, PERSON] for x, y, w, h in boxes]).float() for boxes in people]
+        truth = torch.nn.utils.rnn.pad_sequence(rows, batch_first=True)
         pixels = _paint(network, device, truth.to(device.place), deadline, random).cpu().numpy()
-        photos += [Photo(Image.fromarray(rgb), boxes[:, :4]) for rgb, boxes in zip(pixels, people, strict=True)]
+        photos += [Photo(Image.fromarray(rgb), boxes) for rgb, boxes in zip(pixels, people, strict=True)]
     return photos
 
 
 def _random_people(across: int, random: np.random.Generator) -> NDArray[np.float64]:
-    """Return the corners and kind of a box in each cell of a grid. The larger they are, the wider they may be."""
+    """Return a box in each cell of a grid. The larger they are, the wider they may be."""
     cell, rows = _SIDE // across, []
     for row, column in np.ndindex(across, across):
         height = cell * random.uniform(0.6 if across == 1 else 0.25, 1)
         width = min(cell, height * math.exp(random.uniform(-1.1, 0.2 if across == 1 else -0.4)))
         x, y = random.uniform(0, (cell - width, cell - height)) + cell * np.array([column, row])
-        rows.append((x, y, x + width, y + height, PERSON))
+        rows.append((x, y, width, height))
     return np.array(rows)
 
 

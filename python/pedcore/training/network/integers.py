@@ -18,15 +18,22 @@ _TINY = 1e-12
 
 
 @torch.no_grad()
-def quantise(network: Network) -> dict[str, NDArray[Any]]:
-    """Return each layer's int8 weights (out, in, rows, columns), and an int32 bias and a float32 scale per output."""
+def quantise(network: Network, *, carry: bool = False) -> dict[str, NDArray[Any]]:
+    """Return each layer's int8 weights (out, in, rows, columns), and an int32 bias and a float32 scale per output.
+
+    Fine-tuning moves many weights by less than half a unit from whole numbers, which plain rounding would undo. With
+    `carry`, what is rounded off one weight is added to the next.
+    """
     layers: dict[str, Any] = {name: (*hidden.folded(), 1.0) for name, hidden in network.hidden.items()}
     layers |= {name: (head.weight, head.bias, STEP) for name, head in network.heads.items()}
     arrays = {}
     for name, (weight, bias, unit) in layers.items():
         # The floor keeps a nearly dead channel's bias, and so every sum, within what float32 holds exactly.
         scale = (weight.abs().amax((1, 2, 3)) / 127).maximum(bias.abs() / STEP / 2**22).clamp(min=_TINY)
-        arrays[f"{name}.weight"] = (weight / scale[:, None, None, None]).round().to(torch.int8)
+        units = (weight / scale[:, None, None, None]).flatten(1)
+        if carry:
+            units = units.cumsum(1).round().diff(prepend=torch.zeros_like(units[:, :1]))
+        arrays[f"{name}.weight"] = units.round().clamp(-127, 127).to(torch.int8).reshape(weight.shape)
         arrays[f"{name}.bias"] = (bias / STEP / scale).round().to(torch.int32)
         arrays[f"{name}.scale"] = scale * unit
     return {name: values.cpu().contiguous().numpy() for name, values in arrays.items()}

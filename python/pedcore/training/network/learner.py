@@ -6,6 +6,7 @@ import copy
 import dataclasses
 import math
 import time
+from itertools import filterfalse
 
 import numpy as np
 import torch
@@ -39,8 +40,11 @@ class Recipe:
         Together, the most steps. Going over few photos more often would only make the model forget.
     memory : float
         The weight of the starting model's answers on its dreams. With 0, it starts from random weights.
-    share : float
-        Of the way from the starting weights to the learned ones, that the result goes (Wortsman et al., 2022).
+    least_logit : float
+        Background that scores less is left alone. With no people to weigh against it, it would drag them down too.
+    shares : tuple of float
+        How far the result may go from the starting weights to the learned ones (Wortsman et al., 2022). It takes the
+        first share that leaves no false box in the photos, or else the last.
     """
 
     rate: float
@@ -50,12 +54,22 @@ class Recipe:
     steps: float = math.inf
     steps_per_photo: float = 0
     memory: float = 0.0
-    share: float = 1.0
+    least_logit: float = -math.inf
+    shares: tuple[float, ...] = (1.0,)
 
 
-FROM_RANDOM = Recipe(3e-3, 8 * 384**2, Cutting(384, (0.55, 1.3), 0.3, 0.2, 0.25), decay=0.05)
-FROM_LABELS = Recipe(4e-4, 8 * 256**2, steps=400, steps_per_photo=8, memory=0.5, share=0.7)
-FROM_NEGATIVES = Recipe(1e-4, 3 * 384**2, Cutting(384), steps=100, steps_per_photo=1, memory=1.0, share=0.4)
+FROM_RANDOM = Recipe(3e-3, 8 * 384**2, Cutting(384, (0.55, 1.3), 0.3, 0.2, 0.25, 0), decay=0.05)
+FROM_LABELS = Recipe(4e-4, 8 * 256**2, steps=400, steps_per_photo=8, memory=0.5, shares=(0.7,))
+FROM_NEGATIVES = Recipe(
+    1e-4,
+    3 * 384**2,
+    Cutting(384, (0.8, 1.25)),
+    steps=60,
+    steps_per_photo=1,
+    memory=1.0,
+    least_logit=-2,
+    shares=(0.3, 0.4, 0.55, 0.7),
+)
 
 
 class Learner:
@@ -84,10 +98,13 @@ class Learner:
     def step(self, progress: float) -> None:
         """Learn from one batch, at the rate for so much of the whole run."""
         recipe = self._recipe
+        if self._pool.round_is_over:
+            self._pool.start_round(self.model() if recipe.memory else None)
         count = max(round(recipe.pixels / recipe.cutting.side**2), 2)
         pixels, truth = cut_batch(self._pool.draw, recipe.cutting, count, self._random)
         logits, boxes, centres = self._device.run(self.network, self._relit(pixels))
-        total = loss(logits, boxes, assign(logits, boxes, centres, truth.to(logits.device)))
+        targets = assign(logits, boxes, centres, truth.to(logits.device))
+        total = loss(logits, boxes, targets._replace(counts=targets.counts & (logits > recipe.least_logit)))
         if self._dreams:
             total = total + recipe.memory * self._forgetting()
         if not total.isfinite():
@@ -96,14 +113,20 @@ class Learner:
         warming = self.steps / (10 if recipe.memory else 30)
         self._optimiser.step(total, recipe.rate * min(warming, 1, (1 - progress) / 0.7))
 
-    @torch.no_grad()
     def model(self) -> NetworkModel:
         """Return the network as it stands, in integers, with the calibration of `start` and no `info`."""
+        *lesser, last = self._recipe.shares
+        return next(filterfalse(self._pool.misleads, map(self._blend, lesser)), None) or self._blend(last)
+
+    @torch.no_grad()
+    def _blend(self, share: float) -> NetworkModel:
         blend = copy.deepcopy(self.network)
         for weight, old in zip(blend.parameters(), self._teacher.parameters(), strict=True):
-            weight.lerp_(old, 1 - self._recipe.share)
+            weight.lerp_(old, 1 - share)
         # Glances were fitted to the old weights, and would skip whoever only the new ones find.
-        return dataclasses.replace(self._start, arrays=quantise(blend), glances=(), info={})
+        return dataclasses.replace(
+            self._start, arrays=quantise(blend, carry=bool(self._recipe.memory)), glances=(), info={}
+        )
 
     def _forgetting(self) -> torch.Tensor:
         """Return the loss for answering otherwise than the starting model, on some of its dreams."""

@@ -14,18 +14,18 @@ from pedcore.datasets.dataset import Sample
 from pedcore.detector import Detector
 from pedcore.evaluation import match_boxes
 from pedcore.images import as_picture
-from pedcore.models.network import NetworkSearch
+from pedcore.models.network import LEAST_HEIGHT, NetworkModel, NetworkSearch
 
 POOL_BYTES = 2**30
 _PIXEL_BYTES = 4  # as Pillow holds them
-_DRAWS_PER_PHOTO = 10  # before a pool that cannot hold all of the photos takes others
+_DRAWS_PER_PHOTO, _LEAST_DRAWS = 10, 200  # of one round
 _LEAST_VISIBLE = 0.25
-_LEAST_MISTAKE = 0.25  # the score of a false box that is worth aiming at
+_FAINT = 0.2  # the least score of a mistake
 _NO_BOXES = np.empty((0, 4))
 
 
 class Photo(NamedTuple):
-    """A photo with its boxes, as corners. One that a search enlarges is kept as it is, and has that `zoom`."""
+    """A photo with its boxes, as x, y, width, height. One that a search enlarges is kept as it is, with that `zoom`."""
 
     image: Image.Image
     people: NDArray[np.float64]
@@ -35,25 +35,42 @@ class Photo(NamedTuple):
 
 
 class Pool:
-    """Photos at the size at which `detector` searches them. If not all fit, one random part follows another.
+    """Photos at the size at which `detector` searches them. If not all fit, each round has a random part of them."""
 
-    With `mistakes`, a photo also lists where the detector finds someone who is not there.
-    """
-
-    def __init__(
-        self, samples: Sequence[Sample], detector: Detector, random: np.random.Generator, *, mistakes: bool
-    ) -> None:
-        self._samples, self._random, self._mistakes = samples, random, mistakes
-        self._detector = detector.replace(threshold=_LEAST_MISTAKE)
+    def __init__(self, samples: Sequence[Sample], detector: Detector, random: np.random.Generator) -> None:
+        self._samples, self._detector, self._random = samples, detector, random
         self._photos = [self._read(samples[0])]
         self._fill()
+        self._draws_left = 0
+        self._is_used = False
+
+    @property
+    def round_is_over(self) -> bool:
+        """Whether `start_round` is due."""
+        return self._draws_left <= 0
+
+    def start_round(self, model: NetworkModel | None = None) -> None:
+        """Take other photos if there are any, and note where `model` finds someone who is not there."""
+        if self._is_used and len(self._photos) < len(self._samples):
+            self._fill()
+        if model is not None:
+            self._photos = [photo._replace(mistakes=self._mistakes(model, photo)) for photo in self._photos]
+        weights = [min(2, 0.7 + 0.3 * len(p.people) ** 0.5) * (3 if len(p.mistakes) else 1) for p in self._photos]
+        self._shares = np.cumsum(weights)[:-1] / sum(weights)
+        self._draws_left, self._is_used = max(_DRAWS_PER_PHOTO * len(weights), _LEAST_DRAWS), True
 
     def draw(self) -> Photo:
         """Return a photo. Those with more people, or with mistakes, come more often."""
-        if self._draws_left <= 0:
-            self._fill()
         self._draws_left -= 1
         return self._photos[np.searchsorted(self._shares, self._random.random())]
+
+    def misleads(self, model: NetworkModel) -> bool:
+        """Tell whether `model` finds someone who is not there, even faintly."""
+        return any(len(self._mistakes(model, photo)) for photo in self._photos)
+
+    def _mistakes(self, model: NetworkModel, photo: Photo) -> NDArray[np.float64]:
+        found = self._detector.replace(model=model, threshold=_FAINT, min_height=LEAST_HEIGHT / photo.zoom)(photo.image)
+        return found.xywh[match_boxes(found.xywh, found.scores, photo.people, photo.unsure, aspect=None) == 0]
 
     def _fill(self) -> None:
         count = math.ceil(POOL_BYTES / np.mean([_bytes(photo) for photo in self._photos]))
@@ -62,26 +79,19 @@ class Pool:
             self._photos.append(self._read(self._samples[position]))
             if (room := room - _bytes(self._photos[-1])) <= 0:
                 break
-        weights = [min(2, 0.7 + 0.3 * len(p.people) ** 0.5) * (3 if len(p.mistakes) else 1) for p in self._photos]
-        self._shares = np.cumsum(weights)[:-1] / sum(weights)
-        self._draws_left = math.inf if len(weights) == len(self._samples) else _DRAWS_PER_PHOTO * len(weights)
 
     def _read(self, sample: Sample) -> Photo:
-        detector, mistakes = self._detector, _NO_BOXES
-        scan = detector.prepare(as_picture(sample.path or sample.image))
-        if self._mistakes:
-            found = detector.conclude(scan.grid, detector.model.find(scan, None, detector.floor))
-            mistakes = found.xywh[match_boxes(found.xywh, found.scores, sample.boxes, sample.ignore, aspect=None) == 0]
-        image = Image.fromarray(scan.image.resized(scan.grid.least_size).array()).convert("RGB")
+        planes, grid, _ = self._detector.prepare(as_picture(sample.path or sample.image))
+        image = Image.fromarray(planes.resized(grid.least_size).array()).convert("RGB")
 
-        def corners(xywh: NDArray[np.float64]) -> NDArray[np.float64]:
-            xyxy = np.hstack([xywh[:, :2], xywh[:, :2] + xywh[:, 2:]]).clip(0, scan.grid.size * 2)
-            return np.asarray(xyxy[(xyxy[:, 2:] > xyxy[:, :2]).all(1)] * (image.size * 2) / (scan.grid.size * 2))
+        def placed(xywh: NDArray[np.float64]) -> NDArray[np.float64]:
+            first, last = xywh[:, :2].clip(0, grid.size), (xywh[:, :2] + xywh[:, 2:]).clip(0, grid.size)
+            inside = np.hstack([first, last - first])[(last > first).all(axis=1)]
+            return np.asarray(inside * (image.size * 2) / (grid.size * 2))
 
         hidden = sample.visibility < _LEAST_VISIBLE
-        boxes = sample.boxes[~hidden], np.concatenate([sample.boxes[hidden], sample.ignore]), mistakes
-        people, unsure, mistakes = map(corners, boxes)
-        return Photo(image, people, unsure, mistakes, max(zoom_of(detector, scan.grid.size), 1))
+        people, unsure = placed(sample.boxes[~hidden]), placed(np.concatenate([sample.boxes[hidden], sample.ignore]))
+        return Photo(image, people, unsure, zoom=max(zoom_of(self._detector, grid.size), 1))
 
 
 def zoom_of(detector: Detector, size: tuple[int, int]) -> float:

@@ -33,15 +33,17 @@ class Cutting:
         The least and the most that a photo is scaled beyond its zoom.
     mosaics, tilted : float
         The shares of samples that are made of four photos, and of photos that are tilted.
-    least_seen : float
-        A person of whom the cut leaves less than this share is neither right nor wrong to find.
+    least_seen, margin : float
+        A person is neither right nor wrong to find if the cut leaves less than this share of them and of so many
+        pixels around them. So the labels alone say what to do at the edge of a picture.
     """
 
     side: int = 256
     scales: tuple[float, float] = (0.7, 1.4)
     mosaics: float = 0.0
     tilted: float = 0.1
-    least_seen: float = 0.9
+    least_seen: float = 0.95
+    margin: float = 16
 
 
 def cut_batch(
@@ -68,10 +70,10 @@ def _aim(
     """Return the middle of a part of `size`, in the photo, and the scale of the pass that would find what is there."""
     for boxes in (photo.mistakes, photo.people):
         if len(boxes) and random.random() < _AIMED:
-            first, last = random.choice(boxes).reshape(2, 2)
-            while (last - first).max() * scale > _LARGEST:
+            corner, sides = random.choice(boxes).reshape(2, 2)
+            while sides.max() * scale > _LARGEST:
                 scale /= _SHRINK
-            return (first + last) / 2 + random.uniform(-0.5, 0.5, 2) * abs(size / scale - (last - first)), scale
+            return corner + sides / 2 + random.uniform(-0.5, 0.5, 2) * (size / scale - sides), scale
     return random.random(2) * photo.image.size, scale
 
 
@@ -95,12 +97,17 @@ def _cut(
         size.tolist(), Image.Transform.AFFINE, inverse.ravel().tolist(), Image.Resampling.BILINEAR
     )
 
-    first, last = np.hsplit(np.concatenate([photo.people, photo.unsure]), 2)
-    centres = ((first + last) / 2 - middle) @ forward.T + size / 2
-    halves = np.sqrt((last - first) ** 2 @ forward.T**2) / 2  # of a tilted ellipse
-    first, last = (centres - halves).clip(0, size), (centres + halves).clip(0, size)
-    seen = (last - first).prod(1) / (4 * halves.prod(1))
-    clear = (seen > cutting.least_seen) & ((last - first).max(1) >= 10) & ((last - first).min(1) >= 3)
+    def shown(first: NDArray[np.float64], last: NDArray[np.float64]) -> tuple[NDArray[np.float64], ...]:
+        centres = ((first + last) / 2 - middle) @ forward.T + size / 2
+        halves = np.sqrt((last - first) ** 2 @ forward.T**2) / 2  # of a tilted ellipse
+        first, last = (centres - halves).clip(0, size), (centres + halves).clip(0, size)
+        return first, last, (last - first).prod(1) / (4 * halves.prod(1))
+
+    corners, sides = np.hsplit(np.concatenate([photo.people, photo.unsure]), 2)
+    first, last, seen = shown(corners, corners + sides)
+    margin = cutting.margin / scale
+    surroundings = shown((corners - margin).clip(0), (corners + sides + margin).clip(0, photo.image.size))[2]
+    clear = (surroundings > cutting.least_seen) & ((last - first).max(1) >= 10) & ((last - first).min(1) >= 3)
     clear[len(photo.people) :] = False
     return np.asarray(part), np.column_stack([first, last, np.where(clear, PERSON, UNSURE)])[seen > 0]
 

@@ -67,7 +67,7 @@ class NetworkTrainer(Trainer):
         held = hold_out_ends(samples, job.random("held out"))
         learning = samples[~held]
         detector, longest = _fit_search(self._detector.replace(threads=job.threads), learning)
-        pool = Pool(learning, detector, job.random("photos"), mistakes=self._tuning)
+        pool = Pool(learning, detector, job.random("photos"))
         judge = Judge(samples[held] if held.any() else samples, detector)
         old = judge.trial(self._old)
         facts = {
