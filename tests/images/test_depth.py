@@ -94,6 +94,15 @@ def test_a_fire_does_not_hide_the_people_in_a_thermal_picture(photo):
     assert len(pedcore.detect(thermal)) >= expected - 1
 
 
+def test_small_warm_people_stand_out_of_an_even_ground(photo):
+    thermal = 7000 + photo[..., 1].astype(np.uint16) // 4
+    for x in (100, 400):
+        thermal[300:390, x : x + 30] += 250
+    pixels = as_pixels(thermal)
+    assert 5 < pixels[:290].std() < 30
+    assert pixels[300:390, 100:130].min() > pixels[:290].max() + 100
+
+
 @pytest.mark.parametrize("bits", [10, 12, 16])
 @pytest.mark.parametrize(
     ("suffix", "channels"), [("png", 1), ("png", 3), ("png", 4), ("tif", 1), ("tif", 3), ("pgm", 1), ("ppm", 3)]

@@ -58,7 +58,8 @@ def black_and_white(values: NDArray[Any]) -> tuple[float, float]:
     if high == low or _were_bytes(samples, 255) or not (in_a_band or in_other_units):
         return 0, white or high
     # A fire must not leave the rest of a thermal picture with a few levels.
-    return low, min(high, low + 8 * (most - low)) if most > low else high
+    near = samples[samples <= low + 8 * (most - low)][-1] if most > low else high
+    return low, min(high, max(float(near), low + 2 * (most - low)))
 
 
 def _samples(values: NDArray[Any]) -> NDArray[np.float64]:
