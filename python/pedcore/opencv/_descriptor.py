@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pedcore import _core
-from pedcore.opencv._installed import as_cv2_error
+from pedcore.opencv._raising import as_cv2_error
 from pedcore.opencv._settings import DEFAULT, Settings, as_detector
 from pedcore.opencv._threads import getNumThreads
 

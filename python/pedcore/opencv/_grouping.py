@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from pedcore import _core
-from pedcore.opencv._installed import as_cv2_error
+from pedcore.opencv._raising import as_cv2_error
 
 if TYPE_CHECKING:
     import numpy as np

@@ -16,10 +16,3 @@ def installed_cv2() -> ModuleType | None:
             raise
         return None
     return None if cv2 is sys.modules[__package__] else cv2
-
-
-def as_cv2_error(error: Exception) -> Exception:
-    """Return an error like this one that ``except cv2.error`` catches too."""
-    from pedcore.opencv._errors import convert
-
-    return convert(error).with_traceback(error.__traceback__)

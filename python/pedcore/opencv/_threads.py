@@ -4,7 +4,8 @@ import os
 import sys
 
 from pedcore._checks import thread_count, whole_number
-from pedcore.opencv._installed import as_cv2_error, installed_cv2
+from pedcore.opencv._installed import installed_cv2
+from pedcore.opencv._raising import as_cv2_error
 
 _MOST_THREADS = 1024
 
