@@ -32,9 +32,15 @@ def test_the_shipped_integers_survive_a_trip_through_floats():
     model = pedcore.load_model()
     again = quantise(dequantise(model.layers, model.arrays))
     assert again.keys() == model.arrays.keys()
-    for name, values in model.arrays.items():
-        assert again[name].dtype == values.dtype
-        np.testing.assert_allclose(again[name], values, rtol=1e-6)
+    assert all(again[name].dtype == values.dtype for name, values in model.arrays.items())
+    for name, _, _, kernel, stride, _ in model.layers:
+        step = again[f"{name}.scale"]
+        for part in ("weight", "bias"):
+            before, after = (arrays[f"{name}.{part}"].T * arrays[f"{name}.scale"] for arrays in (model.arrays, again))
+            assert (np.abs(after - before) <= step * 1.001 + 1e-6 * np.abs(before)).all()
+        if (kernel, stride) == (3, 1):  # or the core would not take its pixels in pairs
+            left, middle, right = again[f"{name}.weight"].astype(int).T
+            assert (np.abs(left + right) + np.abs(middle)).max() <= 127
 
 
 def test_the_float_network_answers_as_the_core_does(photo):

@@ -26,22 +26,39 @@ def quantise(network: Network, *, carry: bool = False) -> dict[str, NDArray[Any]
     """
     layers: dict[str, Any] = {name: (*hidden.folded(), 1.0) for name, hidden in network.hidden.items()}
     layers |= {name: (head.weight, head.bias, STEP) for name, head in network.heads.items()}
-    arrays = {}
+    arrays, strides = {}, {layer.name: layer.stride for layer in network.layers}
     for name, (weight, bias, unit) in layers.items():
+        peaks = weight.abs().amax((1, 2, 3)) / 127
+        if weight.shape[3] == 3 and strides[name] == 1:
+            # The core takes pixels in pairs if these sums fit a byte too. Rounding adds under 3 to them.
+            sums = (weight[..., 0] + weight[..., 2]).abs() + weight[..., 1].abs()
+            peaks = peaks.maximum(sums.amax((1, 2)) / 125)
         # The floor keeps a nearly dead channel's bias, and so every sum, within what float32 holds exactly.
-        scale = (weight.abs().amax((1, 2, 3)) / 127).maximum(bias.abs() / STEP / 2**22).clamp(min=_TINY)
-        units = (weight / scale[:, None, None, None]).flatten(1)
-        if carry:
-            units = units.cumsum(1).round().diff(prepend=torch.zeros_like(units[:, :1]))
-        arrays[f"{name}.weight"] = units.round().clamp(-127, 127).to(torch.int8).reshape(weight.shape)
+        scale = peaks.maximum(bias.abs() / STEP / 2**22).clamp(min=_TINY)
+        units = weight / scale[:, None, None, None]
+        arrays[f"{name}.weight"] = (_carried(units) if carry else _balanced(units)).clamp(-127, 127).to(torch.int8)
         arrays[f"{name}.bias"] = (bias / STEP / scale).round().to(torch.int32)
         arrays[f"{name}.scale"] = scale * unit
     return {name: values.cpu().contiguous().numpy() for name, values in arrays.items()}
 
 
+def _carried(weight: torch.Tensor) -> torch.Tensor:
+    sums = weight.flatten(1).cumsum(1).round()
+    return sums.diff(prepend=torch.zeros_like(sums[:, :1])).reshape(weight.shape)
+
+
+def _balanced(weight: torch.Tensor) -> torch.Tensor:
+    """Round so that each kernel keeps its sum. Neighbouring pixels are alike, so its taps' errors then cancel."""
+    nearest = weight.round().flatten(2)
+    errors = weight.flatten(2) - nearest
+    lacking = errors.sum(2, keepdim=True).round()
+    ranks = (errors * lacking.sign()).argsort(dim=2, descending=True, stable=True).argsort(dim=2)
+    return (nearest + lacking.sign() * (ranks < lacking.abs())).reshape(weight.shape)
+
+
 @torch.no_grad()
 def dequantise(layers: Sequence[Layer], arrays: Mapping[str, NDArray[Any]]) -> Network:
-    """Return the float network that `quantise` turns into `arrays`. Keep it out of training mode.
+    """Return the float network with the weights of `arrays`. Keep it out of training mode.
 
     Folding left the channels of a layer at very different sizes. Each gets the usual size back, and its batch norm the
     difference, so that a step of learning changes every channel by the same share.
