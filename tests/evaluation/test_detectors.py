@@ -1,6 +1,5 @@
 """Evaluation of pedcore's own detectors and filters."""
 
-import dataclasses
 import json
 import shutil
 
@@ -14,6 +13,7 @@ from pycocotools.cocoeval import COCOeval
 from footage import walker
 from pedcore import Dataset, Detector, evaluate, load_dataset
 from pedcore.cli import main
+from pedcore.datasets.dataset import Sample
 from pedcore.datasets.labels import save_coco
 from pedcore.evaluation import ideal_recall
 
@@ -80,8 +80,7 @@ def test_a_sequence_is_streamed(monkeypatch, frames, streams):
     """A video's frames, and no photos, go through one stream, in which a filter can remember them."""
     begun, for_stream = [], Detector.for_stream
     monkeypatch.setattr(Detector, "for_stream", lambda self: begun.append(self) or for_stream(self))
-    samples = Dataset.from_lists([walker()] * 3, [[[55, 30, 60, 145]]] * 3)
-    data = Dataset([dataclasses.replace(sample, frame=frame) for sample, frame in zip(samples, frames, strict=True)])
+    data = Dataset([Sample(str(n), walker(), [[55, 30, 60, 145]], frame=frame) for n, frame in enumerate(frames)])
     assert all(map(len, evaluate(data, Detector()).results))
     assert len(begun) == streams
 
