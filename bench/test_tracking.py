@@ -27,10 +27,10 @@ print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform ==
 """
 
 
-def record(path, size, *parts):
+def record(path, size, *parts, **options):
     """Write H.264 at 30 frames a second. A part is some images and a number of repeats, and is encoded once."""
     with av.open(path, "w") as container:
-        video = container.add_stream("libx264", 30, {"preset": "veryfast", "bf": "0", "forced-idr": "1"})
+        video = container.add_stream("libx264", 30, {"preset": "veryfast", "bf": "0", "forced-idr": "1"} | options)
         video.width, video.height = size
         packets, starts, numbers, ticks = [], [0], itertools.count(), itertools.count()
         for images, _ in parts:
@@ -80,7 +80,8 @@ def test_200_people_take_under_5_ms(street, area):
     assert np.mean(seconds) < 0.005
 
 
-def test_events_on_a_quiet_recording(versus, street, tmp_path):
+@pytest.mark.parametrize("options", [{"b": "4M"}, {"crf": "23"}], ids=["4 Mbit/s", "0.25 Mbit/s"])
+def test_events_on_a_quiet_recording(versus, street, tmp_path, options):
     """A minute of a noisy lawn at 1080p, which someone crosses for four seconds."""
     rng, scene = np.random.default_rng(0), street(768, 576)[..., ::-1]
     lawn = np.array(street(4608, 3456)[2300:3380, :1920, ::-1])
@@ -94,7 +95,12 @@ def test_events_on_a_quiet_recording(versus, street, tmp_path):
             yield (image + noises[step % 8, rng.integers(16) :][:1080]).clip(0, 255).astype(np.uint8)
 
     path = record(
-        tmp_path / "quiet.mp4", (1920, 1080), (frames(60, False), 14), (frames(120, True), 1), (frames(60, False), 14)
+        tmp_path / "quiet.mp4",
+        (1920, 1080),
+        (frames(60, False), 14),
+        (frames(120, True), 1),
+        (frames(60, False), 14),
+        **options,
     )
 
     def decode():

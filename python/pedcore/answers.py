@@ -73,7 +73,7 @@ def events(source: Any, *, gap: float = 2, every: int = 1, **options: Any) -> Ge
     """
     detector = Detector(**with_defaults(options))
     watcher = Watcher(gap, detector.threshold)
-    frames = stream(detector, source, every=every, track=True)
+    frames = stream(detector, source, every=every, track=True, thin=True)
     return _rows(frames, watcher.update, watcher.end_recording, watcher.end_recording)
 
 

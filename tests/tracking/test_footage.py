@@ -46,7 +46,7 @@ def test_the_mean_count_on_pets(pets, data_dir):
     ("clip", "every", "spans"),
     [
         ("visitors", 2, [(6, 20), (23, 45), (51, 70), (75, 87), (93, 120), (124, 136)]),
-        ("yard", 3, [(4, 20)]),
+        ("yard", 1, [(4, 20)]),
     ],
 )
 def test_each_visit_is_one_event(data_dir, clip, every, spans):
@@ -57,6 +57,6 @@ def test_each_visit_is_one_event(data_dir, clip, every, spans):
 
 def test_the_tree_is_no_event_and_the_walker_is(data_dir):
     """The tree is on the left, and scores highest before the walker is in the middle, from 52 to 72 s."""
-    visit = next(pedcore.events(data_dir / "clips/night.mp4", every=3))
+    visit = next(pedcore.events(data_dir / "clips/night.mp4"))
     assert 52 < visit.start < visit.end < 72
     assert visit.found.xywh[:, 0].min() > 500

@@ -27,7 +27,7 @@ def command(request: Request, gap: float, snapshots: Path | None, format: str | 
 
     There is a row for each visit. A SOURCE is a recording, a folder of them, a glob pattern, a camera's number or a
     stream's address. For a live source, JSON lines also tell of each visit as it starts, in a line with no end.
-    The network uses the motion filter, unless you pass --filter none.
+    Unless you pass --filter none, the network uses the motion filter, on about ten frames a second of a recording.
     """
     from pedcore.answers import with_defaults
     from pedcore.cli.run import Run
@@ -35,5 +35,7 @@ def command(request: Request, gap: float, snapshots: Path | None, format: str | 
 
     format = format or ("jsonl" if format_of(Path(request.output or "")) == "jsonl" else "csv")
     settings = {"--gap": gap, "--snapshots": snapshots}
-    run = Run(request._replace(options=with_defaults(request.options)), format, track=True, settings=settings)
+    run = Run(
+        request._replace(options=with_defaults(request.options), thin=True), format, track=True, settings=settings
+    )
     run.feed(VisitRows(run, format, gap, snapshots))

@@ -62,7 +62,7 @@ class Plan:
         return (job.done or self.verifying) and path.exists()
 
     def _use(self, sources: list[Source]) -> None:
-        self.sources, self.jobs = sources, plan(sources, self.request.every)
+        self.sources, self.jobs = sources, plan(sources, self.request.every, thin=self.request.thin)
 
     def _check_request(self, format: str | None) -> None:
         request, output = self.request, self.output

@@ -28,6 +28,8 @@ class Request(NamedTuple):
     quiet: bool
     options: dict[str, Any]
     """The keywords for `pedcore.Detector` that the user gave."""
+    thin: bool = False
+    """See `Job.thin`. It is no argument, but a command's own choice."""
 
 
 def reads_sources(
@@ -64,7 +66,7 @@ def reads_sources(
                 import_module("pedcore.cli.run")
             if not several:
                 arguments["sources"] = (arguments["sources"],)
-            request = Request(*map(arguments.pop, Request._fields))
+            request = Request(*(arguments.pop(name) for name in Request._fields if name in arguments))
             command(request=request, **arguments)
 
         decorated: Command = gathered

@@ -154,11 +154,22 @@ class Run(Plan):
             events = stack.enter_context(closing(self._sieve.sift(with_pictures(self._events()))))
             stack.push(lambda error, *_: self._close(finished=error is None))
             total = None if quiet else self._pictures_left()
-            for seen in progress(self._deliver(events, consumers), total=total, unit=unit, show=not quiet):
+            for people in progress(
+                self._steps(self._deliver(events, consumers)), total=total, unit=unit, show=not quiet
+            ):
                 self._pictures += 1
-                self._detections += len(seen.found)
+                self._detections += people
         if self._failures:
             raise SystemExit(1)
+
+    def _steps(self, results: Iterable[Seen]) -> Iterator[int]:
+        """Yield the number of people in each result, and a 0 for each frame that a thinned recording left out."""
+        job, index = None, 0
+        for seen in results:
+            if seen.job.thin and seen.job == job and not self.live:
+                yield from [0] * ((seen.frame.index - index) // self.request.every - 1)
+            job, index = seen.job, seen.frame.index
+            yield len(seen.found)
 
     def _open_journal(self, stack: ExitStack) -> None:
         if self.verifying:

@@ -25,7 +25,7 @@ _ERRORS_QUOTED = 10
 
 
 def stream(
-    detector: Detector, source: Any, *, every: int = 1, track: bool = False
+    detector: Detector, source: Any, *, every: int = 1, track: bool = False, thin: bool = False
 ) -> Generator[tuple[Frame, Detections]]:
     """Find the people in each picture of a source, in order.
 
@@ -39,6 +39,8 @@ def stream(
         Take frames 0, `every`, ... of each video, and likewise of the photos.
     track : bool
         Give the people `ids`. Each video has its own, and a run of photos or images counts as one video.
+    thin : bool
+        With the motion filter, take about ten frames a second of a recording, and five while nothing changes.
 
     Yields
     ------
@@ -51,7 +53,7 @@ def stream(
         After all else is done, if a file could not be read or a video broke off. Each is also logged as it is met.
     """
     sieve = Sieve.of(detector, flag("track", track))
-    if (jobs := jobs_for(source, every)) is not None:
+    if (jobs := jobs_for(source, every, thin=thin)) is not None:
         return pairs(sieve.sift(scan(sieve.searcher, jobs, every)), several=len(jobs) > 1)
     one_image = isinstance(source, np.ndarray) and (source.ndim < 3 or (source.ndim == 3 and source.shape[2] <= 4))
     if one_image or isinstance(source, bytes) or not isinstance(source, Iterable):
@@ -62,13 +64,13 @@ def stream(
     return pairs(sieve.sift(scan_images(sieve.searcher, source, every)))
 
 
-def jobs_for(source: Any, every: int) -> list[Job] | None:
+def jobs_for(source: Any, every: int, *, thin: bool = False) -> list[Job] | None:
     """Return the jobs for a source that names its inputs, or None for anything else."""
     whole_number("every", every, 1)
     specs = source if isinstance(source, Sequence) and not isinstance(source, str | bytes) else [source]
     if not all(isinstance(spec, str | int | os.PathLike) and not isinstance(spec, bool) for spec in specs):
         return None
-    return plan(find_sources(specs), every)
+    return plan(find_sources(specs), every, thin=thin)
 
 
 def pairs(events: Generator[Event], *, several: bool = True) -> Generator[tuple[Frame, Detections]]:

@@ -28,6 +28,8 @@ class Job(NamedTuple):
     """The first frame whose result is wanted."""
     done: bool = False
     """Nothing is wanted, though a filter with a memory may have to see it again."""
+    thin: bool = False
+    """With the motion filter, a recording's frames are thinned to five or ten a second."""
 
     @property
     def sequence(self) -> Source | None:
@@ -64,10 +66,10 @@ class Ended(NamedTuple):
 Event = Seen | Ended
 
 
-def plan(sources: Iterable[Source], every: int) -> list[Job]:
+def plan(sources: Iterable[Source], every: int, *, thin: bool = False) -> list[Job]:
     """Make a job of each video and of every `every`-th photo."""
     places = itertools.count()
-    jobs = (Job(source, next(places) if source.kind == "photo" else 0) for source in sources)
+    jobs = (Job(source, next(places) if source.kind == "photo" else 0, thin=thin) for source in sources)
     return [job for job in jobs if job.place % every == 0]
 
 

@@ -180,6 +180,7 @@ def _decode(detector: Detector, job: Job, every: int) -> Generator[_Step]:
     """Yield a step for each frame of a video, and one without a frame for its end."""
     from pedcore.video.live import live_frames
     from pedcore.video.reader import recorded_frames
+    from pedcore.video.thinning import thinned
 
     source, span = job.source, EPOCH * every
     first = job.start // span * span if detector.stateful else job.start
@@ -190,7 +191,11 @@ def _decode(detector: Detector, job: Job, every: int) -> Generator[_Step]:
     )
     try:
         with closing(frames):
-            for frame in frames:
+            wanted: Iterable[Frame] = frames
+            if job.thin and detector.stateful and source.kind == "video":
+                epochs = itertools.groupby(frames, lambda frame: frame.index // span)
+                wanted = (frame for _, epoch in epochs for frame in thinned(epoch))
+            for frame in wanted:
                 assert frame.picture is not None
                 yield _Step(job, frame, Ready(frame.picture, detector))
     except USER_ERRORS as error:

@@ -16,6 +16,8 @@ from pedcore.video.ffmpeg import FULL_RANGE, av, filter_chain, reformat
 _BT601 = 0.299, 0.114
 # Red's and blue's shares of luma, by FFmpeg's number for the matrix. 2 is unspecified.
 _LUMA_SHARES = {1: (0.2126, 0.0722), 2: _BT601, 5: _BT601, 6: _BT601, 9: (0.2627, 0.0593)}
+_PLAIN_LUMA = {"gray", "nv12", *(f"yuv{full}{chroma}p" for full in ("", "j") for chroma in (420, 422, 444))}
+_SAMPLED_ROWS = 135
 _PQ = 16  # HDR10's transfer curve, which looks washed out as it is. HLG is made to do without conversion.
 
 
@@ -43,6 +45,13 @@ class VideoPicture(Picture):
         if self._sideways or across < 0 or down < 0:
             image = _core.Image(image.array().swapaxes(0, self._sideways)[::down, ::across])
         return _core.Image(_tone_curve().take(image.array())) if self._frame.color_trc == _PQ else image
+
+    def luma_samples(self) -> NDArray[np.int16] | None:
+        """Return a coarse grid of the frame's brightness as it is stored, if that takes no conversion."""
+        plane, step = self._frame.planes[0], max(min(self.size) // _SAMPLED_ROWS, 1)
+        if self._frame.format.name not in _PLAIN_LUMA or plane.line_size < 0:
+            return None
+        return np.asarray(plane).reshape(plane.height, -1)[::step, : plane.width : step].astype(np.int16)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return ArrayPicture, (self.pixels(),)
