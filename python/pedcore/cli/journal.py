@@ -20,6 +20,8 @@ from pedcore.detections import Detections
 from pedcore.streaming.jobs import Event, Job, Seen
 from pedcore.video.frame import Frame
 
+_compact = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+
 
 @dataclass
 class _Entry:
@@ -156,12 +158,12 @@ class Journal:
         if job.source.name not in self._stamps:
             self._stamps = {job.source.name: []}
             with suppress(OSError):
-                status = Path(job.source.location).stat()
+                status = os.stat(job.source.location)  # noqa: PTH116 (a Path costs more than the call)
                 self._stamps[job.source.name] = [status.st_size, status.st_mtime_ns]
         return self._stamps[job.source.name]
 
     def _put(self, value: object) -> None:
-        append(self._file, json.dumps(value, separators=(",", ":")).encode() + b"\n")
+        append(self._file, _compact(value).encode() + b"\n")
 
 
 def _lists(found: Detections) -> list[Any]:

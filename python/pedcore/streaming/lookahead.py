@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
@@ -12,6 +13,8 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _BYTES_PER_THREAD = 96 << 20
+_BURST_SECONDS = 0.003  # a handover takes about a hundredth of this
+_BURST_BYTES = 1 << 20  # more would push each other out of the cache
 
 
 def map_ahead(work: Callable[[T], R], items: Iterable[T], threads: int, nbytes: Callable[[R], int]) -> Generator[R]:
@@ -38,8 +41,19 @@ def map_ahead(work: Callable[[T], R], items: Iterable[T], threads: int, nbytes: 
 
 
 def read_ahead(items: Generator[T], nbytes: Callable[[T], int]) -> Generator[T]:
-    """Yield `items`, none of which is None, while one other thread makes the next few."""
-    ahead = map_ahead(lambda _: next(items, None), itertools.count(), 1, lambda item: nbytes(item) if item else 0)
-    with closing(items), closing(ahead):
-        while (item := next(ahead)) is not None:
-            yield item
+    """Yield `items`, while one other thread makes the next few. Small ones are handed over several at a time."""
+
+    def burst(_: int) -> list[T]:
+        made, room, deadline = [], _BURST_BYTES, time.perf_counter() + _BURST_SECONDS
+        for item in items:
+            made.append(item)
+            if (room := room - nbytes(item)) < 0 or time.perf_counter() > deadline:
+                break
+        return made
+
+    bursts = map_ahead(burst, itertools.count(), 1, lambda made: sum(map(nbytes, made)))
+    with closing(items), closing(bursts):
+        for made in itertools.takewhile(bool, bursts):
+            made.reverse()
+            while made:  # so that each is let go in its turn
+                yield made.pop()
