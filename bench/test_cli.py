@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import cv2
 import pytest
@@ -18,6 +19,18 @@ import sys, cv2
 hog = cv2.HOGDescriptor()
 hog.setSVMDetector(cv2.HOGDescriptor_getDefaultPeopleDetector())
 print(hog.detectMultiScale(cv2.imread(sys.argv[1]), winStride=(8, 8), scale=1.05))
+"""
+PEER_SCRIPT = """
+import sys, cv2
+sys.path.insert(0, sys.argv[2])
+import yolo11n
+print(yolo11n.detect(cv2.imread(sys.argv[1])))
+"""
+PEAK_SCRIPT = r"""
+import atexit, re, sys
+from pedcore.cli import main
+atexit.register(lambda: print(re.search(r"VmHWM:\D*(\d+)", open("/proc/self/status").read())[1], file=sys.stderr))
+main()
 """
 
 
@@ -40,6 +53,49 @@ def test_import(versus, python, statement):
 def test_cold_start(versus, python, street, tmp_path, size):
     cv2.imwrite(path := str(tmp_path / "photo.jpg"), street(*size))
     versus(python("-m", "pedcore", "detect", path), python("-c", OPENCV_SCRIPT, path), target=1, budget=2)
+
+
+@pytest.mark.parametrize("size", [(640, 480), (4000, 3000)], ids=["640x480", "4000x3000"])
+def test_cold_start_against_yolo(versus, python, street, data_dir, tmp_path, size):
+    pytest.importorskip("openvino")
+    if not (data_dir / "peers/yolo11n.py").exists():
+        pytest.skip("PEDCORE_DATA has no peers/yolo11n.py")
+    cv2.imwrite(path := str(tmp_path / "photo.jpg"), street(*size))
+    peer = python("-c", PEER_SCRIPT, path, str(data_dir / "peers"))
+    versus(python("-m", "pedcore", "detect", path), peer, "YOLO11n", target=4, budget=4)
+
+
+@pytest.mark.parametrize("size", [(64, 128), (160, 120), (320, 240), (640, 480)], ids=str)
+def test_folder_of_small_photos(versus, street, tmp_path, size):
+    """The bound is Pillow's decoding plus detection, on one thread."""
+    jpeg = cv2.imencode(".jpg", street(*size))[1].tobytes()
+    paths = [tmp_path / f"{number}.jpg" for number in range(200)]
+    for path in paths:
+        path.write_bytes(jpeg)
+    detector, pixels = pedcore.Detector(threads=1), read_image(paths[0])
+
+    def bound():
+        for path in paths:
+            with Image.open(path) as image:
+                image.load()
+            detector(pixels)
+
+    command = ["detect", str(tmp_path), "-q", "--threads", "1", "-o", str(tmp_path / "out.csv"), "--overwrite"]
+    versus(lambda: main(command, standalone_mode=False), bound, "decode + detect", target=1 / 1.3, budget=2)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's peak memory")
+def test_memory_is_flat_over_100_000_frames(python, street, tmp_path):
+    scene = cv2.resize(street(768, 576)[340:548, 270:430], (32, 48), interpolation=cv2.INTER_AREA)
+    peaks = []
+    for count in (5_000, 100_000):
+        writer = cv2.VideoWriter(path := str(tmp_path / f"{count}.avi"), cv2.VideoWriter.fourcc(*"MJPG"), 30, (32, 48))
+        for frame in range(count):
+            writer.write(scene if frame % 200 < 50 else 0 * scene)  # someone new every few seconds
+        writer.release()
+        peaks.append(int(python("-c", PEAK_SCRIPT, "detect", path, "-q", "--track", "-o", f"{path}.csv")().stderr))
+    assert len({row.rpartition(",")[2] for row in Path(f"{path}.csv").read_text().splitlines()}) > 400
+    assert peaks[1] - peaks[0] < 4000, "in kB, of which FFmpeg's index of the AVI takes 2,300"
 
 
 @pytest.mark.parametrize(

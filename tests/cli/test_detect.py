@@ -190,6 +190,8 @@ def test_drawing(cli, photos, clip):
         ("in --blur in --overwrite", "is an input"),
         ("in/2.jpg --blur link.jpg --overwrite", "is an input"),
         ("clip.avi --blur clip.avi --overwrite", "is an input"),
+        ("in --blur=", "is empty"),
+        ("in --blur new --blur-threshold nan", "from 0 to 1"),
         ("in --blur new --draw new", "another name"),
         ("in -o old.csv --overwrite --threshold 7", "threshold"),
         ("in -o old.csv --overwrite --model cascade --scale 1.00001", "limit of 1000 levels"),

@@ -9,6 +9,8 @@ import click
 from pedcore.cli.request import Request, reads_sources
 from pedcore.results.names import FORMATS, format_of
 
+BLUR_THRESHOLD = 0.03  # docs/blur.md has what it misses
+
 
 @click.command("detect")
 @click.option("--format", type=click.Choice(sorted(FORMATS)), help="[default: by the output's suffix, else csv]")
@@ -18,7 +20,7 @@ from pedcore.results.names import FORMATS, format_of
 @click.option(
     "--blur-threshold",
     type=click.FloatRange(0, 1),
-    default=0.03,
+    default=BLUR_THRESHOLD,
     show_default=True,
     metavar="SCORE",
     help="The lowest score that --blur covers.",
@@ -32,19 +34,20 @@ def command(
     A SOURCE is a file, a folder, a glob pattern, a camera's number or a stream's address. A file that cannot be read
     is named and passed over, and the exit status is then 1.
     """
+    from pedcore._checks import number
     from pedcore.cli.result_text import ResultText
     from pedcore.cli.run import Consumer, Run
 
     format = format or format_of(Path(request.output or "")) or "csv"
-    faint = blur_threshold if blur else 1
+    faint = 1 if blur is None else number("--blur-threshold", blur_threshold, 0, 1)
     settings = {"--draw": draw and Path(draw), "--blur": blur and Path(blur), "--blur-threshold": blur and faint}
     run = Run(request, None if format == "yolo" else format, track=track, faint=faint, settings=settings)
     consumers: list[Consumer] = []
-    if blur:
+    if blur is not None:
         from pedcore.cli.blurred import Blurred
 
         consumers.append(Blurred(run, blur, min(faint, run.detector.threshold)))
-    if draw:
+    if draw is not None:
         from pedcore.cli.pictures import Pictures
 
         consumers.append(Pictures(run, "--draw", draw, lambda seen: seen.found.draw(seen.frame.image)))

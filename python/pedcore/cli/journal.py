@@ -37,7 +37,7 @@ class Journal:
     """An open log, locked against a second run. Unless it is loaded, `begin` starts it afresh."""
 
     def __init__(self, path: Path, settings: dict[str, Any]) -> None:
-        self._path, self._settings, self._begun = path, settings, False
+        self._path, self._settings, self._begun = path, settings | {"log format": 2}, False
         self._new_folders = [folder for folder in path.parents if not folder.exists()]
         path.parent.mkdir(parents=True, exist_ok=True)
         self._file = path.open("a+b", buffering=0)

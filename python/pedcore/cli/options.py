@@ -11,23 +11,27 @@ import click
 
 Command = Callable[..., None]
 
-MODEL_HELP = "default, opencv-hog, hog-svm, pls-qda, orf-pls, orf-svm, or a model file."
+MODEL_HELP = "default, cascade, opencv-hog, hog-svm, pls-qda, orf-pls, orf-svm, or a model file."
 
 _OPTIONS: dict[str, dict[str, Any]] = {
     "model": {"metavar": "NAME", "help": MODEL_HELP},
     "filter": {
         "type": click.Choice(["entropy", "magnitude", "random", "saliency", "motion", "none"]),
         "multiple": True,
-        "help": "Skip the windows that this filter drops. May be repeated.",
+        "help": "Skip the places that this filter drops. May be repeated.",
     },
     "threshold": {"type": float, "help": "The lowest score reported, from 0 to 1.  [default: 0.5]"},
-    "min_height": {"type": float, "metavar": "PIXELS", "help": "Of the smallest person sought.  [default: 64]"},
+    "min_height": {
+        "type": float,
+        "metavar": "PIXELS",
+        "help": "Of the smallest person sought.  [default: the model's choice]",
+    },
     "max_height": {"type": float, "metavar": "PIXELS", "help": "Of the tallest person sought."},
-    "scale": {"type": float, "help": "The pyramid's factor.  [default: the model's]"},
-    "stride": {"type": int, "metavar": "PIXELS", "help": "The window's step.  [default: the model's]"},
+    "scale": {"type": float, "help": "A window model's pyramid factor.  [default: the model's]"},
+    "stride": {"type": int, "metavar": "PIXELS", "help": "A window model's step.  [default: the model's]"},
     "clustering": {
         "type": click.Choice(["nms", "overlap", "meanshift", "none"]),
-        "help": "How windows become people.  [default: nms]",
+        "help": "How raw boxes become people.  [default: nms]",
     },
     "roi": {
         "metavar": "REGION",

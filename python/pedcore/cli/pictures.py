@@ -33,6 +33,8 @@ class Pictures(Consumer):
     """
 
     def __init__(self, run: Run, option: str, target: str, paint: Callable[[Seen], Any]) -> None:
+        if not target:  # as from a shell variable that is not set
+            raise ValueError(f"{option} is empty; name a picture, a video or a folder")
         self._run, self._option, self._target, self._paint = run, option, Path(target), paint
         suffix = self._target.suffix.lower()
         self._single = suffix in IMAGE_SUFFIXES | VIDEO_SUFFIXES and not names_folder(target)
