@@ -46,7 +46,7 @@ void Flags::remove(const Flags& other) {
 
 template <int Step, int Before, int After, int Shift>
 void Flags::add_linked(const Flags& other) {
-  const auto [width, height] = other.size_;
+  const int width = other.size_.width, height = other.size_.height;
   const int count = size_.width;
   std::vector<std::uint8_t> padded(width + 2);
   std::uint8_t* __restrict line = padded.data() + 1;
