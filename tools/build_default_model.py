@@ -28,7 +28,7 @@ from pedcore.training.network.module import Network
 SHIPPED = Path(__file__).parents[1] / "python/pedcore/models/shipped/default.npz"
 # The estimate of a box's IoU that scores 0.5. The fit would choose 0.33, which suits everyday photos; but a camera
 # looks at an empty scene for most of its day, and there every box is false.
-STRICTNESS = 0.45
+STRICTNESS = 0.47
 # Each glance's source, and what it guides. It may miss the share MISSED of the cells whose logit is over FAINT.
 GLANCES = {
     "small": ("q0", ["glance8", "glance16"]),

@@ -35,3 +35,10 @@ def test_the_other_clusterings_come_close(coco, name):
 def test_pedestrians(data_dir):
     detector = pedcore.Detector(min_height=96)
     assert pedcore.evaluate(data_dir / "inria/Test", detector, progress=False).log_average_miss_rate < 0.075
+
+
+def test_the_tree_of_the_night_clip_and_the_intruder_of_the_yard(data_dir):
+    night = pedcore.Detector().stream(data_dir / "clips/night.mp4", every=15)
+    assert np.mean([len(found) > 0 for frame, found in night if not 52 < frame.time < 78]) < 0.24
+    yard = pedcore.Detector().stream(data_dir / "clips/yard.mp4", every=4)
+    assert np.mean([len(found) > 0 for frame, found in yard if 110 <= frame.index < 615]) > 0.75

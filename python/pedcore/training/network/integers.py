@@ -35,25 +35,13 @@ def quantise(network: Network, *, carry: bool = False) -> dict[str, NDArray[Any]
             peaks = peaks.maximum(sums.amax((1, 2)) / 125)
         # The floor keeps a nearly dead channel's bias, and so every sum, within what float32 holds exactly.
         scale = peaks.maximum(bias.abs() / STEP / 2**22).clamp(min=_TINY)
-        units = weight / scale[:, None, None, None]
-        arrays[f"{name}.weight"] = (_carried(units) if carry else _balanced(units)).clamp(-127, 127).to(torch.int8)
+        units = (weight / scale[:, None, None, None]).flatten(1)
+        if carry:
+            units = units.cumsum(1).round().diff(prepend=torch.zeros_like(units[:, :1]))
+        arrays[f"{name}.weight"] = units.round().clamp(-127, 127).to(torch.int8).reshape(weight.shape)
         arrays[f"{name}.bias"] = (bias / STEP / scale).round().to(torch.int32)
         arrays[f"{name}.scale"] = scale * unit
     return {name: values.cpu().contiguous().numpy() for name, values in arrays.items()}
-
-
-def _carried(weight: torch.Tensor) -> torch.Tensor:
-    sums = weight.flatten(1).cumsum(1).round()
-    return sums.diff(prepend=torch.zeros_like(sums[:, :1])).reshape(weight.shape)
-
-
-def _balanced(weight: torch.Tensor) -> torch.Tensor:
-    """Round so that each kernel keeps its sum. Neighbouring pixels are alike, so its taps' errors then cancel."""
-    nearest = weight.round().flatten(2)
-    errors = weight.flatten(2) - nearest
-    lacking = errors.sum(2, keepdim=True).round()
-    ranks = (errors * lacking.sign()).argsort(dim=2, descending=True, stable=True).argsort(dim=2)
-    return (nearest + lacking.sign() * (ranks < lacking.abs())).reshape(weight.shape)
 
 
 @torch.no_grad()
