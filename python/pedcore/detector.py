@@ -201,7 +201,7 @@ def _with_options_of(make: Callable[Options, Detector]) -> _Detect[Options]:
         Parameters
         ----------
         image : array, PIL image or path
-            Arrays are uint8, uint16 or floats from 0 to 1, of shape (H, W) or (H, W, C) with 1, 3 or 4 channels.
+            Arrays are uint8, deeper integers or floats, of shape (H, W) or (H, W, C) with 1, 3 or 4 channels.
             RGB and BGR give the same result, and a fourth channel is ignored.
         """
         return make(*model, **options)(image)

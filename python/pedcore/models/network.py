@@ -90,7 +90,8 @@ class NetworkSearch(Search):
         share = _USUAL_PIXELS / math.prod(size)
         zoom: float = min(math.sqrt(share), 2) if share > 1 else share**0.36
         halving = 2.0 ** round(math.log2(zoom))
-        return halving if abs(zoom / halving - 1) < 0.03 else zoom  # Those need no interpolation.
+        # A halving needs no interpolation, and is what a JPEG decoder offers.
+        return halving if abs(zoom / halving - 1) < (0.07 if halving < 1 else 0.03) else zoom
 
     @lru_cache(maxsize=64)  # noqa: B019
     def zooms(self, size: tuple[int, int]) -> list[Zoom]:
