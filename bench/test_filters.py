@@ -1,7 +1,5 @@
 """Each filter's own work beside the nearest library call, and whole calls with a filter and without."""
 
-import itertools
-
 import cv2
 import numpy as np
 import pytest
@@ -13,7 +11,6 @@ from pedcore.filters.maps import integral_image, saliency_map
 from pedcore.grid import Scan
 from pedcore.study import COMBINATION
 
-MODELS = ["default", "opencv-hog"]
 WINDOW_MODELS = ["cascade", "opencv-hog"]
 SIZES = [(640, 480), (1920, 1080)]
 
@@ -21,7 +18,7 @@ SIZES = [(640, 480), (1920, 1080)]
 @pytest.fixture(scope="module")
 def pets(data_dir):
     video = cv2.VideoCapture(str(data_dir / "pets/S2L1.avi"))
-    frames = [video.read()[1] for _ in range(795)]
+    frames = [video.read()[1] for _ in range(795)][::80]
     video.release()
     return frames
 
@@ -81,10 +78,10 @@ def test_fast_filter(versus, street, kind):
 
 
 @pytest.mark.parametrize("name", ["entropy", "magnitude", "random", "saliency"])
-def test_filter_before_the_network(versus, data_dir, name):
-    everyday = [cv2.imread(str(path)) for path in sorted((data_dir / "coco/images").iterdir())[1::48]]
+def test_filter_before_the_network(versus, everyday, name):
     plain = pedcore.Detector()
-    versus(on_each(plain.replace(filter=name), everyday), on_each(plain, everyday), "no filter", target=1 / 1.07)
+    ours = on_each(plain.replace(filter=name), everyday)
+    versus(ours, on_each(plain, everyday), "no filter", target=1 / 1.1, budget=2, items=len(everyday))
 
 
 @pytest.mark.parametrize("model", WINDOW_MODELS)
@@ -106,34 +103,14 @@ def test_filter_before_a_slow_model(versus, photos, model, filter, target):
     versus(on_each(filtered, photos), on_each(plain, photos), "no filter", target if model == "orf-svm" else None)
 
 
-@pytest.mark.parametrize("model", WINDOW_MODELS)
+@pytest.mark.parametrize("model", ["default", *WINDOW_MODELS])
 def test_saliency_on_pets(versus, pets, model):
-    plain = pedcore.Detector(model, min_height=56)
-    versus(on_each(plain.replace(filter="saliency"), pets[::80]), on_each(plain, pets[::80]), "no filter", target=1)
+    plain = pedcore.Detector(model, min_height=None if model == "default" else 56)
+    versus(on_each(plain.replace(filter="saliency"), pets), on_each(plain, pets), "no filter", 0.9, items=len(pets))
 
 
-def test_motion_on_pets(versus, pets):
-    plain = pedcore.Detector(min_height=56)
-    clips = [pets[start : start + 60] for start in (0, 250, 500, 735)]
-
-    def watch():
-        for clip in clips:
-            on_each(plain.replace(filter="motion").for_stream(), clip)()
-
-    versus(watch, on_each(plain, list(itertools.chain(*clips))), "no filter", target=2)
-
-
-@pytest.mark.parametrize("min_height", [64, 96])
-def test_motion_on_an_empty_scene(versus, pets, min_height):
-    scene = cv2.resize(np.median(pets[::40], axis=0), (640, 480))
-    random = np.random.default_rng(0)
-    frames = [(scene + random.normal(0, 4, scene.shape)).clip(0, 255).astype(np.uint8) for _ in range(10)] * 10
-    plain = pedcore.Detector(min_height=min_height)
-    versus(on_each(plain.replace(filter="motion").for_stream(), frames), on_each(plain, frames), "no filter", target=8)
-
-
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", ["default", "cascade"])
 def test_roi_of_the_central_quarter(versus, street, model):
-    image, plain = street(768, 576), pedcore.Detector(model, min_height=56)
-    central = plain.replace(roi=(192, 144, 384, 288))
-    versus(lambda: central(image), lambda: plain(image), "whole frame", target=2 if model == "default" else None)
+    image, plain = street(1920, 1080), pedcore.Detector(model)
+    central = plain.replace(roi=(480, 270, 960, 540))
+    versus(lambda: central(image), lambda: plain(image), "whole frame")

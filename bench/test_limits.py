@@ -60,7 +60,7 @@ def test_memory_of_48_megapixels(street, tmp_path, model, given):
     if path:
         cv2.imwrite(path, street(8000, 6000))
     script = """
-        detector = pedcore.Detector(sys.argv[1], threads=2)
+        detector = pedcore.Detector(sys.argv[1], threads=2, min_height=32 if sys.argv[1] == "default" else None)
         image = sys.argv[2] or np.pad(scene, ((0, 6000 - 576), (0, 8000 - 768), (0, 0)), "wrap")
         before = megabytes("VmRSS")
         detector(image)
@@ -68,7 +68,7 @@ def test_memory_of_48_megapixels(street, tmp_path, model, given):
     """
     (extra,) = figures(script, model, path)
     print(f"{extra:.0f} MB more, {extra / 144:.2f} times the photo's bytes")
-    assert extra <= 5 * 144
+    assert extra <= (2 if given == "array" else 3) * 144
 
 
 @pytest.mark.parametrize("size", [(1280, 720), (1920, 1080)], ids=str)
@@ -87,7 +87,7 @@ def test_a_repeated_call_touches_no_new_pages(model, size):
 
 
 def test_time_grows_with_the_pixels(versus, street):
-    large, small, detector = street(6000, 4000), street(1500, 1000), pedcore.Detector()
+    large, small, detector = street(6000, 4000), street(1500, 1000), pedcore.Detector(min_height=64)
     versus(lambda: detector(large), lambda: [detector(small) for _ in range(16)], "16 of a 16th the size", target=0.75)
 
 
@@ -96,7 +96,7 @@ def test_time_grows_with_the_pixels(versus, street):
 def test_ctrl_c_on_100_megapixels(options, delay):
     script = f"""
         image = np.pad(scene, ((0, 10000 - 576), (0, 10000 - 768), (0, 0)), "wrap")
-        detector = pedcore.Detector(**{options})
+        detector = pedcore.Detector(min_height=40, **{options})
         try:
             print(flush=True)
             detector(image)

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 import pytest
 
-from pedcore import _core, opencv
+from pedcore import opencv
 
 GEOMETRIES = {
     "default": (),
@@ -24,8 +24,6 @@ GEOMETRIES = {
     "tiny": ((8, 8), (8, 8), (8, 8), (4, 4), 9),
 }
 OTHER_GEOMETRIES = [name for name in GEOMETRIES if name not in ("default", "daimler", "tiny")]
-# What a vector width can reach, as a share of the targets, which are for AVX-512.
-SHARE = {"avx2": 5 / 8, "sse2": 2 / 8, "neon": 2 / 8}.get(_core.instruction_set(), 1)
 
 
 def pair(geometry="default"):
@@ -47,18 +45,20 @@ def calls(geometry, method, *arguments, **options):
 @pytest.mark.parametrize(("geometry", "stride"), [("default", 4), ("default", 8), ("daimler", 4), ("daimler", 8)])
 def test_stand_in_multi_scale(versus, street, geometry, stride, padding):
     options = {"winStride": (stride, stride), "padding": (padding, padding)}
-    versus(*calls(geometry, "detectMultiScale", street(640, 480), **options), target=8 * SHARE, budget=0.3)
+    versus(*calls(geometry, "detectMultiScale", street(640, 480), **options), target=8, budget=0.3)
 
 
 @pytest.mark.parametrize("size", [(640, 480), (1013, 611), (1920, 1080)], ids=str)
 def test_stand_in_by_set(versus, street, size, instruction_set):
-    target = {"avx512": 8, "avx512bw": 8, "avx2": 5}.get(instruction_set, 2)
+    if "vnni" in instruction_set:
+        pytest.skip("it differs from the set before only for the network")
+    target = {"avx512": 10, "avx512bw": 9, "avx2": 5.3}.get(instruction_set, 2)
     versus(*calls("default", "detectMultiScale", street(*size), winStride=(8, 8)), target=target)
 
 
 @pytest.mark.parametrize("size", [(321, 243), (1280, 720), (3840, 2160), (6000, 4000)], ids=str)
 def test_stand_in_by_size(versus, street, size):
-    versus(*calls("default", "detectMultiScale", street(*size), winStride=(8, 8)), target=8 * SHARE)
+    versus(*calls("default", "detectMultiScale", street(*size), winStride=(8, 8)), target=8)
 
 
 @pytest.mark.parametrize("size", [(640, 480), (1920, 1080)], ids=str)
@@ -78,16 +78,16 @@ def test_stand_in_on_two_threads(versus, street, monkeypatch, size):
 
 @pytest.mark.parametrize("geometry", OTHER_GEOMETRIES)
 def test_stand_in_geometry(versus, street, geometry):
-    versus(*calls(geometry, "detectMultiScale", street(640, 480), scale=1.2), target=4 * SHARE, budget=0.2)
+    versus(*calls(geometry, "detectMultiScale", street(640, 480), scale=1.2), target=4, budget=0.2)
 
 
 @pytest.mark.parametrize("stride", [3, 7, 12, 16, 33, 64, 201])
 def test_stand_in_odd_stride(versus, street, stride):
-    versus(*calls("default", "detect", street(640, 480), winStride=(stride, stride)), target=4 * SHARE, budget=0.1)
+    versus(*calls("default", "detect", street(640, 480), winStride=(stride, stride)), target=4, budget=0.1)
 
 
 def test_stand_in_grey(versus, street):
-    versus(*calls("default", "detectMultiScale", street(640, 480)[..., 1].copy()), target=8 * SHARE, budget=0.3)
+    versus(*calls("default", "detectMultiScale", street(640, 480)[..., 1].copy()), target=8, budget=0.3)
 
 
 def test_stand_in_mean_shift(versus, street):
@@ -100,7 +100,7 @@ def test_stand_in_one_crop(versus, street, colour):
     crop = street(640, 480)[150:278, 370:434]
     versus(
         *calls("default", "compute", (crop if colour == "colour" else crop[..., 1]).copy()),
-        target=3 * SHARE,
+        target=3,
         budget=0.2,
     )
 

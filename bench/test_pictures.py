@@ -1,7 +1,5 @@
 """From a file or a deep array to pixels, and from a phone's JPEG file to boxes."""
 
-import importlib
-
 import cv2
 import numpy as np
 import pytest
@@ -11,13 +9,6 @@ import pedcore
 from pedcore.images import as_picture, as_pixels
 
 PHONE = (4032, 3024)
-
-
-@pytest.fixture
-def yolo(data_dir, monkeypatch):
-    pytest.importorskip("openvino")
-    monkeypatch.syspath_prepend(data_dir / "peers")
-    return importlib.import_module("yolo11n").detect
 
 
 @pytest.mark.parametrize("orientation", [1, 6], ids=["as stored", "turned"])

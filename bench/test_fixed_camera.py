@@ -1,0 +1,63 @@
+"""The motion filter, beside the same detector without it."""
+
+import itertools
+
+import av
+import cv2
+import numpy as np
+import pytest
+
+import pedcore
+
+
+def frames_of(path, count=None):
+    with av.open(str(path)) as container:
+        return [frame.to_ndarray(format="rgb24") for frame in itertools.islice(container.decode(video=0), count)]
+
+
+@pytest.fixture(scope="module")
+def pets(data_dir):
+    return frames_of(data_dir / "pets/S2L1.avi")
+
+
+@pytest.fixture(scope="module")
+def scenes(pets, data_dir):
+    random, empty = np.random.default_rng(0), cv2.resize(np.median(pets[::40], axis=0), (640, 480))
+    return {
+        "pets": lambda: pets,
+        "visitors": lambda: frames_of(data_dir / "clips/visitors.mp4"),
+        "empty": lambda: (
+            [(empty + random.normal(0, 4, empty.shape)).clip(0, 255).astype(np.uint8) for _ in range(10)] * 30
+        ),
+        "panning": lambda: [frame[40:520, 2 * step :][:, :640].copy() for step, frame in enumerate(pets[:60])],
+        "lights": lambda: [frame // (1 + 2 * (step % 2)) for step, frame in enumerate(pets[:60])],
+    }
+
+
+def watch(detector, frames):
+    return lambda: list(map(detector.for_stream(), frames))
+
+
+@pytest.mark.parametrize(
+    ("scene", "target"), [("pets", 2), ("visitors", 4), ("empty", 10), ("panning", 1 / 1.15), ("lights", 1 / 1.15)]
+)
+def test_motion(versus, scenes, scene, target):
+    frames, plain = scenes[scene](), pedcore.Detector()
+    ours = watch(plain.replace(filter="motion"), frames)
+    versus(ours, watch(plain, frames), "no filter", target, items=len(frames))
+
+
+@pytest.mark.parametrize("scene", ["pets", "empty"])
+def test_motion_for_the_cascade(versus, scenes, scene):
+    frames, plain = scenes[scene]()[:300], pedcore.Detector("cascade", min_height=56)
+    versus(watch(plain.replace(filter="motion"), frames), watch(plain, frames), "no filter", items=len(frames))
+
+
+def test_motion_loses_under_a_point_on_pets(pets, data_dir):
+    data, plain = pedcore.load_dataset(data_dir / "pets"), pedcore.Detector(threshold=0.001)
+    whole, reused = (
+        pedcore.evaluate(data, watch(detector, pets)(), progress=False).average_precision
+        for detector in (plain, plain.replace(filter="motion"))
+    )
+    print(f"AP: {whole:.2%} without the filter, and {reused:.2%} with it")
+    assert reused > whole - 0.01
