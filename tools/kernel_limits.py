@@ -88,7 +88,7 @@ def microseconds(model):
 
 def main(gigahertz):
     print("| Model | Kernel | Microseconds | Limited by | Share of that limit |\n| --- | --- | --: | --- | --: |")
-    for model in ("default", "opencv-hog"):
+    for model in ("cascade", "opencv-hog"):
         times, work = microseconds(model), vector_work(executed(one_level(model)))
         for kernel, time in times.items():
             if kernel and time > 5:

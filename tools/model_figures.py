@@ -3,7 +3,6 @@
 python tools/model_figures.py DATA [MODEL...]
 """
 
-import io
 import sys
 from pathlib import Path
 
@@ -11,56 +10,67 @@ import numpy as np
 from PIL import Image
 
 import pedcore
-from pedcore.evaluation import match_boxes
+from pedcore.boxes import overlaps
 from pedcore.models import SHIPPED
 
-
-def as_jpeg(pixels, quality):
-    file = io.BytesIO()
-    Image.fromarray(pixels).save(file, "JPEG", quality=quality)
-    return np.asarray(Image.open(file))
+HEIGHTS = (0, 24, 48, 96, 192, np.inf)
 
 
-CHANGES = {
-    "grey": lambda pixels: np.asarray(Image.fromarray(pixels).convert("L")),
-    "JPEG quality 50": lambda pixels: as_jpeg(pixels, 50),
-    "half the brightness": lambda pixels: pixels // 2,
-}
+def score(data, found):
+    return pedcore.evaluate(data, found, progress=False)
 
 
-def print_miss_rate(title, data, images, detector):
-    found = [detector(image) for image in images]
-    report = pedcore.evaluate(data, found, progress=False)
-    low, high = report.interval()
-    verdicts = np.concatenate(
-        [
-            match_boxes(people.xywh, people.scores, sample.boxes, sample.ignore)[people.scores >= 0.5]
-            for people, sample in zip(found, data, strict=True)
-        ]
-    )
-    right, wrong = np.count_nonzero(verdicts == 1), np.count_nonzero(verdicts == 0)
+def enlarged(detector, pixels, times=5):
+    picture = Image.fromarray(pixels)
+    found = detector(picture.resize((picture.width * times, picture.height * times), Image.Resampling.BICUBIC))
+    return pedcore.Detections(found.xywh / times, found.scores)
+
+
+def describe_network(detector, coco, found, empty):
+    photos = [sample.image for sample in coco]
+    cases = {
+        "all": (coco, found),
+        "the odd half": (coco[1::2], found[1::2]),
+        "grey": (coco, [detector(Image.fromarray(photo).convert("L")) for photo in photos]),
+        "enlarged 5 times": (coco, [enlarged(detector, photo) for photo in photos]),
+    }
+    for option in ({"clustering": "overlap"}, {"clustering": "meanshift"}):
+        cases[str(option)] = coco, list(map(detector.replace(**option), photos))
+    for title, case in cases.items():
+        report = score(*case)
+        print(f"  coco, {title}: AP {report.average_precision:.1%}, COCO AP {report.coco_ap:.1%}")
+    shown = [people[people.scores >= 0.5] for people in found]
+    flagged = sum(len(detector.replace(threshold=0.5)(path)) > 0 for path in empty)
     print(
-        f"  {title}: log-average miss rate {report.log_average_miss_rate:.1%} ({low:.1%} to {high:.1%}), "
-        f"{report.miss_rate_at(1):.1%} at 1 FPPI; at threshold 0.5, {right / (right + wrong):.1%} of boxes are right "
-        f"and {right / data.people:.1%} of people are found"
+        f"  at 0.5: someone in {np.mean([len(people) > 0 for people in shown]):.1%}, and in {flagged} of {len(empty)} empty"
     )
+    best = [
+        overlaps(sample.boxes, people.xywh).max(axis=1, initial=0) for sample, people in zip(coco, shown, strict=True)
+    ]
+    bands = np.digitize(np.concatenate([sample.boxes[:, 3] for sample in coco]), HEIGHTS[1:])
+    for band, least in enumerate(HEIGHTS[:-1]):
+        print(f"  from {least} pixels: {np.mean(np.concatenate(best)[bands == band] >= 0.5):.0%} found")
 
 
 def main(folder, models):
-    inria, pets = pedcore.load_dataset(folder / "inria/Test"), pedcore.load_dataset(folder / "pets")[::10]
-    photos, frames = ([sample.image for sample in data] for data in (inria, pets))
+    coco, inria, pets = (pedcore.load_dataset(folder / name) for name in ("coco", "inria/Test", "pets"))
+    coco = coco[np.argsort([sample.name for sample in coco])]
     for model in models:
         print(model)
-        detector = pedcore.Detector(model, min_height=96, threshold=0.001)
-        print_miss_rate("INRIA", inria, photos, detector)
-        print_miss_rate("PETS", pets, frames, detector.replace(min_height=56))
-        if detector.model.kind != "cascade":
-            continue
-        for change, apply in CHANGES.items():
-            print_miss_rate(f"INRIA, {change}", inria, map(apply, photos), detector)
-        print_miss_rate("INRIA, min_height=64", inria, photos, detector.replace(min_height=64))
-        print_miss_rate("INRIA, saliency", inria, photos, detector.replace(filter="saliency"))
-        print_miss_rate("PETS, saliency", pets, frames, detector.replace(filter="saliency", min_height=56))
+        detector = pedcore.Detector(model, threshold=0.001)
+        for title, data, height in (("INRIA", inria, 96), ("PETS", pets[::10], 56)):
+            report = score(data, detector.replace(min_height=height))
+            print(
+                "  {}: log-average miss rate {:.1%} ({:.1%} to {:.1%})".format(
+                    title, report.log_average_miss_rate, *report.interval()
+                )
+            )
+        if detector.model.kind == "network":
+            found = [detector(sample.image) for sample in coco]
+            describe_network(detector, coco, found, sorted((folder / "coco-empty").glob("*.jpg")))
+        elif model in ("cascade", "opencv-hog"):
+            report = score(coco, detector)
+            print(f"  coco: AP {report.average_precision:.1%}, COCO AP {report.coco_ap:.1%}")
 
 
 if __name__ == "__main__":
