@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from pedcore import Dataset, load_dataset
+from pedcore import Dataset, evaluate, load_dataset
 from pedcore.io.results import read_results
 
 BOX = [20, 10, 40, 80]
@@ -245,7 +245,6 @@ def test_what_cannot_be_read_is_named(put, name, content, message):
 
 @pytest.mark.parametrize("seed", range(30))
 def test_every_row_that_ultralytics_saves(put, tmp_path, seed):
-
     random = np.random.default_rng(seed)
     size = random.uniform(0.03, 0.5, 2)
     centre = random.uniform(size / 2, 1 - size / 2)
@@ -256,6 +255,7 @@ def test_every_row_that_ultralytics_saves(put, tmp_path, seed):
         [*centre, *size],
         [*centre, *size, *np.hstack([points, seen]).flat],
         [*centre, *size, *np.hstack([points * (seen > 0.5), seen]).flat],
+        [*centre, *size, *points.flat],
         list((centre - np.column_stack([np.sin(turns), np.cos(turns)]) * size / 2).flat),
     ]
     data = Dataset.from_lists([put("a.jpg")], [[]])
@@ -267,6 +267,125 @@ def test_every_row_that_ultralytics_saves(put, tmp_path, seed):
                 found.xywh, [np.hstack([centre - size / 2, size]) * (200, 100, 200, 100)], atol=0.01
             )
             assert (found.scores.tolist(), [] if found.ids is None else found.ids.tolist()) == ([0.625], track)
-        put("labels/a.txt", " ".join(f"{value:g}" for value in [0, *row, 12]))
-        with pytest.raises(ValueError, match=r"no score .* save_conf=True"):
-            read_results(tmp_path / "labels", data)
+        put("labels/a.txt", "\n".join(" ".join(f"{value:g}" for value in [0, *row, track]) for track in (1, 12)))
+        [found] = read_results(tmp_path / "labels", data)
+        np.testing.assert_allclose(found.xywh[:, 2:], [size * (200, 100)] * 2, atol=0.01)
+        assert (found.scores.tolist(), found.ids.tolist()) == ([1, 1], [1, 12])
+
+
+def test_results_without_scores_are_scored_and_remarked_on(put, tmp_path, warns):
+    data = Dataset.from_lists([put("a.jpg"), put("b.jpg")], [[BOX], [BOX]])
+    put("labels/a.txt", "0 0.1 0.1 0.3 0.1 0.3 1 0.1 1\n")  # an outline that ends at the foot of the picture
+    put("labels/b.txt", f"0 {ROW}\n0 0.8 0.5 0.1 0.1\n")
+    with warns("no scores .* save_conf=True"):
+        report = evaluate(data, tmp_path / "labels")
+    np.testing.assert_allclose(report.results.xywh[:2], [[20, 10, 40, 90], BOX])
+    assert report.recall[-1] == 1
+    put("labels/b.txt", f"0 {ROW}\n0 {ROW} 0.5\n")
+    with pytest.raises(ValueError, match="line 2: the box has a score, but those of other rows have none"):
+        read_results(tmp_path / "labels", data)
+
+
+def test_results_numbered_by_the_labels_say_what_was_left_out(put, tmp_path, warns):
+    data = Dataset(Dataset.from_lists([put("a.jpg")], [[BOX]]), {"yolo": [1]})
+    put("labels/a.txt", f"0 {ROW} 0.9\n1 {ROW} 0.5\n")
+    with warns(r"class 1 counts as people.* left out '0' \(1\)"):
+        assert read_results(tmp_path / "labels", data).scores.tolist() == [0.5]
+
+
+def coco(names, annotations):
+    images = [{"id": number, "file_name": name} for number, name in enumerate(names)]
+    annotations = [{"category_id": 1, "bbox": BOX} | entry for entry in annotations]
+    return json.dumps({"categories": [{"id": 1, "name": "person"}], "images": images, "annotations": annotations})
+
+
+def test_a_mask_drawn_in_cvat_is_no_crowd(put):
+    crowd = {"image_id": 0, "iscrowd": 1, "segmentation": {"counts": [9, 9], "size": [100, 200]}}
+    data = load_dataset(put("a.json", coco(["a.jpg"], [crowd, crowd | {"attributes": {"occluded": False}}])))
+    assert (data[0].boxes.tolist(), data[0].ignore.tolist()) == ([BOX], [BOX])
+
+
+def test_cvat_voc_has_attributes(put, tmp_path):
+    def shape(key, value):
+        box = "<bndbox><xmin>1</xmin><ymin>31</ymin><xmax>80</xmax><ymax>70</ymax></bndbox>"
+        attribute = f"<attribute><name>{key}</name><value>{value}</value></attribute>"
+        return f"<object><name>person</name>{box}<attributes>{attribute}</attributes></object>"
+
+    data = load_dataset(put("a.xml", f"<annotation>{shape('rotation', 90.0)}{shape('ignore', True)}</annotation>"))
+    assert (boxes_of(data), data[0].ignore.tolist()) == ({"a": [BOX]}, [[0, 30, 80, 40]])
+
+
+def test_a_picture_that_two_people_labelled_counts_once(put, warns):
+    put("a.jpg")
+    annotations = [{"image_id": 0, "bbox": [21, 11, 40, 80]}, {"image_id": 1}]
+    with warns("2 image.* listed again"):
+        data = load_dataset(put("result.json", coco(["a.jpg"] * 3, annotations)))
+    assert (len(data), boxes_of(data)) == (1, {"a.jpg": [BOX]})
+
+
+@pytest.mark.parametrize(("pattern", "stride"), [("door_{:04d}.jpg", 1), ("{}.jpg", 1), ("frame_{:06d}.jpg", 5)])
+@pytest.mark.parametrize(("labelled", "count"), [((0, 10, 20), 3), ((0, 2, 4), 21), ((1, 9, 15), 21), ((0, 20), 21)])
+def test_extracted_frames_that_are_all_listed_but_labelled_in_a_rhythm(put, pattern, stride, labelled, count):
+    names = [pattern.format(stride * number) for number in range(21)]
+    data = load_dataset(put("a.json", coco(names, [{"image_id": number} for number in labelled])))
+    assert (len(data), data.people) == (count, len(labelled))
+
+
+def test_roboflows_valid_is_the_validation_split(put, tmp_path):
+    for split in ("train", "valid"):
+        put(f"{split}/_annotations.coco.json", coco([f"{split}.jpg"], []))
+    assert load_dataset(tmp_path, split="validation")[0].name == "valid.jpg"
+
+
+def test_create_ml(put, tmp_path):
+    place = {"x": 40, "y": 50, "width": 40, "height": 80}
+    drawn = [{"label": label, "coordinates": place} for label in ("car", "person")]
+    for split, annotations in [("train", drawn), ("valid", [])]:
+        put(f"{split}/a.jpg")
+        put(f"{split}/_annotations.createml.json", json.dumps([{"image": "a.jpg", "annotations": annotations}]))
+    assert boxes_of(load_dataset(tmp_path)) == {"train/a.jpg": [BOX], "valid/a.jpg": []}
+    assert boxes_of(load_dataset(tmp_path, split="train")) == {"a.jpg": [BOX]}
+
+
+@pytest.mark.parametrize("flat", [False, True])
+@pytest.mark.parametrize(
+    ("person", "other"),
+    [
+        ({"labels": ["person"]}, {"labels": ["car"]}),
+        ({"labels": ["adult", "person"]}, {"labels": []}),
+        ({"choices": ["person"]}, {"choices": ["car"]}),
+        ({"taxonomy": [["living", "person"]]}, {"taxonomy": [["vehicle", "car"]]}),
+    ],
+)
+def test_label_studio_gives_a_rectangle_its_class_in_a_result_of_its_own(put, flat, person, other):
+    places = [{"x": x, "y": 10, "width": 20, "height": 80} for x in (10, 60)]
+    named = [places[0] | person, places[1] | other]
+    image = {"image": "/data/upload/1/0a1b2c3d-my_photo_1.jpg"}
+    results = [{"id": number % 2, "value": value} for number, value in enumerate(places + named)]
+    task = image | {"annotation_id": 1, "box": places, "kind": named}
+    put("my photo (1).jpg")
+    data = load_dataset(
+        put("p.json", json.dumps([task if flat else {"data": image, "annotations": [{"result": results}]}]))
+    )
+    assert boxes_of(data) == {"my photo (1).jpg": [BOX]}
+
+
+def test_labelme_saved_in_a_folder_of_its_own(put):
+    photo, shapes = put("photos/a.jpg"), [{"label": "person", "points": [[20, 10], [60, 90]]}]
+    [sample] = load_dataset(
+        put("saved/a.json", json.dumps({"shapes": shapes, "imagePath": "..\\photos\\a.jpg"})).parent
+    )
+    assert (sample.path, sample.boxes.tolist()) == (photo, [BOX])
+
+
+@pytest.mark.parametrize("heading", ["cls", "class_idx", "Object Label", "Annotation tag", "kind"])
+def test_a_spreadsheets_numbered_classes_are_not_all_people(put, heading):
+    path = put("a.csv", f"image,x,y,w,h,{heading}\na.jpg,20,10,40,80,0.0\na.jpg,1,1,4,8,2.0\n")
+    with pytest.raises(ValueError, match="from: 0, 2"):
+        load_dataset(path)
+    assert boxes_of(load_dataset(path, classes=0)) == {"a.jpg": [BOX]}
+
+
+def test_one_empty_cell_does_not_hide_the_class_column(put):
+    with pytest.raises(ValueError, match="line 4: the class is missing"):
+        load_dataset(put("a.csv", "image,x,y,w,h,Objekt\na.jpg,1,1,4,8,Person\na.jpg,2,1,4,8,Auto\na.jpg,3,1,4,8,\n"))

@@ -55,11 +55,18 @@ def _detect_all(data: Dataset, detector: Detector) -> Iterator[Detections]:
 
 
 def _remark_on_cut(report: Report) -> None:
-    """Say so if saved detections stop at a score that leaves the curve unfinished."""
+    """Say so if saved detections have no ranking, or stop at a score that leaves the curve unfinished."""
     scores = report.results.scores
-    if not len(report.fppi) or report.miss_rate[-1] == 0 or scores.min() < _HIGH_THRESHOLD:
+    if not len(report.fppi):
         return
-    if scores.max() <= 1 or report.fppi[-1] < 1:  # a low end means nothing on another scale
+    unfinished = report.miss_rate[-1] > 0
+    if len(scores) > 1 and scores.min() == scores.max() and (unfinished or report.fppi[-1] > 0):
+        _progress.warn(
+            f"{report.name}: the boxes have no scores that tell them apart, which makes every figure worse; save "
+            f"them with scores (in Ultralytics, save_conf=True) and a threshold of {EVALUATION_THRESHOLD}"
+        )
+    # A low end means nothing on another scale than 0 to 1.
+    elif unfinished and scores.min() >= _HIGH_THRESHOLD and (scores.max() <= 1 or report.fppi[-1] < 1):
         _progress.warn(
             f"{report.name}: the lowest score is {scores.min():.3g}, so the results seem cut at a threshold, which "
             f"makes every figure worse; save them with a threshold of {EVALUATION_THRESHOLD}"

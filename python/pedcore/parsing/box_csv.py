@@ -20,8 +20,14 @@ _TEXTS = {
     "track": "trackid trackerid id",
 }
 _CLASS_HEADINGS = (
-    *("class", "classname", "label", "labelname", "category", "categoryname", "classid", "categoryid", "labelid"),
-    *("cls", "classes", "labels", "objectclass", "objecttype", "objectname", "name", "type", "object", "tag", "tags"),
+    *(
+        f"{owner}{word}{part}"
+        for part in ("", "name", "label", "id", "idx", "index", "number", "no")
+        for word in ("class", "label", "category", "cls")
+        for owner in ("", "object", "obj", "annotation")
+    ),
+    *("classes", "labels", "categories", "objecttype", "objectname", "annotationtag", "tagname"),
+    *("name", "type", "object", "obj", "objects", "kind", "tag", "tags"),
 )
 _SHAPE_NAMES = {"box", "bbox", "boundingbox", "rect", "rectangle"}
 _NUMBERS = {"score": "score confidence conf probability prob", "frame": "frame", "visibility": "visibility"}
@@ -74,9 +80,13 @@ def _kinds(spare: dict[str, list[str]], present: NDArray[np.bool_], classes: Cla
     """Find the class among the spare columns: the one that names people, or else one that is headed like a class."""
     values = {heading: {cell.strip() for cell in set(compress(cells, present))} for heading, cells in spare.items()}
     headed = [h for h in _CLASS_HEADINGS if h in spare and set(map(heading_key, values[h])) - _SHAPE_NAMES - {""}]
-    others = [h for h in spare if "" not in values[h] and not all(map(str.isdecimal, values[h]))]
+    # A column of remarks is mostly empty.
+    filled = [
+        h for h in spare if "" not in values[h] or 2 * sum(map(bool, compress(spare[h], present))) > present.sum()
+    ]
+    others = [h for h in filled if not all(map(str.isdecimal, values[h]))]
     heading = next((h for h in (*headed, *others) if names_people(values[h], classes)), next(iter(headed), None))
-    return None if heading is None else [cell.strip() for cell in spare[heading]]
+    return None if heading is None else [cell.strip().removesuffix(".0") for cell in spare[heading]]
 
 
 def read_box_csv(path: Path, text: str, *, image_sizes: bool = False, classes: Classes = None) -> BoxRows:

@@ -7,6 +7,7 @@ Nothing in the file says which, so the numbers have to.
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,7 @@ from pedcore.parsing.text import line_error, numbered_lines, read_text
 #: Boxes may leave the image a little, but a larger value can only be in pixels.
 _MAX_SHARE = 2.0
 _FEWEST_KEYPOINTS, _COCO_KEYPOINTS = 4, 17
+_MOST_CORNERS = 256  # looked at for crossings, which takes the square of that
 #: Files that list the classes, one name to a line.
 NAME_LISTS = ("classes.txt", "labels.txt", "_darknet.labels")
 
@@ -31,36 +33,45 @@ def _near_box(points: NDArray[np.float64], box: list[float]) -> NDArray[np.bool_
     return np.asarray((np.abs(points[:, :2] - box[:2]) <= np.multiply(box[2:], 0.6)).all(axis=1))
 
 
-def _has_triples(values: list[float]) -> bool:
-    """Tell keypoints of x, y and visibility from a polygon's corners."""
-    points = np.reshape(values[4 : len(values) - (len(values) - 4) % 3], (-1, 3))
-    if points[:, 2].max() == 2 and np.isin(points[:, 2], (0, 1, 2)).all():
-        return True
+def _are_keypoints(points: NDArray[np.float64], box: list[float]) -> bool:
+    """Tell whether rows of x, y and a confidence are more likely that than a polygon's corners."""
     if len(points) < _FEWEST_KEYPOINTS:
         return False
-    points = points[points[:, :2].any(axis=1)]  # hidden ones are at 0, 0
-    if len(points) < 2:
+    shown = points[points[:, :2].any(axis=1)]  # hidden ones are at 0, 0
+    if len(shown) < 2:
         return True
     # Like values come back at every third place among keypoints, and at every second in a polygon.
-    flat, seen = points.ravel(), points[points[:, 2] > 0.5]
+    flat, seen = shown.ravel(), shown[shown[:, 2] > 0.5]
     in_threes = np.abs(flat[3:] - flat[:-3]).mean() < np.abs(flat[2:] - flat[:-2]).mean()
-    return bool(in_threes and _near_box(seen, values[:4]).sum() >= 0.75 * len(seen))
+    return bool((in_threes or len(points) == _COCO_KEYPOINTS) and _near_box(seen, box).sum() >= 0.75 * len(seen))
+
+
+def _crossings(points: NDArray[np.float64]) -> int:
+    """Count the places where the closed line through `points` crosses itself."""
+    edges, offsets = np.roll(points, -1, axis=0) - points, points - points[:, None]
+    sides = edges[:, :1] * offsets[..., 1] - edges[:, 1:] * offsets[..., 0]
+    straddles = sides * np.roll(sides, -1, axis=1) < 0
+    return int((straddles & straddles.T).sum()) // 2
+
+
+def _is_tangled(values: list[float]) -> bool:
+    """Tell that a row is no polygon, with or without a score and an id: its outline would cross itself."""
+    corners = np.reshape(values[: len(values) // 2 * 2], (-1, 2))[:_MOST_CORNERS]
+    return _crossings(corners) > 1 and _crossings(corners[:-1]) > 1
 
 
 def _keypoint_values(values: list[float]) -> int:
     """Return how many of a row's values are keypoints that follow a box."""
     if len(values) < 7 or max(map(abs, values[:-1])) > _MAX_SHARE:
         return 0
-    if _has_triples([*values[:-1], min(abs(values[-1]), _MAX_SHARE)]):
-        return (len(values) - 4) // 3 * 3
+    box, rest = values[:4], np.minimum(values[4:], _MAX_SHARE)
+    triples = rest[: len(rest) // 3 * 3].reshape(-1, 3)
+    if triples[:, 2].max() == 2 and np.isin(triples[:, 2], (0, 1, 2)).all():  # labels' flags of visibility
+        return triples.size
     pairs = 2 * _COCO_KEYPOINTS
-    if 0 <= len(values) - 4 - pairs <= 2:
-        # A polygon's second corner lies near its first, and so inside the box that the two would make.
-        points = np.reshape(values[2 : 4 + pairs], (-1, 2))
-        inside = _near_box(points, values[:4])
-        if not inside[0] and (inside | ~points.any(axis=1))[1:].all():
-            return pairs
-    return 0
+    if 0 <= len(rest) - pairs <= 2 and _near_box(rest[:pairs].reshape(-1, 2), box).sum() >= _FEWEST_KEYPOINTS:
+        return pairs * _is_tangled(values)
+    return triples.size * (_are_keypoints(triples, box) and _is_tangled(values))
 
 
 def _split_row(cells: list[str], keypoints: bool, scored: bool) -> tuple[list[float], float, int]:
@@ -72,10 +83,20 @@ def _split_row(cells: list[str], keypoints: bool, scored: bool) -> tuple[list[fl
     track = -1
     if len(values) > 4 and cells[-1].isdecimal():
         # A last 1 may also be a full score, or the foot of the image.
-        after_score = len(values) == 6 or (scored and len(values) % 2 == 0)
-        if values[-1] > 1 or (values[-1] == 1 and after_score):
+        is_extra = len(values) == 6 or scored == (len(values) % 2 == 0)
+        if values[-1] > 1 or (values[-1] == 1 and is_extra):
             track = int(min(values.pop(), 2**31))
     return values[: len(values) // 2 * 2], values[-1] if len(values) % 2 else math.nan, track
+
+
+def have_scores(files: Iterable[Path]) -> bool:
+    """Tell whether one run's results were saved with scores, by the first row that does not end in 1."""
+    for file in files:
+        for row, (_, line) in enumerate(numbered_lines(read_text(file))):
+            if line.split()[-1] != "1":
+                scores = read_yolo_rows(file).scores
+                return scores is not None and not math.isnan(scores[row])
+    return True
 
 
 def read_yolo_rows(path: Path, *, keypoints: bool = False, scored: bool = False) -> BoxRows:

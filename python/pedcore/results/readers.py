@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
@@ -15,12 +16,12 @@ from pedcore._listing import list_files
 from pedcore._progress import warn
 from pedcore.boxes import BoxesByImage
 from pedcore.parsing.box_csv import box_columns, read_box_csv
-from pedcore.parsing.classes import Classes, choose_classes
+from pedcore.parsing.classes import Classes, choose_classes, describe_classes
 from pedcore.parsing.frame_names import numbered_frames
 from pedcore.parsing.mot_rows import looks_like_mot, read_mot_rows
 from pedcore.parsing.rows import BoxRows
 from pedcore.parsing.text import blaming, read_text
-from pedcore.parsing.yolo_rows import is_label_file, read_yolo_rows
+from pedcore.parsing.yolo_rows import have_scores, is_label_file, read_yolo_rows
 from pedcore.results.collection import Results
 from pedcore.results.json_rows import read_coco_rows, read_jsonl_rows
 from pedcore.results.locate import UNLABELLED, frame_finder, locate, name_finder
@@ -32,7 +33,6 @@ if TYPE_CHECKING:
 #: The rows of a file, and the position of each one's image. An empty YOLO file has one position for no rows.
 _Part: TypeAlias = tuple[BoxRows, NDArray[np.int64]]
 _MOT_START = re.compile(r"[\d.]+\s*[,;]\s*-?[\d.]+\s*[,;]")
-_YOLO_REMEDY = " (a whole number at the end is a tracker's id); in Ultralytics, pass save_conf=True"
 _WEIGHTS = 1 / np.sqrt([2, 3, 5, 7, 11, 13, 17])  # under 1, so that no score overflows
 _MANY_MISSING = 0.1
 _PARSERS: dict[str, Callable[[Path, str], BoxRows]] = {
@@ -67,11 +67,14 @@ def _read_yolo(folder: Path, files: list[Path], data: Dataset) -> list[_Part]:
     by_name, by_frame, index = name_finder(data), frame_finder(data), data.name_index()
     names = [file.relative_to(folder).with_suffix("").as_posix() for file in files]
     in_sequence = any(sample.frame is not None for sample in data)
-    parts = []
+    parts, scored = [], have_scores(files)
     for file, name, frame in zip(files, names, numbered_frames(names), strict=True):
         with blaming(file):
             position = by_frame(*frame) if in_sequence and frame and not index.matches(name) else by_name(name)
-        rows = read_yolo_rows(file, scored=True)
+        rows = read_yolo_rows(file, scored=scored)
+        if not scored and rows.scores is not None:  # as Ultralytics saves them by default
+            rows.places.refuse(~np.isnan(rows.scores), "the box has a score, but those of other rows have none")
+            rows.scores[:] = 1
         if len(rows.xywh) and position != UNLABELLED:
             rows.xywh *= data[position].size * 2
         parts.append((rows, np.full(max(len(rows.xywh), 1), position)))
@@ -177,7 +180,8 @@ def read_results(
     classes : str, int or a list of them
         The detected classes to keep. By default those that `data` counts as people, or else those named like people.
     default_score : float
-        The score of a box that has none. By default such a box is an error.
+        The score of a box that has none. By default such a box is an error, but YOLO results that were all saved
+        without scores get 1.
     """
     path = Path(path)
     format, parts = _read(path, data, format, classes)
@@ -191,7 +195,11 @@ def read_results(
             keep &= np.array([kind in people for kind in rows.kinds])
         if default_score is None:
             unscored = keep if rows.scores is None else keep & np.isnan(rows.scores)
-            rows.places.refuse(unscored, "the box has no score" + _YOLO_REMEDY * (format == "yolo"))
+            rows.places.refuse(unscored, "the box has no score")
+    if classes is None and people != kinds and all(map(str.isdigit, kinds)):  # a model may number them otherwise
+        others = Counter(kind for rows, _ in parts for kind in rows.kinds or () if kind not in people)
+        remark = f"class {', '.join(sorted(people))} counts as people, as in the labels"
+        warn(f"{path}: {remark}; left out {describe_classes(others)}")
     results = _without_repeats(_collect(parts, keeps, len(data), default_score or 0.0), path)
     _remark_on_gaps(parts, results, data, path)
     return results

@@ -11,6 +11,7 @@ from pedcore._listing import absolute
 from pedcore.datasets.dataset import Dataset
 from pedcore.datasets.labels import (
     coco,
+    createml,
     crowdhuman,
     cvat,
     datumaro,
@@ -43,6 +44,7 @@ _READERS: dict[str, tuple[Callable[[Request], list[Path]], Callable[[Request, li
     "datumaro": (datumaro.find, datumaro.read),
     "label-studio": (label_studio.find, label_studio.read),
     "labelme": (labelme.find, labelme.read),
+    "createml": (createml.find, createml.read),
     "crowdhuman": (crowdhuman.find, crowdhuman.read),
 }
 FORMATS = tuple(_READERS)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import itertools
+import os
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePosixPath
@@ -11,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pedcore._listing import absolute
 from pedcore._progress import warn
 from pedcore.datasets.labels.folder import Request, splits_of
 from pedcore.datasets.labels.frames import VideoFrame
@@ -129,12 +131,15 @@ def with_background(request: Request, read: Iterable[Annotation], more: Iterable
             raise ValueError(f"{other.file} and {annotation.file} both label {annotation.source}")
     if request.path.is_dir() or request.path.suffix.lower() in (".yaml", ".yml"):
         by_image |= {image: Annotation(image) for image in _without_label_file(request, by_image, more)}
-    return Annotations([by_image[image] for image in request.images.images if image in by_image] + imageless)
+    in_order = [by_image.pop(image) for image in request.images.images if image in by_image]
+    return Annotations([*in_order, *by_image.values(), *imageless])
 
 
 def paired(request: Request, file: Path, name: str, labels: list[Label], size: tuple[int, int] | None) -> Annotation:
     """Return the annotation of a one-image label file that calls its image `name`."""
     image = request.images.image_beside(file, name)
+    if not image and name and not request.images.images and os.path.isfile(far := file.parent / normal_name(name)):  # noqa: PTH113
+        image = absolute(far)  # labelme gives the way from the label file
     fallback = file.stem + PurePosixPath(normal_name(name)).suffix
     return Annotation(image, labels, name=None if image else fallback, stated_size=size, file=file)
 

@@ -31,6 +31,18 @@ def _name(images: list[Annotation], request: Request) -> None:
                 )
 
 
+def _each_once(images: list[Annotation], request: Request) -> list[Annotation]:
+    """Of the entries for one picture, such as one by each person who labelled it, keep the last that has labels."""
+    kept: dict[Path | int, Annotation] = {}
+    for place, image in enumerate(images):
+        key = image.source if isinstance(image.source, Path) else place
+        if image.labels or key not in kept:
+            kept[key] = image
+    if repeats := len(images) - len(kept):
+        warn(f"{request.path}: {repeats} image(s) are listed again; the last labels of each are used")
+    return list(kept.values())
+
+
 def _sample(image: Annotation, given: list[Label], people: set[str], request: Request) -> tuple[Sample, list[str]]:
     """Return an image with the labels `given` in its upright pixels, and any remarks about them."""
     solid = [label for label in given if label.xywh[2] > 0 and label.xywh[3] > 0]
@@ -66,7 +78,7 @@ def assemble(found: Annotations, request: Request, format: str) -> Dataset:
     """Choose the split and the classes, name the images, and put the boxes on the upright image."""
     images = found.images if request.split is None else in_split(found.images, request, request.split)
     _name(images, request)
-    images = as_sequences(images, request)
+    images = as_sequences(_each_once(images, request), request)
     if any(image.source for image in images):  # an empty label file without its picture says nothing
         images = [image for image in images if image.source or image.labels or not image.file]
 

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from pedcore._atomic import write_atomically
+from pedcore._progress import warn
 from pedcore.boxes import PEDESTRIAN_ASPECT
 from pedcore.datasets.dataset import Dataset
 from pedcore.datasets.labels import datumaro, label_studio, labelme, shapes
@@ -47,6 +48,11 @@ def _without_empty_parents(document: dict[str, Any], names: dict[str, str], used
     return {key: name for key, name in names.items() if key in used or name not in parents} if used else names
 
 
+def _is_cvat_mask(entry: dict[str, Any]) -> bool:
+    attributes = entry.get("attributes")
+    return isinstance(entry.get("segmentation"), dict) and isinstance(attributes, dict) and "occluded" in attributes
+
+
 def read(request: Request, files: list[Path]) -> Annotations:
     """Read every image that the file lists, in its order, whether or not it has annotations."""
     path = request.one_of(files)
@@ -72,6 +78,9 @@ def read(request: Request, files: list[Path]) -> Annotations:
     places.check_boxes(rows.xywh)
     rows.kinds = list(map(str, key_column(entries, "category_id", places)))
     rows.ignored = np.array([any(e.get(key) in (1, "1") for key in ("iscrowd", "ignore")) for e in entries], dtype=bool)
+    if masks := [row for row in np.flatnonzero(rows.ignored) if _is_cvat_mask(entries[row])]:
+        warn(f"{path}: CVAT sets iscrowd on every mask, so {len(masks)} mask(s) count as one object each")
+        rows.ignored[masks] = False
     # CityPersons' name for it.
     rows.visibility = number_column([{"vis_ratio": e.get("vis_ratio", 1)} for e in entries], "vis_ratio", places)
     rows.visibility = rows.visibility.clip(0, 1)

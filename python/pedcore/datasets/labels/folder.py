@@ -72,6 +72,11 @@ class Folder:
         return index
 
     @functools.cached_property
+    def _before_upload(self) -> dict[str, str]:
+        """The stems, by what Label Studio makes of their spaces and punctuation."""
+        return {re.sub(r"[^-\w.]", "", stem.replace(" ", "_")): stem for stem in self._by_stem}
+
+    @functools.cached_property
     def _image_folders(self) -> set[str]:
         return {folder for by_folder in self._by_stem.values() for folder in by_folder} - _LABEL_FOLDERS - {""}
 
@@ -94,8 +99,10 @@ class Folder:
 
     def _namesakes(self, stem: str, place: list[str]) -> list[Path]:
         """List the images with a stem, but none from elsewhere if `place` names a folder that is here, or a split."""
-        is_upload = stem not in self._by_stem
-        by_folder = self._by_stem.get(uploaded_name(stem) if is_upload else stem, {})
+        own = stem if stem in self._by_stem else uploaded_name(stem)
+        if own != stem and own not in self._by_stem:
+            stem = own = self._before_upload.get(own, own)
+        by_folder = self._by_stem.get(own, {})
         required, splits = self._image_folders.intersection(place), splits_of(place)
         found = [
             image
@@ -103,7 +110,7 @@ class Folder:
             if required.issubset(folders) and (not splits or splits & splits_of(folders) or not splits_of(folders))
         ]
         # Another hash in front of the same name is another upload.
-        return [image for image in found if not is_upload or unquote(stem).endswith(caseless_name(image.stem))]
+        return [image for image in found if own == stem or unquote(stem).endswith(caseless_name(image.stem))]
 
     def image_named(self, name: str, label_file: Path) -> Path | None:
         """Return the image that a label file calls `name`, if it is here."""
@@ -185,7 +192,10 @@ class Request:
         """Keep the label files that have the split in their path, if some have."""
         if self.split is not None and len(files) > 1:
             split = re.compile(f"(?<![a-z])(?i:{re.escape(self.split)})|{re.escape(self.split.title())}")
-            if kept := [file for file in files if split.search(str(file.relative_to(self.path)))]:  # not "trainval"
+            names = {file: str(file.relative_to(self.path)) for file in files}
+            kept = [file for file in files if split.search(names[file])]  # not "trainval"
+            wanted = splits_of([self.split]) if self.split.isalpha() else set()
+            if kept := kept or [file for file in files if wanted & splits_of(re.split(r"[\W_]", names[file]))]:
                 self.split = None
                 return kept
         return files

@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
 from pedcore._progress import warn
-from pedcore.datasets.labels import shapes
+from pedcore.datasets.labels import createml, shapes
 from pedcore.datasets.labels.annotation import PERSON, Annotation, Annotations, Label, stated_size
 from pedcore.datasets.labels.folder import Request, peek
 from pedcore.images.files import IMAGE_SUFFIXES
+from pedcore.parsing.classes import Classes, names_people
 from pedcore.parsing.table import Table
 from pedcore.parsing.text import blaming, parse_json, read_text
 
 JSON_SIGN = re.compile(r'[^{]*\[\s*\{.*"(annotations|completions|annotation_id|original_width)"\s*:', re.S)
+_UNLABELLED = "(no label)"
 
 
 def _table(path: Path, text: str) -> Table:
@@ -27,9 +31,13 @@ def is_table(file: Path) -> bool:
     return file.suffix.lower() != ".json" and "lead" in peek(file).lower() and bool(_table(file, peek(file)).headings)
 
 
+def _is_list(file: Path) -> bool:
+    return bool(JSON_SIGN.match(start := peek(file))) and not createml.SIGN.match(start)
+
+
 def find(request: Request) -> list[Path]:
     """List the files that begin like a list of tasks."""
-    lists = request.candidates(".json", accept=lambda file: bool(JSON_SIGN.match(peek(file))))
+    lists = request.candidates(".json", accept=_is_list)
     return lists + request.candidates(".csv", ".tsv", accept=is_table)
 
 
@@ -59,22 +67,30 @@ def _image_name(data: dict[str, Any]) -> str:
     raise ValueError("it names no picture; of Label Studio's projects, only those on pictures are read")
 
 
+def _merged(results: Iterable[tuple[Any, dict[str, Any]]]) -> list[dict[str, Any]]:
+    """Join the results that share a key: a <Rectangle> and its <Labels> or <Choices> are two."""
+    regions: dict[Any, dict[str, Any]] = defaultdict(dict)
+    for key, result in results:
+        regions[key] = result | regions[key]
+    return list(regions.values())
+
+
 def _regions(task: dict[str, Any]) -> list[dict[str, Any]] | None:
     """Return what the task's ground truth, or else its last annotation, holds. Without any, it is not labelled."""
     if not isinstance(task.get("data"), dict):  # the flat exports
         lists = [value for value in task.values() if isinstance(value, list)]
         regions = [region for listed in lists for region in listed if isinstance(region, dict)]
-        return regions if regions or task.get("annotation_id") not in (None, "") else None
+        if not regions and task.get("annotation_id") in (None, ""):
+            return None
+        return _merged((str([one.get(key) for key in ("x", "y", "width", "points")]), one) for one in regions)
     done = [one for one in task.get("annotations") or task.get("completions") or () if not one.get("was_cancelled")]
     if not done:
         return None
-    merged: dict[Any, dict[str, Any]] = {}  # a <Rectangle> and its <Labels> are two results with one id
-    for place, result in enumerate(max(reversed(done), key=lambda one: bool(one.get("ground_truth")))["result"]):
-        merged.setdefault(result.get("id", place), {}).update(result | result.get("value", {}))
-    return list(merged.values())
+    results = max(reversed(done), key=lambda one: bool(one.get("ground_truth")))["result"]
+    return _merged((one.get("id", place), one | one.get("value", {})) for place, one in enumerate(results))
 
 
-def _label(region: dict[str, Any], size: tuple[int, int]) -> Label:
+def _label(region: dict[str, Any], size: tuple[int, int], classes: Classes) -> Label:
     across, down = size[0] / 100, size[1] / 100
     if "rle" in region:
         raise ValueError("a brush's mask has no box; export the project as 'Brush to COCO'")
@@ -91,7 +107,8 @@ def _label(region: dict[str, Any], size: tuple[int, int]) -> Label:
     else:
         box = shapes.NO_BOX
     kinds = [str(kind) for key, listed in region.items() if key.endswith("labels") for kind in listed]
-    return Label(box, kinds[0] if kinds else PERSON)
+    kinds = kinds or [*map(str, region.get("choices", ())), *(str(path[-1]) for path in region.get("taxonomy", ()))]
+    return Label(box, next((kind for kind in kinds if names_people([kind], classes)), [*kinds, _UNLABELLED][0]))
 
 
 def read(request: Request, files: list[Path]) -> Annotations:
@@ -106,9 +123,10 @@ def read(request: Request, files: list[Path]) -> Annotations:
                 continue
             drawn = [region for region in regions if region.keys() & {"x", "points", "rle"}]
             size = next((stated_size(one.get("original_width"), one.get("original_height")) for one in drawn), None)
-            labels = [_label(region, size or (1, 1)) for region in drawn]
+            labels = [_label(region, size or (1, 1), request.classes) for region in drawn]
         image = request.images.image_named(name, path)
         images[name] = Annotation(image, labels, None if image else name, size, in_shares=size is None)
     if waiting:
         warn(f"{path}: left out {len(waiting)} task(s) that nobody has submitted, such as {waiting[0]}")
-    return Annotations(list(images.values()))
+    has_classes = any(label.kind != _UNLABELLED for image in images.values() for label in image.labels)
+    return Annotations(list(images.values()), {} if has_classes else {_UNLABELLED: PERSON})

@@ -16,6 +16,7 @@ from pedcore.parsing.frame_names import frame_name, named_frame, numbered_frames
 from pedcore.results.names import distinct_ids
 
 _LONG_SEQUENCE = 50
+_LEAST_STEP = 5
 
 
 def labelled_frames(frames: list[Annotation], where: object) -> list[Annotation]:
@@ -25,9 +26,26 @@ def labelled_frames(frames: list[Annotation], where: object) -> list[Annotation]
         which = f"one frame in {kept.step} is" if isinstance(kept, range) else "scattered frames are"
         warn(f"{where}: only {which} labelled, so the other {len(frames) - len(kept)} of {len(frames)} are left out")
         return [frames[place] for place in kept]
-    if labelled and len(frames) > max(2 * (labelled[-1] + 1), _LONG_SEQUENCE):
-        warn(f"{where}: the labels end after {labelled[-1] + 1} of {len(frames)} frames; the rest count as empty")
+    if labelled and len(frames) > max(2 * (labelled[-1] - labelled[0] + 1), _LONG_SEQUENCE):
+        span = f"{labelled[0] + 1} to {labelled[-1] + 1} of {len(frames)}"
+        warn(f"{where}: the labels cover only frames {span}; the rest count as empty")
     return frames
+
+
+def _regular_sample(images: list[Annotation], where: object) -> list[Annotation]:
+    """Do as `labelled_frames` where people need not stay from one picture to the next, so only a rhythm tells."""
+    labelled = [place for place, image in enumerate(images) if image.labels]
+    kept = spaced_out(labelled)
+    regular = isinstance(kept, range) and kept.step >= _LEAST_STEP and len(labelled) > 2
+    return labelled_frames(images, where) if regular else images
+
+
+def _looked_at(photos: list[Annotation], where: object) -> list[Annotation]:
+    """Leave out the unlabelled ones of numbered pictures, which may be frames that some tool named its own way."""
+    runs = _by_video(photos, numbered_frames([image.name or "" for image in photos])).values()
+    left_out = {id(image) for run in runs for image in run.values()}
+    left_out -= {id(image) for run in runs for image in _regular_sample(list(run.values()), where)}
+    return [image for image in photos if id(image) not in left_out]
 
 
 def _by_video(images: list[Annotation], places: list[tuple[str, int] | None]) -> dict[str, dict[int, Annotation]]:
@@ -104,5 +122,5 @@ def as_sequences(images: list[Annotation], request: Request) -> list[Annotation]
         whole = frames[-1].frame == (frames[0].frame or 0) + len(frames) - 1
         # What `pedcore label` names after its video is all labelled, the empty frames too.
         prelabelled = posixpath.basename(name) and named_frame(frames[0].name or "")
-        ordered += labelled_frames(frames, request.path) if whole and not prelabelled else frames
-    return ordered + photos
+        ordered += frames if prelabelled else (labelled_frames if whole else _regular_sample)(frames, request.path)
+    return ordered + _looked_at(photos, request.path)

@@ -49,7 +49,9 @@ def _label(element: Element, path: Path) -> Label:
         if not (kind := element.findtext("name", "").strip()):
             raise ValueError("an object needs a name")
         difficult = element.findtext("difficult", "").strip().lower() in ("1", "1.0", "true", "yes")
-        return Label(_box(element), kind, difficult)
+        attributes = {one.findtext("name", ""): one.findtext("value") for one in element.findall("attributes/*")}
+        box = shapes.rectangle(_box(element), turn) if (turn := attributes.get("rotation")) else _box(element)
+        return Label(box, kind, difficult or shapes.flagged(attributes))
 
 
 def _read_file(request: Request, path: Path) -> Annotation:
