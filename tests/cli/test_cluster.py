@@ -2,7 +2,6 @@
 
 import os
 import sys
-import time
 from pathlib import Path
 
 import dask
@@ -22,7 +21,8 @@ from pedcore.video.sources import Source
 @pytest.fixture(scope="module")
 def client(tmp_path_factory):
     with (
-        dask.config.set({"distributed.scheduler.allowed-failures": 1}),  # each death costs a new process
+        # Each death costs a new process, which a busy machine starts slowly.
+        dask.config.set({"distributed.scheduler.allowed-failures": 1, "distributed.deploy.lost-worker-timeout": "1h"}),
         distributed.LocalCluster(
             n_workers=2,
             threads_per_worker=1,
@@ -84,7 +84,6 @@ def test_photos_are_one_task_only_for_a_filter_with_a_memory(options, tasks):
 
 @pytest.mark.parametrize("motion", [[], ["motion"]])
 def test_a_photo_that_kills_workers_fails_alone(client, motion, monkeypatch):
-    monkeypatch.setattr(streaming_dask, "_PATIENCE_SECONDS", 30)
     monkeypatch.setattr(streaming_dask, "warn", pytest.fail)  # rather than wait for ever for a worker
     client.wait_for_workers(2, timeout=60)
 
@@ -94,7 +93,6 @@ def test_a_photo_that_kills_workers_fails_alone(client, motion, monkeypatch):
 
         def least_size(self, size):
             if size == (99, 208):
-                time.sleep(0.2)  # as memory fills; a nanny may give up on a worker that dies as it starts
                 os._exit(1)
             return super().least_size(size)
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 import asyncio
 import dataclasses
 import itertools
+import math
+import time
 from collections import deque
 from collections.abc import Generator, Iterator
 from concurrent.futures import CancelledError
@@ -30,7 +32,7 @@ __all__ = ["stream"]
 _PHOTOS_PER_TASK = 16
 _TASKS_PER_THREAD = 4  # under way, so that one long video does not idle the rest
 _CONNECT_SECONDS = 10
-_PATIENCE_SECONDS = 60
+_POLL_SECONDS, _PATIENCE_SECONDS = 0.5, 30
 
 
 def stream(
@@ -69,8 +71,6 @@ def scan_on_cluster(sieve: Sieve, jobs: list[Job], every: int, client: Any) -> G
     sieve.searcher.check()
     parts = batches(map(_with_absolute_path, jobs), every, stateful=sieve.searcher.stateful, size=_PHOTOS_PER_TASK)
     with _connected(client) as cluster:
-        if not cluster.nthreads():
-            warn("the scheduler has no workers yet; waiting for one")
         tasks = _Tasks(cluster, sieve, every)
         pending: deque[tuple[list[Job], Any]] = deque()
         while True:
@@ -79,9 +79,9 @@ def scan_on_cluster(sieve: Sieve, jobs: list[Job], every: int, client: Any) -> G
             if not pending:
                 return
             batch, future = pending.popleft()
-            if (events := _result(future)) is None:
+            if (events := tasks.result(future)) is None:
                 for _, other in pending:  # so that no other task is near when a worker dies again
-                    _result(other)
+                    tasks.result(other)
                 events = tasks.one_by_one(batch)
             yield from events
 
@@ -90,41 +90,60 @@ class _Tasks:
     def __init__(self, cluster: Any, sieve: Sieve, every: int) -> None:
         self._cluster, self._sieve, self._every = cluster, sieve, every
         self._shared: Any = None
+        self._idle_since: float | None = -math.inf  # at the start, say so at once
+        self._workers()
 
-    def submit(self, jobs: list[Job]) -> Any:
+    def submit(self, jobs: list[Job], worker: str | None = None) -> Any:
         if self._shared is None or self._shared.status == "error":
             # As a task, unlike scattered data, the detector outlives the workers that hold it.
             self._shared = self._cluster.submit(_on_one_thread, self._sieve, pure=False)
         # Inside an object, since Dask searches plain arguments for tasks and keys.
-        return self._cluster.submit(_Task(jobs, self._every), self._shared, pure=False)
+        return self._cluster.submit(_Task(jobs, self._every), self._shared, pure=False, workers=worker)
+
+    def result(self, future: Any, worker: str | None = None) -> list[Event] | None:
+        """Wait for a task, and return its events, or None if workers kept dying at it, or its own `worker` died."""
+        from distributed import KilledWorker
+
+        seconds = _POLL_SECONDS
+        try:
+            while True:
+                with suppress(asyncio.TimeoutError):
+                    return list(future.result(seconds))
+                seconds *= 2 if future.done() else 1  # a long video's results take a while to fetch
+                if worker not in (None, *self._workers()):
+                    future.cancel()
+                    return None
+        except CancelledError as error:
+            raise ConnectionError("the scheduler went away, or cancelled the work") from error
+        except KilledWorker:
+            return None
 
     def one_by_one(self, jobs: list[Job]) -> list[Event]:
         """Find the files that kill workers, and do the rest. Dask also blames the tasks that only ran beside them."""
-        alone = {job: _result(self.submit([job._replace(done=False)])) for job in jobs}
+        alone = {job: self._try_once(job._replace(done=False)) for job in jobs}
         sound = [job for job in jobs if alone[job] is not None]
-        if self._sieve.searcher.stateful and len(sound) > 1:  # each result depends on the photos before it
-            events = _result(self.submit(sound))
+        if self._sieve.searcher.stateful and len(jobs) > 1:  # each result depends on the photos before it
+            events = self.result(self.submit(sound))
         else:
-            events = [event for job in sound if not job.done for event in alone[job] or ()]
+            events = [event for job in sound for event in alone[job] or ()]
         lost = [job for job in jobs if not job.done and (events is None or alone[job] is None)]
         failures = [Ended(job, f"{job.source.name}: the workers that read it kept dying") for job in lost]
         return sorted([*(events or ()), *failures], key=lambda event: event.job.place)
 
+    def _try_once(self, job: Job) -> list[Event] | None:
+        """Tie a task to one worker, so that it kills no more. A local cluster gives up workers that keep dying."""
+        while not (workers := self._workers()):
+            time.sleep(_POLL_SECONDS)
+        return self.result(self.submit([job], workers[0]), workers[0])
 
-def _result(future: Any) -> list[Event] | None:
-    """Wait for a task, and return its events, or None if workers kept dying at it."""
-    from distributed import KilledWorker
-
-    try:
-        while True:
-            with suppress(asyncio.TimeoutError):
-                return list(future.result(_PATIENCE_SECONDS))
-            if not future.client.nthreads():
-                warn("the scheduler has no workers; waiting for one")
-    except CancelledError as error:
-        raise ConnectionError("the scheduler went away, or cancelled the work") from error
-    except KilledWorker:
-        return None
+    def _workers(self) -> list[str]:
+        """List the workers, and say so if there has been none for long."""
+        workers, now = list(self._cluster.nthreads()), time.monotonic()
+        self._idle_since = None if workers else self._idle_since or now
+        if self._idle_since and now - self._idle_since > _PATIENCE_SECONDS:
+            self._idle_since = math.inf
+            warn("the scheduler has no workers; waiting for one")
+        return workers
 
 
 @dataclasses.dataclass
