@@ -4,6 +4,7 @@ import itertools
 import subprocess
 import sys
 import time
+import timeit
 from fractions import Fraction
 
 import av
@@ -20,10 +21,10 @@ from pedcore.video.sources import file_source
 from tracking import crowds
 
 PEAK_MEMORY = """
-import resource, sys
+import pathlib, sys
 from pedcore.cli import main
 main(sys.argv[1:], standalone_mode=False)
-print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024))
+print(pathlib.Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
 """
 
 
@@ -80,9 +81,11 @@ def test_200_people_take_under_5_ms(street, area):
     assert np.mean(seconds) < 0.005
 
 
-@pytest.mark.parametrize("options", [{"b": "4M"}, {"crf": "23"}], ids=["4 Mbit/s", "0.25 Mbit/s"])
-def test_events_on_a_quiet_recording(versus, street, tmp_path, options):
-    """A minute of a noisy lawn at 1080p, which someone crosses for four seconds."""
+@pytest.mark.parametrize(
+    ("options", "most"), [({"b": "4M"}, 1.3), ({"crf": "23"}, 1.6)], ids=["4 Mbit/s", "0.25 Mbit/s"]
+)
+def test_events_on_a_quiet_recording(street, tmp_path, options, most):
+    """A minute of a noisy lawn at 1080p, which someone crosses for four seconds. The CPU time of all threads counts."""
     rng, scene = np.random.default_rng(0), street(768, 576)[..., ::-1]
     lawn = np.array(street(4608, 3456)[2300:3380, :1920, ::-1])
     noises = rng.normal(0, 2, (8, 1080 + 16, 1920, 1)).round().astype(np.int16)
@@ -110,11 +113,16 @@ def test_events_on_a_quiet_recording(versus, street, tmp_path, options):
 
     rows = tmp_path / "events.csv"
     arguments = ["events", path, "-o", str(rows), "--snapshots", str(tmp_path / "seen"), "--overwrite", "-q"]
-    versus(lambda: main(arguments, standalone_mode=False), decode, "FFmpeg's decoding", target=1 / 1.3)
+    calls = lambda: main(arguments, standalone_mode=False), decode
+    ours, decoding = np.min(
+        [[timeit.timeit(call, timer=time.process_time, number=1) for call in calls] for _ in range(3)], 0
+    )
+    print(f"{ours:.2f} s, which is {ours / decoding:.2f} times FFmpeg's decoding")
+    assert ours <= most * decoding
     assert len(rows.read_text().splitlines()) == 2
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs getrusage")
+@pytest.mark.skipif(sys.platform != "linux", reason="getrusage would count the parent's peak, so this reads /proc")
 @pytest.mark.parametrize(
     "command", ["count --per 1 --line 40,0,40,104", "events --gap 0.5 --snapshots seen", "detect --track"]
 )
@@ -128,7 +136,7 @@ def test_memory_is_flat_over_100_000_frames(tmp_path, command):
             [sys.executable, "-c", PEAK_MEMORY, *arguments], cwd=tmp_path, check=True, capture_output=True
         )
         assert len((tmp_path / "out.csv").read_text().splitlines()) > repeats
-        return int(done.stdout)
+        return 1024 * int(done.stdout)
 
     short, long = peak(50), peak(500)
     print(f"{short / 1e6:.1f} MB after 10,000 frames, and {long / 1e6:.1f} MB after 100,000")

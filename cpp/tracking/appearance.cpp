@@ -10,6 +10,7 @@ constexpr int kRows = 3, kColumns = 6;   // Of samples, in a band.
 constexpr double kSampledWidth = 0.4;    // The sides of a box are mostly background.
 constexpr double kMemorySeconds = 2.0;   // For a look to be mostly replaced.
 constexpr double kMostViews = 30;        // That a remembered look stands for.
+constexpr double kLeastKept = 0.8;       // Of it, after any gap.
 constexpr double kBandWeight = 0.8;      // Bands are not independent.
 constexpr double kBandMismatch = 0.1;    // The chance that a band shows something else.
 constexpr double kSpreadMargin = 1.5;    // Looks differ more across a gap than from frame to frame.
@@ -77,7 +78,7 @@ void blend(Look& remembered, const Look& seen, double seconds) {
     if (seen[i].weight == 0) continue;
     Band& band = remembered[i];
     const double weight = seen[i].weight * seen[i].weight;
-    band.weight = std::min(band.weight * std::max(kept, 0.8), kMostViews) + weight;
+    band.weight = std::min(band.weight * std::max(kept, kLeastKept), kMostViews) + weight;
     for (int c = 0; c < 3; ++c) band.colour[c] += (seen[i].colour[c] - band.colour[c]) * weight / band.weight;
   }
 }

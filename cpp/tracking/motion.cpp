@@ -94,7 +94,8 @@ double Motion::evidence(const Pose& pose, const MotionNoise& noise) const {
 
 void Motion::correct(const Pose& pose, MotionNoise& noise, double learning_rate) {
   const auto [error_x, error_y, error_width, error_height] = errors(pose, noise);
-  // Surprises that keep their sign mean that the filter lags. Large ones mean rough boxes.
+  // Surprises that keep their sign mean that the filter lags. Large ones mean rough boxes. Each factor
+  // settles where its measure has the usual value, and keeps within bounds.
   const double surprise = std::clamp((pose.x - x_.value) / std::sqrt(x_.variance + error_x), -2.0, 2.0);
   const double rise = std::min(squared(pose.y - y_.value) / (y_.variance + error_y), 4.0);
   noise.pace = std::clamp(noise.pace * (1 + learning_rate * (surprise * last_surprise_ - 0.2)), 1.0, 30.0);

@@ -20,14 +20,16 @@ constexpr double kCameIn = 3;   // and against its taking a box there.
 constexpr double kLostGap = 0.2;     // Seconds without a box, after which a track is lost, or dropped if it has no id.
 constexpr double kFaintGap = 0.7;    // And after which only a clear one brings a track back.
 constexpr double kSlowFrames = 0.5;  // With frames so far apart, a second sighting is too long to wait for.
-constexpr double kNoiseLearning = 0.01;
-constexpr double kFixtureAge = 1;
-constexpr double kSureShare = 0.1;
+constexpr double kFixtureAge = 1;    // A younger track has had no time to move.
+
+constexpr double kSureShare = 0.1;       // Of a fixture's clear boxes, at most. Passers-by lend it a few sure ones.
+constexpr double kNoiseLearning = 0.01;  // For each box.
 constexpr double kLeastOverlap = 0.3;
 constexpr double kSideMargin = 0.3;  // In widths of a box.
 
 std::vector<bool> at_sides(const std::vector<Box>& boxes, int width) {
   std::vector<bool> flags;
+  flags.reserve(boxes.size());
   for (const Box& box : boxes) flags.push_back(std::min(box.x, width - box.right()) < kSideMargin * box.width);
   return flags;
 }

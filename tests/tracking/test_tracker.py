@@ -119,7 +119,8 @@ def test_any_boxes_come_back_unchanged_with_distinct_ids():
         assert len(set(tracked.ids)) == len(tracked) >= (found.scores > 0.75).sum()
         assert all(box in found.xywh.tolist() for box in tracked.xywh.tolist())
         assert found.ids is None
-    assert ids_of([[person(3 * step)] for step in range(3)]) == [[1]] * 3
+    after = [tracker.update(Detections([person(3 * step)]), time + 9 + step / 30).ids[0] for step in range(9)]
+    assert len(set(after)) == 1, "the tracker was spoiled"
 
 
 def test_bad_input_is_named():

@@ -21,7 +21,7 @@ _MARGIN = 0.15  # How far past a line someone must get, in their own heights,
 _DWELL = 0.15  # and how many seconds after they were last on the other side.
 _BRIDGED_GAP = 1.0  # Seconds for which someone who is hidden still counts as in their zone.
 _SHRINKING = 0.3  # The most heights a second by which someone seems to shrink as they walk away.
-_MOST_OWED = 1000
+_MOST_OWED = 1000  # More tallies than can still change.
 _LEAST_PERIOD = 0.01
 
 
@@ -39,7 +39,7 @@ class Count(NamedTuple):
 
 @dataclass(slots=True)
 class Tally:
-    """The people who went in and out of a place, and the most who were in it."""
+    """The people who went in and out of a place, and those who were in it."""
 
     in_: int = 0
     out: int = 0
@@ -74,7 +74,7 @@ class _Person:
     standings: list[_Standing]
     at_edge: bool = False  # If they vanish there, they have left, though their id may come back.
     proven: bool = False
-    owed: deque[Tally] = field(default_factory=lambda: deque(maxlen=_MOST_OWED))  # That lack them until then.
+    owed: deque[Tally] = field(default_factory=lambda: deque(maxlen=_MOST_OWED))  # Tallies to join once proven.
 
 
 class Counter:

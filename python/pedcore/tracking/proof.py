@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 FLICKER_SECONDS = 0.35
 _SURE = 0.8  # The score at which something that stays put is someone.
 _MOVED = 0.5  # How far two opposite sides of a box must go for it to have moved, in lengths of its shorter side.
-_ABSENCE = 1.0
+_ABSENCE = 1.0  # Seconds without a box, after which a track has come anew.
 _RECHECK = 1.0  # Seconds between looks at the background of a track that may be someone.
 _FIXTURE_SECONDS = 3.0  # For which a track must fail to be someone, for its place to be remembered.
 _FIXTURE_OVERLAP = 0.7

@@ -62,14 +62,12 @@ class Tracker:
         now = last + FRAME_SECONDS if time is None else number("time", time)
         # A camera's clock can be set back, and a recording's times can start again.
         seconds = now - last if now > last and self._time is not None else FRAME_SECONDS
-        rows = (found.scores >= self.floor).nonzero()[0]
-        pixels, size = _pixels_at_hand(image) if image is not None and len(rows) else (None, (1, 1))
-        ids = self._tracks.update(found.xywh.take(rows, 0), found.scores[rows], seconds, pixels, size)
+        found = found._take((found.scores >= self.floor).nonzero()[0])
+        pixels, size = _pixels_at_hand(image) if image is not None and len(found) else (None, (1, 1))
+        ids = self._tracks.update(found.xywh, found.scores, seconds, pixels, size)
         self._time = now
-        [reported] = ids.nonzero()
-        tracked = found._take(rows[reported])
-        tracked.ids = ids[reported]
-        return tracked
+        found.ids = ids
+        return found if ids.all() else found._take(ids.nonzero()[0])
 
 
 def time_of(frame: Frame) -> float:
