@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -30,7 +31,6 @@ def draw(found: Detections, image: ImageLike, truth: NDArray[np.float64] | None,
     opaque = canvas[..., 3:].max(initial=0) or white
     bgr = bgr and isinstance(image, np.ndarray)
     thickness = max(2, round(min(canvas.shape[:2]) / 300))
-    font = ImageFont.load_default(6 * thickness)
     for xywh, colour, label in reversed(_marks(found, truth)):
         ink = np.append(np.interp(colour[::-1] if bgr else colour, (0, 255), (black, white)), opaque)[: canvas.shape[2]]
         left, top, right, bottom = (round(edge) for edge in (*xywh[:2], *(xywh[:2] + xywh[2:])))
@@ -43,7 +43,7 @@ def draw(found: Detections, image: ImageLike, truth: NDArray[np.float64] | None,
         ):
             canvas[max(y, 0) : max(y + height, 0), max(x, 0) : max(x + width, 0)] = ink
         if label and right > 0 and bottom > 0 and top < canvas.shape[0]:
-            text = _lettering(label, font)
+            text = _lettering(label, 6 * thickness)
             tag = canvas[max(top - len(text), 0) :, max(left, 0) :][: text.shape[0], : text.shape[1]]
             tag[:] = ink
             cover = text[: tag.shape[0], : tag.shape[1], None]
@@ -63,8 +63,10 @@ def _marks(found: Detections, truth: NDArray[np.float64] | None) -> list[tuple[N
     return list(zip(found.xywh, colours, labels, strict=True)) + [(box, RED, "") for box in missed]
 
 
-def _lettering(label: str, font: ImageFont.FreeTypeFont | ImageFont.ImageFont) -> NDArray[np.float64]:
+@functools.lru_cache(512)  # The frames of a video repeat their labels.
+def _lettering(label: str, size: int) -> NDArray[np.float64]:
     """Return how much of each pixel the letters cover."""
+    font = ImageFont.load_default(size)
     _, top, right, bottom = font.getbbox(label)
     tag = Image.new("L", (int(right) + 4, int(bottom - top) + 4))
     ImageDraw.Draw(tag).text((2, 2 - top), label, fill=255, font=font)

@@ -6,7 +6,8 @@ import pytest
 from matplotlib.path import Path
 
 from pedcore import Detections, Frame
-from pedcore.tracking.counter import Counter
+from pedcore.tracking.counter import Count, Counter
+from pedcore.tracking.figures import plot_counts
 from pedcore.tracking.places import Zone, places_of
 from tracking.crowds import crowd
 
@@ -141,6 +142,14 @@ def test_a_crowd_is_counted_as_plain_arithmetic_counts_it(seed):
     inside = np.reshape([Path(corners).contains_points(list(frame.values())).sum() for frame in feet], (3, -1))
     assert [row.mean for row in rows[1::2]] == pytest.approx(inside.mean(axis=1), abs=0.02)
     assert [row.peak for row in rows[1::2]] == inside.max(axis=1).tolist()
+
+
+def test_a_plot_of_many_periods_is_a_line_that_breaks_where_the_camera_was_down():
+    rows = [Count(start, start + 1, "line1", start % 3, 0, None, None) for start in (*range(60), *range(90, 150))]
+    [axes] = plot_counts(rows, places_of([MIDDLE], [])).axes
+    assert axes.lines[0].get_xydata()[118:123].ravel() == pytest.approx(
+        [59, 2, 60, 2, math.nan, math.nan, 90, 0, 91, 0], nan_ok=True
+    )
 
 
 def test_a_polygon_may_repeat_its_first_corner():

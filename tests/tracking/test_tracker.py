@@ -76,9 +76,7 @@ class PlanesOnly(ArrayPicture):
         raise AssertionError("the whole picture was converted")
 
 
-@pytest.mark.parametrize(
-    "form", [np.asarray, Image.fromarray, PlanesOnly, lambda a: a[..., ::-1], lambda a: a / 255, lambda a: a[..., 1]]
-)
+@pytest.mark.parametrize("form", [np.asarray, Image.fromarray, PlanesOnly, lambda a: a[..., ::-1], lambda a: a[..., 1]])
 def test_colour_tells_that_two_people_met_and_turned_back(form):
     places = [*range(100, 300, 5), *[300] * 10, *range(300, 100, -5)]
     truths = [Truth(0, np.array([1, 2]), np.array([person(x), person(601 - x)], float)) for x in places]

@@ -79,14 +79,10 @@ def plot_counts(counts: Sequence[Count], places: Sequence[Place]) -> Figure:
             if len(rows) <= _MOST_BARS:
                 widths = np.diff(edges)[:, 0]
                 axes.bar(edges[:, 0] + (0.3 + 0.4 * side) * widths, values, 0.4 * widths, label=label)
-            else:  # A period in which the camera was down has no value.
-                axes.stairs(
-                    np.column_stack([values, np.full(len(rows), np.nan)]).ravel()[:-1],
-                    edges.ravel(),
-                    label=label,
-                    baseline=None,
-                    linewidth=1.5,
-                )
+            else:
+                outages = 2 * np.flatnonzero(edges[1:, 0] > edges[:-1, 1]) + 2
+                steps = np.column_stack([edges.ravel(), np.repeat(values, 2)])
+                axes.plot(*np.insert(steps, outages, np.nan, axis=0).T, label=label, linewidth=1.2, zorder=3 - side)
         axes.set_title(place.name, loc="left", parse_math=False)
         axes.set(ylabel="crossings" if isinstance(place, Line) else "people", xlim=(0, seconds / unit))
         axes.set_ylim(0, max(axes.get_ylim()[1], 1))
