@@ -41,9 +41,8 @@ def describe_network(detector, coco, found, empty):
         print(f"  coco, {title}: AP {report.average_precision:.1%}, COCO AP {report.coco_ap:.1%}")
     shown = [people[people.scores >= 0.5] for people in found]
     flagged = sum(len(detector.replace(threshold=0.5)(path)) > 0 for path in empty)
-    print(
-        f"  at 0.5: someone in {np.mean([len(people) > 0 for people in shown]):.1%}, and in {flagged} of {len(empty)} empty"
-    )
+    someone = np.mean([len(people) > 0 for people in shown])
+    print(f"  at 0.5: someone in {someone:.1%}, and in {flagged} of {len(empty)} empty")
     best = [
         overlaps(sample.boxes, people.xywh).max(axis=1, initial=0) for sample, people in zip(coco, shown, strict=True)
     ]

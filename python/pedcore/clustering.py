@@ -128,7 +128,9 @@ class Overlap(_CoreClustering):
         number("floor", self.floor, 0, 1)
 
     def _merge(self, found: Detections) -> _Columns:
-        return _core.group_overlaps(found.xywh, found.scores, found.votes, self.eps, self.min_size, self.weighted, self.keep_nested)
+        return _core.group_overlaps(
+            found.xywh, found.scores, found.votes, self.eps, self.min_size, self.weighted, self.keep_nested
+        )
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,6 @@ import pytest
 import pedcore
 from network.reference import assert_same_maps, random_network, run
 
-
 pytestmark = pytest.mark.skipif("PEDCORE_EMULATED" not in os.environ, reason="set PEDCORE_EMULATED to test another CPU")
 
 

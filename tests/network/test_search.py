@@ -117,5 +117,5 @@ def test_options_of_windows_are_said_to_have_no_effect(photo, caplog):
 
 @pytest.mark.parametrize("shape", [(1, 100_000), (9000, 9000)])
 def test_a_search_past_the_limit_is_refused(shape):
-    with pytest.raises(ValueError, match="past the limit.*larger min_height"):
+    with pytest.raises(ValueError, match=r"past the limit.*larger min_height"):
         pedcore.detect(np.broadcast_to(np.uint8(0), shape), min_height=5)

@@ -17,7 +17,14 @@ def suppress_non_maxima(
     /,
 ) -> _Columns: ...
 def group_overlaps(
-    xywh: _Floats, scores: _Floats, votes: NDArray[np.int64], eps: float, min_size: int, weighted: bool, keep_nested: bool, /
+    xywh: _Floats,
+    scores: _Floats,
+    votes: NDArray[np.int64],
+    eps: float,
+    min_size: int,
+    weighted: bool,
+    keep_nested: bool,
+    /,
 ) -> _Columns: ...
 def group_by_mean_shift(
     xywh: _Floats, scores: _Floats, votes: NDArray[np.int64], across: float, down: float, log_scale: float, /
