@@ -46,6 +46,28 @@ def test_hot_pixels_lines_lettering_and_alpha_change_no_other_pixel(rgb, bits, s
     np.testing.assert_array_equal(as_pixels(deep.astype(dtype))[~hot, :3], rgb[~hot])
 
 
+@pytest.mark.parametrize(
+    ("low", "high", "patch", "rows", "dtype"),
+    [
+        (0, 1023, 40000, 10, "u2"),
+        (0, 1, 40, 10, "f4"),
+        (0, 1, -9999, 30, "f4"),
+        (29000, 29600, 100, 10, "u2"),
+        (29000, 29600, 23000, 50, "u2"),
+    ],
+)
+def test_a_patch_far_from_the_rest_does_not_flatten_it(rgb, low, high, patch, rows, dtype):
+    deep = low + deepened(rgb, 16) / 65535 * (high - low)
+    deep[:rows] = patch + deep[:rows] - low
+    assert np.abs(as_pixels(deep.astype(dtype))[rows:].astype(int) - rgb[rows:]).mean() < 8
+
+
+def test_the_lit_part_of_a_night_picture_keeps_its_detail(rgb):
+    night = deepened(rgb, 16)
+    night[12:] >>= 8
+    np.testing.assert_array_equal(as_pixels(night)[:12], rgb[:12])
+
+
 @settings(max_examples=40, derandomize=True, deadline=None)
 @given(low=st.integers(0, 255), span=st.integers(0, 255), side=st.integers(1, 90))
 def test_bytes_in_a_wider_type_come_back_however_dim_or_flat(rgb, low, span, side):
@@ -88,7 +110,7 @@ def test_a_band_of_values_fills_the_bytes(tmp_path, rgb, low, high, dtype):
 
 def test_a_fire_does_not_hide_the_people_in_a_thermal_picture(photo):
     thermal = 7000 + 3 * photo[..., 1].astype(np.uint16)
-    expected = len(pedcore.detect(photo[..., 1]))
+    expected = len(pedcore.detect(photo))
     assert len(pedcore.detect(thermal)) >= expected - 1 >= 4
     thermal[-120:, :120] = 40000
     assert len(pedcore.detect(thermal)) >= expected - 1

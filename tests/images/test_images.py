@@ -175,6 +175,27 @@ def test_a_copy_is_turned_once_whoever_turns_it(orientation, tags, caplog):
     assert not caplog.records
 
 
+@pytest.mark.parametrize("quality", [60, 75, 90])
+@pytest.mark.parametrize("orientation", range(2, 9))
+def test_a_copy_of_a_jpeg_with_no_other_tags_is_turned_once_too(orientation, quality, caplog):
+    stored, exif = Image.fromarray(STORED[orientation]).resize((203, 181)), Image.Exif()
+    exif[0x0112] = orientation
+    stored.save(file := io.BytesIO(), "JPEG", quality=quality, exif=exif)
+    image = Image.open(file)
+    for copy in (image.convert("RGB"), turned_by_hand(image)):
+        np.testing.assert_array_equal(as_pixels(copy), ImageOps.exif_transpose(image))
+    assert not caplog.records
+
+
+@pytest.mark.parametrize("saving", [{"format": "PNG"}, {"format": "JPEG", "quality": 100}])
+def test_the_blocks_of_an_earlier_jpeg_turn_nothing(saving):
+    Image.fromarray(RGB).save(earlier := io.BytesIO(), "JPEG")
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.open(earlier).rotate(90, expand=True).save(file := io.BytesIO(), exif=exif, **saving)
+    assert as_pixels(turned_by_hand(Image.open(file))).shape == RGB.shape
+
+
 def test_a_copy_that_nothing_tells_about_is_taken_as_it_is(caplog):
     assert error_of(as_pixels(camera_file(6).rotate(-90, expand=True)), RGB) < 1.5
     assert "exif_transpose" in caplog.text

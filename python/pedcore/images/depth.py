@@ -51,7 +51,10 @@ def black_and_white(values: NDArray[Any]) -> tuple[float, float]:
     samples = np.sort(samples[(samples != 0) & (samples != 65535)])
     if not samples.size:
         return 0, 65535
+    samples = -_up_to_gap(-samples[::-1], 0.45, 8)[::-1]  # without a cold sky, or a value for "no data"
     low, most, high = (float(samples[round(share * (len(samples) - 1))]) for share in (0.001, 0.9, 0.999))
+    if most - low >= low:  # what stands out of a band may be people; here it is a glint
+        high = min(high, float(_up_to_gap(samples, 0.1, 2)[-1]))
     white = 1 if full == 1 and high <= 1 + _OVERSHOOT else next((w for w in _WHITES if high < w + 1), 0)
     in_a_band = most - low < min(low, white / 4)
     in_other_units = not white or low < -_OVERSHOOT * max(high, 1) or (white == 255 and high < white / 4)
@@ -74,6 +77,15 @@ def _samples(values: NDArray[Any]) -> NDArray[np.float64]:
         before, here, after = grid[:-2, :-2], grid[1:-1, 1:-1], grid[2:, 2:]
         grid = np.maximum(np.minimum(before, after), np.minimum(np.maximum(before, after), here))  # their median
     return grid[np.isfinite(grid)]
+
+
+def _up_to_gap(samples: NDArray[np.float64], share: float, times: float) -> NDArray[np.float64]:
+    """Drop up to the top `share` of sorted `samples`, if the gap below it is so many `times` the rest's range."""
+    first = int((1 - share) * len(samples))
+    gaps = np.diff(samples[first:], append=samples[-1])
+    below = samples[: first + gaps.argmax() + 1]
+    apart = 0 < times * np.ptp(below) < gaps.max() and 2 * gaps.max() > samples[-1] - below[-1]  # and its own
+    return below if apart else samples
 
 
 def _were_bytes(samples: NDArray[np.float64], white: int) -> bool:
