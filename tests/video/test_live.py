@@ -14,7 +14,7 @@ from click.testing import CliRunner
 
 from footage import Camera, noise, number_of, numbered, serve, write_video
 from pedcore.cli import main
-from pedcore.video import opening
+from pedcore.video import live, opening
 from pedcore.video.live import live_frames
 from pedcore.video.sources import find_sources
 
@@ -107,22 +107,60 @@ def test_a_download_that_is_cut_off_raises(tmp_path, name, framing):
         list(frames)
 
 
-def test_a_slow_download_of_unknown_length_is_not_replayed(tmp_path):
-    data = write_video(tmp_path / "a.mjpeg", map(numbered, range(20))).read_bytes()
-    speeds = iter([0.07])
+def trickle(data):
+    """Serve a file with no length, over more than a second the first time."""
+    pauses = iter([0.15])
 
     def respond(handler):
         handler.send_response(200)
         handler.end_headers()
-        pause = next(speeds, 0)
-        for picture in data.split(b"\xff\xd8")[1:]:
-            handler.wfile.write(b"\xff\xd8" + picture)
+        pause, step = next(pauses, 0), len(data) // 10
+        for start in range(0, len(data), step):
+            handler.wfile.write(data[start : start + step])
             time.sleep(pause)
 
-    with serve(respond) as address, connect(f"{address}.mjpeg") as frames:
-        seen = numbers(frames, 21)
-    assert seen == sorted(set(seen))
-    assert seen[-1] == 19
+    return serve(respond)
+
+
+@pytest.mark.parametrize(("name", "codec", "path"), [("a.mjpeg", "mjpeg", "/a.mjpeg"), ("a.ts", "libx264", "?id=1")])
+def test_a_slow_download_of_unknown_length_gives_every_frame_once(tmp_path, caplog, name, codec, path):
+    data = write_video(tmp_path / name, map(numbered, range(300)), codec).read_bytes()
+    with trickle(data) as address, connect(address + path) as frames:
+        seen = [time.sleep(0.002) or frame for frame in itertools.islice(frames, 301)]
+    assert numbers(seen) == list(range(300))
+    assert codec == "mjpeg" or [frame.time for frame in seen] == pytest.approx([n / 10 for n in range(300)])
+    assert not caplog.records
+
+
+def test_a_slow_download_of_a_cut_file_raises(tmp_path):
+    data = write_video(tmp_path / "a.mjpeg", noise(300)).read_bytes()
+    with trickle(data[:-500]) as address, connect(address) as frames, pytest.raises(OSError, match="cut or damaged"):
+        list(frames)
+
+
+def test_a_bare_stream_goes_on_after_a_drop_and_does_not_wait_for_ever(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(live, "_PATIENCE", 0)
+    options = {"flvflags": "no_duration_filesize"}
+    path = write_video(tmp_path / "a.flv", map(numbered, range(200)), "flv", rate=20, options=options, gop_size=1)
+    with av.open(str(path)) as container:
+        starts, data = [packet.pos for packet in container.demux() if packet.size], path.read_bytes()
+    spans = itertools.pairwise(starts)
+
+    def respond(handler):
+        handler.send_response(200)
+        handler.end_headers()
+        handler.wfile.write(data[: starts[0]])
+        for start, end in itertools.islice(spans, 25):
+            handler.wfile.write(data[start:end])
+            time.sleep(0.05)
+
+    with serve(respond) as address, connect(address) as frames:
+        seen = [next(frames)]
+        while number_of(seen[-1].image) < 30:
+            time.sleep(0.3)
+            seen.append(next(frames))
+    assert len(seen) < 20
+    assert "reconnecting" in caplog.text
 
 
 class Playlist:
@@ -156,7 +194,7 @@ def test_a_live_playlist_is_played_at_its_pace_until_it_ends(tmp_path, monkeypat
         for frame in frames:
             seen.append(number_of(frame.image))
             time.sleep(0.01)
-            assert "connection lost" not in caplog.text or seen[-1] == 119
+    assert not caplog.records
     assert seen == sorted(set(seen))
     assert (seen[-1], len(seen) > 60) == (119, True)
     assert len(set(playlist.fetched[:9])) == 9

@@ -182,3 +182,11 @@ def test_a_frame_is_converted_once_and_only_if_asked(tmp_path, monkeypatch):
     assert frames[1].image is frames[1].image
     assert len(calls) == 1
     assert np.array_equal(pickle.loads(pickle.dumps(frames[0])).image, frames[0].image)
+
+
+@pytest.mark.parametrize("matrix", [8, 10])  # YCgCo, and BT.2020 with constant luminance
+def test_a_matrix_that_ffmpeg_cannot_convert_still_shows_the_brightness(tmp_path, matrix):
+    grey = SCENE[..., [1, 1, 1]]
+    path = write_video(tmp_path / "a.mkv", [grey], "ffv1", adjust=lambda video: setattr(video, "colorspace", matrix))
+    assert first(path).picture._frame.colorspace == matrix
+    assert distance(first(path).image, grey) < 2

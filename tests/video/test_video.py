@@ -5,10 +5,12 @@ import os
 import signal
 import subprocess
 import sys
+from fractions import Fraction
 
 import av
 import numpy as np
 import pytest
+from PIL import Image
 
 from footage import frames_of, noise, number_of, numbered, walker, write_video
 from pedcore.datasets.labels.frames import Video
@@ -24,6 +26,7 @@ CONTAINERS = {  # name: codec, options
     "a.webm": ("libvpx", {}),
     "a.flv": ("flv", {}),
     "a.wmv": ("wmv2", {}),
+    "a.ogv": ("libvpx", {}),
 }
 
 
@@ -73,7 +76,7 @@ def test_a_title_in_any_encoding(tmp_path):
     assert len(list(frames_of(path))) == 1
 
 
-@pytest.mark.parametrize("name", [*CONTAINERS, "a.ts"])
+@pytest.mark.parametrize("name", [*(name for name in CONTAINERS if name != "a.ogv"), "a.ts"])  # Ogg has one rate
 def test_a_long_pause_is_not_damage(tmp_path, name):
     tenths, (codec, options) = [0, 1, 2, 10, 11, 300, 301, 302, 900], CONTAINERS.get(name, ("libx264", {}))
     path = write_video(tmp_path / name, map(numbered, range(9)), codec, ticks=tenths, options=options)
@@ -88,7 +91,7 @@ def test_sound_that_runs_on_is_not_damage(tmp_path, name):
 
 
 @pytest.mark.parametrize("tail", [bytes(5000), b"signed by the recorder" * 9], ids=["zeros", "text"])
-@pytest.mark.parametrize("name", ["a.avi", "a.mp4", "fast.mp4", "a.mkv", "a.webm", "a.wmv", "a.ts"])
+@pytest.mark.parametrize("name", [*(name for name in CONTAINERS if name != "live.mkv"), "a.ts"])
 def test_bytes_after_the_end_are_not_damage(tmp_path, name, tail):
     codec, options = CONTAINERS.get(name, ("libx264", {}))
     path = write_video(tmp_path / name, map(numbered, range(20)), codec, options=options)
@@ -153,6 +156,53 @@ def test_a_zeroed_block_raises(tmp_path, name, threads):
     erase(path, path.stat().st_size * 2 // 5, path.stat().st_size * 3 // 5)
     with pytest.raises(OSError, match="cut or damaged"):
         list(frames_of(path, threads=threads))
+
+
+@pytest.mark.parametrize(("name", "codec"), [("a.mjpeg", "mjpeg"), ("a.hevc", "libx265"), ("a.mp4", "libx265")])
+def test_zeros_that_the_decoder_takes_for_a_picture_raise(tmp_path, name, codec):
+    path = write_video(tmp_path / name, noise(5), codec)
+    start, size = packets_of(path)[0]
+    erase(path, start + size - 900, start + size - 300)
+    with pytest.raises(OSError, match="cut or damaged"):
+        list(frames_of(path))
+
+
+def test_a_flat_jpeg_may_be_nearly_all_zeros(tmp_path):
+    Image.new("RGB", (1280, 720), "grey").save(path := tmp_path / "a.mjpeg", "JPEG", optimize=True, subsampling=0)
+    path.write_bytes(path.read_bytes() * 2)
+    assert bytes(5000) in path.read_bytes()
+    assert len(list(frames_of(path))) == 2
+
+
+def test_a_wmv_that_lacks_whole_packets_raises(tmp_path):
+    path = write_video(tmp_path / "a.wmv", map(numbered, range(900)), "wmv2")
+    starts = sorted({start for start, _ in packets_of(path)})
+    erase(path, starts[3], starts[5])
+    with pytest.raises(OSError, match="cut or damaged"):
+        list(frames_of(path))
+
+
+def test_a_slow_flv_whose_sound_runs_between_the_frames_is_whole(tmp_path):
+    path = write_video(tmp_path / "a.flv", map(numbered, range(3)), "flv", rate=Fraction(1, 2), sound_seconds=4)
+    assert len(list(frames_of(path))) == 3
+
+
+@pytest.mark.parametrize("level", [None, av.logging.PANIC, av.logging.DEBUG])
+def test_the_log_of_pyav_is_only_borrowed(tmp_path, caplog, level):
+    path = write_video(tmp_path / "a.mkv", noise(30), "libx264")
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    gc.collect()  # other tests' videos
+    av.logging.set_level(level)
+    try:
+        first, second = frames_of(path), frames_of(path, threads=3)
+        next(first), next(second), first.close()
+        with pytest.raises(OSError, match="ended prematurely"):
+            list(second)
+        with pytest.raises(FileNotFoundError):
+            next(frames_of(tmp_path / "b.mkv"))
+        assert (av.logging.get_level(), av.logging.get_skip_repeated(), caplog.records) == (level, True, [])
+    finally:
+        av.logging.set_level(None)
 
 
 def test_lost_transport_packets_raise_though_the_decoder_is_content(tmp_path):

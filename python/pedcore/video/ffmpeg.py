@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 try:
@@ -11,10 +13,48 @@ try:
 except ImportError as error:
     raise ImportError(f'video needs PyAV ({error}). Install the extra with: pip install ".[video]"') from error
 
-__all__ = ["FULL_RANGE", "Clock", "SideDataContainer", "av", "filter_chain", "reformat"]
+__all__ = ["FULL_RANGE", "Clock", "SideDataContainer", "av", "filter_chain", "log", "reformat"]
 
 FULL_RANGE = av.video.reformatter.ColorRange.JPEG
 _thread = threading.local()
+
+
+class _Log:
+    """PyAV's one log for the whole process. Some damage shows nowhere else, and its lines may quote a password."""
+
+    def __init__(self) -> None:
+        self._lock, self._undo = threading.RLock(), ExitStack()
+        self._borrowers = self._concealed = 0
+        self._strays: list[tuple[int, str, str]] = []
+
+    @contextmanager
+    def borrowed(self) -> Iterator[None]:
+        """Turn it on and keep it from any handler, until the last borrower has done."""
+        with self._lock:
+            self._borrowers += 1
+            if self._borrowers == 1:
+                self._strays = self._undo.enter_context(av.logging.Capture(local=False))  # type: ignore[arg-type]
+                self._undo.callback(av.logging.set_level, av.logging.get_level())
+                self._undo.callback(av.logging.set_skip_repeated, av.logging.get_skip_repeated())
+                av.logging.set_level(av.logging.INFO)
+                av.logging.set_skip_repeated(False)
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._borrowers -= 1
+                if not self._borrowers:
+                    self._undo.close()
+
+    def concealments(self) -> int:
+        """Count the frames, of any video, that decoders' own threads have patched up. Their other lines are dropped."""
+        with self._lock:
+            while self._strays:
+                self._concealed += self._strays.pop()[2].startswith("concealing")
+            return self._concealed
+
+
+log = _Log()
 
 
 class Clock:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import queue
 import threading
 import time
 import zlib
@@ -10,17 +11,19 @@ from collections import deque
 from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 from pedcore._progress import warn
 from pedcore.video.ffmpeg import av
 from pedcore.video.frame import Frame
 from pedcore.video.reader import Capture
-from pedcore.video.sources import Source
+from pedcore.video.sources import VIDEO_SUFFIXES, Source
 
 _FIRST_WAIT, _LONGEST_WAIT = 0.1, 5.0  # seconds between tries to reconnect
 _PLAYLISTS = ("hls", "dash")
 _BURST = 500  # more frames than a live stream sends in its first second
+_NO_STAMPS = cast(int, av.format.Flags.no_timestamps.value)
+_PATIENCE = 10.0  # seconds that the search may lag behind what could be a download, but has no file's name
 
 
 def live_frames(source: Source, every: int = 1, threads: int | None = None) -> Generator[Frame]:
@@ -29,14 +32,18 @@ def live_frames(source: Source, every: int = 1, threads: int | None = None) -> G
     An address that turns out to serve a recording is read whole instead. Only the first connection may fail: a typing
     mistake should not look like a camera that is down.
     """
-    capture = Capture(source, threads)
-    if _states_its_end(capture) or _comes_at_once(capture):
+    began, capture = time.monotonic(), Capture(source, threads)
+    if _states_its_end(capture) or (_may_be_download(capture) and _comes_at_once(capture, began)):
         yield from capture.recording(every)
         return
-    receiver = _Receiver(source, every, threads, capture)
+    receiver = _Receiver(capture, every, threads)
     receiver.start()
     try:
-        yield from iter(receiver.newest, None)
+        while receiver.is_alive() or receiver.newest.full():
+            with suppress(queue.Empty):
+                yield receiver.newest.get(timeout=0.1)
+        if receiver.error:
+            raise receiver.error
     finally:
         receiver.stopping.set()
         receiver.join(1)  # FFmpeg cannot be called back from a silent connection; the thread ends when that times out
@@ -48,97 +55,108 @@ def _states_its_end(capture: Capture) -> bool:
     return capture.count > 0 or (capture.container.size or 0) > 0
 
 
-def _is_download(capture: Capture) -> bool:
-    """Tell whether this may be a file from a server that does not state its length."""
+def _may_be_download(capture: Capture) -> bool:
     return capture.source.location.lower().startswith("http") and capture.format not in ("mpjpeg", *_PLAYLISTS)
 
 
-def _comes_at_once(capture: Capture) -> bool:
-    if not _is_download(capture):
-        return False
-    deadline, held = time.monotonic() + 1, []
-    for packet in itertools.islice(capture.packets, _BURST):
-        held.append(packet)
-        if time.monotonic() > deadline:
-            break
-    capture.packets = itertools.chain(held, capture.packets)
-    return time.monotonic() <= deadline
+def _comes_at_once(capture: Capture, began: float) -> bool:
+    opened = time.monotonic()  # which may have taken in seconds of a live stream
+    for count, _ in enumerate(_marks_ahead(capture)):
+        if count == _BURST or time.monotonic() > opened + 1:
+            return count == _BURST
+    return time.monotonic() < began + 1
+
+
+def _marks_ahead(capture: Capture) -> Iterator[tuple[int | None, int]]:
+    ahead, capture.packets = itertools.tee(capture.packets)
+    return map(_mark, ahead)
+
+
+def _mark(packet: av.Packet[Any]) -> tuple[int | None, int]:
+    return packet.pts, zlib.crc32(packet)
 
 
 class _Receiver(threading.Thread):
     """Reads as fast as the source sends, so that nothing queues up in the network's buffers."""
 
-    def __init__(self, source: Source, every: int, threads: int | None, capture: Capture) -> None:
+    def __init__(self, capture: Capture, every: int, threads: int | None) -> None:
         super().__init__(name="pedcore-live", daemon=True)
-        self.stopping = threading.Event()
-        self._source, self._every, self._threads, self._capture = source, every, threads, capture
-        self._latest: deque[Frame] = deque(maxlen=1)
-        self._arrived = threading.Event()
-        self._error: Exception | None = None
-        self._index, self._origin = 0, 0.0
-        self._first: tuple[int | None, int] | None = None
+        self.newest, self.stopping = queue.Queue[Frame](1), threading.Event()
+        self.error: Exception | None = None
+        self._capture, self._every, self._threads, self._source = capture, every, threads, capture.source
+        self._index, self._origin, self._time = 0, 0.0, 0.0
         self._seen: deque[tuple[int | None, int]] = deque(maxlen=4 * _BURST)
-
-    def newest(self) -> Frame | None:
-        while not self._latest and self.is_alive():
-            self._arrived.wait(0.2)  # with a timeout, or Windows holds back Ctrl-C
-            self._arrived.clear()
-        if self._error:
-            raise self._error
-        return self._latest.pop() if self._latest else None
+        self._download = _may_be_download(capture)
+        self._first = self._download and next(_marks_ahead(capture), None)
 
     def run(self) -> None:
         try:
             while True:
-                with closing(self._capture), suppress(OSError):
-                    self._receive()
+                try:
+                    with closing(self._capture):
+                        self._receive(self._capture)
+                except OSError as loss:  # which counts only if this turns out to be a recording
+                    self.error = loss if self._download else None
                 if not self._reconnect():
                     return
+                self.error = None
         except Exception as error:
-            self._error = error
-        finally:
-            self._arrived.set()
+            self.error = error
 
-    def _receive(self) -> None:
-        capture, due, shown = self._capture, time.monotonic(), 0.0
-        capture.packets = self._unseen(capture.packets)
+    def _receive(self, capture: Capture) -> None:
+        named = self._source.name.partition("?")[0].lower().endswith(tuple(VIDEO_SUFFIXES))
+        stamped = self._download and not capture.container.format.flags & _NO_STAMPS
+        if capture.format in _PLAYLISTS:
+            capture.packets = filter(self._is_new, capture.packets)
+        began = shown = due = 0.0
         for frame in capture:
+            now, seconds = time.monotonic(), frame.time or 0
+            self._origin = self._origin or now
+            began = began or max(now, self._origin + self._time)
             if capture.format in _PLAYLISTS:  # seconds of it come at once, so play it as a player does
-                due, shown = due + min((frame.time or 0) - shown, 1), frame.time or 0
-                self.stopping.wait(due - time.monotonic())
+                due, shown = due + min(seconds - shown, 1), seconds
+                self.stopping.wait(began + due - now)
+            self._time = (began + seconds if stamped else time.monotonic()) - self._origin
+            if self._index % self._every == 0:
+                frame = replace(frame, index=self._index, time=round(self._time, 6))
+                self._hand_over(frame, wait=self._download and (named or now < began + seconds + _PATIENCE))
+            self._index += 1
             if self.stopping.is_set():
                 return
-            now = time.monotonic()
-            self._origin = self._origin or now
-            if self._index % self._every == 0:
-                self._latest.append(replace(frame, index=self._index, time=round(now - self._origin, 6)))
-                self._arrived.set()
-            self._index += 1
 
-    def _unseen(self, packets: Iterator[av.Packet[Any]]) -> Iterator[av.Packet[Any]]:
-        """Leave out the segments that a playlist repeats to a new connection, and stop if a download starts over."""
-        for place, packet in enumerate(packets):
-            mark = packet.pts, zlib.crc32(packet)
-            if place == 0 and _is_download(self._capture):
-                if mark == self._first:
-                    self.stopping.set()
-                self._first = mark
-            if self._capture.format in _PLAYLISTS:
-                if mark in self._seen:
-                    continue
-                self._seen.append(mark)
-            yield packet
+    def _hand_over(self, frame: Frame, wait: bool) -> None:
+        while wait and not self.stopping.is_set():
+            with suppress(queue.Full):
+                return self.newest.put(frame, timeout=0.1)
+        with suppress(queue.Empty):
+            self.newest.get_nowait()
+        return self.newest.put(frame)
+
+    def _is_new(self, packet: av.Packet[Any]) -> bool:
+        """Tell apart the segments that a playlist repeats to a new connection."""
+        if new := (mark := _mark(packet)) not in self._seen:
+            self._seen.append(mark)
+        return new
 
     def _reconnect(self) -> bool:
-        if not self.stopping.is_set():
-            warn(f"{self._source.name}: connection lost after {self._index} frames; reconnecting")
         wait = _FIRST_WAIT
         while not self.stopping.wait(wait):
+            capture = None
             with suppress(OSError):
-                self._capture = Capture(self._source, self._threads)
-                if not (self._capture.format in _PLAYLISTS and _states_its_end(self._capture)):
-                    return True
-                self._capture.close()  # the broadcast is over, and its recording has taken its place
+                capture = Capture(self._source, self._threads)
+            if capture and self._starts_over(capture):
+                capture.close()
                 break
+            if wait == _FIRST_WAIT:
+                warn(f"{self._source.name}: connection lost after {self._index} frames; reconnecting")
+            if capture:
+                self._capture = capture
+                return True
             wait = min(2 * wait, _LONGEST_WAIT)
         return False
+
+    def _starts_over(self, capture: Capture) -> bool:
+        """Tell whether a download is offered again, or a broadcast's recording has taken its place."""
+        if self._download:
+            return next(_marks_ahead(capture), None) == self._first
+        return capture.format in _PLAYLISTS and _states_its_end(capture)

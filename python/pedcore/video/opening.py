@@ -15,6 +15,7 @@ from pedcore.video.sources import Source
 _SILENCE = 5.0  # seconds until a connection counts as lost
 _LONGEST_SEGMENT = 60.0
 _LONGEST_PROBE = 2**20  # bytes
+_ALWAYS = {"no_resync_search": "1"}  # or the lost packets of a WMV are passed over in silence
 
 
 def open_container(source: Source) -> av.container.InputContainer:
@@ -77,4 +78,4 @@ def _open(
     name: str, format: str | None = None, wait: float | None = None, **options: str
 ) -> av.container.InputContainer:
     timeout = None if wait is None else (4 * _SILENCE, wait)
-    return av.open(name, "r", format, container_options=options, metadata_errors="ignore", timeout=timeout)
+    return av.open(name, "r", format, container_options=options | _ALWAYS, metadata_errors="ignore", timeout=timeout)

@@ -65,6 +65,7 @@ def _to_rgb(frame: av.VideoFrame, may_halve: bool) -> _core.Image:
         frame = graph.vpull()
     if frame.format.name.startswith("gray16"):  # as from a thermal camera, which fills a narrow band
         return _core.Image(as_pixels(frame.to_ndarray()))
+    frame.colorspace = 9 if frame.colorspace > 7 else frame.colorspace  # of the newer matrices FFmpeg takes only this
     name, shares = frame.format.name, _LUMA_SHARES.get(frame.colorspace)
     # The core's way is many times faster, but takes 4:2:0 with its rows in order.
     if not (shares and name.startswith("yuv") and ("420" in name or may_halve) and frame.planes[0].line_size > 0):

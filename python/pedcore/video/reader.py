@@ -7,13 +7,13 @@ import itertools
 import struct
 from collections import deque
 from collections.abc import Generator, Iterator
-from contextlib import closing
+from contextlib import ExitStack, closing
 from fractions import Fraction
 from typing import Any
 
 from pedcore._checks import MAX_PIXELS, thread_count
-from pedcore.video.damage import Damage, concealments
-from pedcore.video.ffmpeg import Clock, SideDataContainer, av
+from pedcore.video.damage import Damage
+from pedcore.video.ffmpeg import Clock, SideDataContainer, av, log
 from pedcore.video.frame import Frame
 from pedcore.video.opening import open_container
 from pedcore.video.picture import VideoPicture
@@ -40,14 +40,14 @@ class Capture:
 
     def __init__(self, source: Source, threads: int | None = None) -> None:
         self.source, self._damage, self.clock = source, Damage(), Clock()
-        with av.logging.Capture() as log:
-            self.container = open_container(source)
-        self._damage.read_log(log)
-        videos = [s for s in self.container.streams.video if not s.disposition & s.disposition.attached_pic]
-        best = self.container.streams.best("video")
-        if not videos or (video := next((s for s in videos if s is best), videos[0])).codec_context is None:
-            self.container.close()
-            raise OSError(errno.EIO, "Its video has an unknown codec" if videos else "Holds no video", source.name)
+        with ExitStack() as stack, self._damage.watching():
+            stack.enter_context(log.borrowed())
+            self.container = stack.enter_context(open_container(source))
+            videos = [s for s in self.container.streams.video if not s.disposition & s.disposition.attached_pic]
+            best = self.container.streams.best("video")
+            if not videos or (video := next((s for s in videos if s is best), videos[0])).codec_context is None:
+                raise OSError(errno.EIO, "Its video has an unknown codec" if videos else "Holds no video", source.name)
+            self._stack = stack.pop_all()
         self._video, self._decoder = video, video.codec_context
         self._decoder.thread_type, self._decoder.thread_count = "AUTO", min(thread_count(threads), _MOST_THREADS)
         self._decoder.options = {"max_pixels": str(MAX_PIXELS)}
@@ -60,7 +60,7 @@ class Capture:
     def close(self) -> None:
         self._decoder.flush_buffers()  # PyAV 17 would free the decoder's threads while they wait for the GIL to log
         self.packets = iter(())
-        self.container.close()
+        self._stack.close()
 
     def __iter__(self) -> Generator[Frame]:
         video, decoder, index, tick = self._video, self._decoder, -1, float(self._video.time_base or 0)
@@ -86,10 +86,10 @@ class Capture:
 
         The others are decoded and dropped, since seeking is not exact in every format.
         """
-        before, again = concealments.count, self._decoder.thread_count > 1 and (self.container.size or 0) > 0
+        before, again = log.concealments(), self._decoder.thread_count > 1
         with closing(self):
             yield from (frame for frame in self if frame.index >= start and frame.index % every == 0)
-        if again and concealments.count > before:  # perhaps in another video: only a lone thread flags every such frame
+        if again and log.concealments() > before:  # perhaps in another video; only a lone thread flags them all
             with closing(Capture(self.source, threads=1)) as alone:
                 deque(alone, maxlen=0)
 
@@ -97,13 +97,12 @@ class Capture:
         packets, count = self.container.demux(), 0
         try:
             while True:
-                with av.logging.Capture() as log:
+                with self._damage.watching():
                     packet = next(packets, None)
-                self._damage.read_log(log)
                 if packet is None:
                     break
                 if packet.size:
-                    self._damage.count(packet)
+                    self._damage.count(packet, packet.stream is self._video)
                     if packet.stream is self._video:
                         count += 1
                         yield packet
@@ -119,13 +118,13 @@ class Capture:
             if joined_late is None and packet is not None:
                 joined_late = not packet.is_keyframe
             frames = []
-            with av.logging.Capture() as log:
+            with self._damage.watching():
                 try:
                     frames = self._decoder.decode(packet)
                 except av.FFmpegError:
                     if not joined_late:
                         self._damage.note("a frame cannot be decoded")
-            self._damage.read_log(log)
+            log.concealments()  # or the lines would pile up
             for frame in frames:
                 joined_late = joined_late and not frame.key_frame
                 if frame.is_corrupt and not joined_late:

@@ -15,7 +15,8 @@ from pedcore.images.files import IMAGE_SUFFIXES, is_image
 
 VIDEO_SUFFIXES = frozenset(
     {".avi", ".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".mpg", ".mpeg", ".ts", ".mts", ".m2ts", ".wmv", ".asf"}
-    | {".flv", ".ogv", ".mjpg", ".mjpeg", ".h264", ".h265", ".dav"}
+    | {".flv", ".ogv", ".mjpg", ".mjpeg", ".h264", ".h265", ".264", ".265", ".hevc", ".m2v", ".ivf", ".y4m", ".dav"}
+    | {".mxf", ".vob", ".dv", ".3g2", ".f4v", ".m2t", ".rm", ".rmvb"}
 )
 """Lower-case suffixes by which a file in a folder counts as a video."""
 
