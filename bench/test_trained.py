@@ -109,7 +109,7 @@ def test_the_network_learns_from_random_weights_and_survives_integers(data_dir, 
         parts, network = [], networks[-1].cpu().eval()
         for zoom in scan.grid.search.zooms(scan.grid.size):
             maps = network(torch.tensor(scan.image.resized(zoom.size).array()).permute(2, 0, 1)[None] / 255)
-            first = sum(each[0, 0].numel() for each in maps[: zoom.first_head])
+            first = sum(maps[name][0, 0].numel() for name in list(network.heads)[: zoom.first_head])
             logits, boxes = (values[0, first:].double().numpy() for values in network.decode(maps)[:2])
             boxes[:, 2:] -= boxes[:, :2]
             lengths = boxes[:, 2:].max(axis=1)

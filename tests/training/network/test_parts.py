@@ -104,6 +104,21 @@ def test_a_pool_goes_through_more_photos_than_it_holds(monkeypatch):
     assert shades == set(range(20))
 
 
+def test_many_negatives_leave_half_of_the_draws_to_the_labels():
+    blank = np.zeros((50, 50), np.uint8)
+    photos = pool_of([Sample("a", blank, [(0, 0, 20, 40)]), *[Sample("b", blank)] * 50])
+    assert np.mean([len(photos.draw().people) for _ in range(1000)]) == pytest.approx(0.5, abs=0.05)
+
+
+def test_rounding_keeps_a_change_of_less_than_half_a_unit():
+    model = pedcore.load_model()
+    network, old = dequantise(model.layers, model.arrays), model.arrays["d1.weight"]
+    weight = network.hidden["d1"].conv.weight.data
+    weight += 0.2 * weight.abs().amax((1, 2, 3), keepdim=True) / 127 * torch.tensor(np.abs(old) < 127)
+    assert (quantise(network)["d1.weight"] == old).all()
+    assert (quantise(network, carry=True)["d1.weight"] - old).mean() == pytest.approx(0.2, abs=0.01)
+
+
 def test_a_person_gets_cells_however_low_they_score_and_a_crowd_gets_none():
     centres = torch.cartesian_prod(*2 * [torch.arange(4.0, 200, 8)])
     boxes = torch.cat([centres - 20, centres + 20], 1)[None]

@@ -134,7 +134,7 @@ def test_the_command_reports_and_replaces_nothing_unasked(run, tmp_path):
     (tmp_path / "mine.checkpoint.npz").write_text("an earlier run's")
     result = run("train labels.csv --output mine.npz")
     assert (result.exit_code, result.stdout) == (0, "")
-    assert "On 1 held-out pictures with 2 people" in result.stderr
+    assert "On 1 held-out picture with 2 people" in result.stderr
     assert "too little to tell" in result.stderr
     assert sorted(path.name for path in tmp_path.glob("mine*")) == [
         "mine.checkpoint.npz",

@@ -19,11 +19,10 @@ class Device(NamedTuple):
     def __str__(self) -> str:
         return "the CPU" if self.place.type == "cpu" else f"a GPU ({self.place.type})"
 
-    def run(self, network: Network, rgb: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Return the logits, boxes and centres of the cells of some pictures; see `Network.decode`."""
+    def run(self, network: Network, rgb: Tensor) -> dict[str, Tensor]:
+        """Return the network's maps of some pictures."""
         with torch.autocast(self.place.type, torch.bfloat16, enabled=self.dtype == torch.bfloat16):
-            outputs = network(rgb)
-        return network.decode(outputs)
+            return network(rgb)  # type: ignore[no-any-return]
 
 
 def best_device() -> Device:

@@ -66,7 +66,7 @@ def _paint(network: Network, device: Device, truth: Tensor, deadline: float, ran
         # Shaking and noise keep it from fooling the network with single pixels.
         x, y = random.integers(-_SHAKE, _SHAKE + 1, 2).tolist()
         shaken = pictures().roll((y, x), (2, 3)) + 0.03 * torch.randn(3, _SIDE, _SIDE).to(device.place)
-        logits, boxes, centres = device.run(network, shaken)
+        logits, boxes, centres = network.decode(device.run(network, shaken))
         adam.zero_grad()
         targets = assign(logits, boxes, centres, truth + truth.new_tensor([x, y, x, y, 0]))
         torch.autograd.backward(loss(logits, boxes, targets))

@@ -23,6 +23,7 @@ from pedcore.training.network.samples import Cutting, cut_batch, relight
 
 _DREAMS, _DREAMS_PER_STEP = 32, 2
 _DREAM_CUTTING = Cutting(scales=(0.8, 1.3), tilted=0.2)
+_DRIFT = 60  # the weight of a change in the hidden maps of a dream, beside that in its answers
 _DREAMING = 0.2  # the most of the time that it takes
 
 
@@ -58,15 +59,15 @@ class Recipe:
     shares: tuple[float, ...] = (1.0,)
 
 
-FROM_RANDOM = Recipe(3e-3, 8 * 384**2, Cutting(384, (0.55, 1.3), 0.3, 0.2, 0.25, 0), decay=0.05)
-FROM_LABELS = Recipe(4e-4, 8 * 256**2, steps=400, steps_per_photo=8, memory=0.5, shares=(0.7,))
+FROM_RANDOM = Recipe(3e-3, 8 * 384**2, Cutting(384, (0.55, 1.3), 0.3, 0.2, 0.25), decay=0.05)
+FROM_LABELS = Recipe(4e-4, 8 * 256**2, steps=400, steps_per_photo=8, memory=0.25, shares=(0.9,))
 FROM_NEGATIVES = Recipe(
     1e-4,
     3 * 384**2,
     Cutting(384, (0.8, 1.25)),
     steps=60,
     steps_per_photo=1,
-    memory=1.0,
+    memory=0.5,
     least_logit=-2,
     shares=(0.3, 0.4, 0.55, 0.7),
 )
@@ -102,7 +103,7 @@ class Learner:
             self._pool.start_round(self.model() if recipe.memory else None)
         count = max(round(recipe.pixels / recipe.cutting.side**2), 2)
         pixels, truth = cut_batch(self._pool.draw, recipe.cutting, count, self._random)
-        logits, boxes, centres = self._device.run(self.network, self._relit(pixels))
+        logits, boxes, centres = self.network.decode(self._device.run(self.network, self._relit(pixels)))
         targets = assign(logits, boxes, centres, truth.to(logits.device))
         total = loss(logits, boxes, targets._replace(counts=targets.counts & (logits > recipe.least_logit)))
         if self._dreams:
@@ -129,13 +130,17 @@ class Learner:
         )
 
     def _forgetting(self) -> torch.Tensor:
-        """Return the loss for answering otherwise than the starting model, on some of its dreams."""
+        """Return the loss for seeing some dreams otherwise than the starting model does."""
         dreams, random = self._dreams, self._random
         pixels, _ = cut_batch(lambda: dreams[random.integers(len(dreams))], _DREAM_CUTTING, _DREAMS_PER_STEP, random)
         rgb = self._relit(pixels)
-        old_logits, old_boxes, _ = self._device.run(self._teacher, rgb)
-        logits, boxes, _ = self._device.run(self.network, rgb)
-        return loss(logits, boxes, Targets(old_logits.sigmoid(), old_boxes, torch.ones_like(logits, dtype=torch.bool)))
+        network = self.network
+        old, new = self._device.run(self._teacher, rgb), self._device.run(network, rgb)
+        (old_logits, old_boxes, _), (logits, boxes, _) = network.decode(old), network.decode(new)
+        answers = Targets(old_logits.sigmoid(), old_boxes, torch.ones_like(logits, dtype=torch.bool))
+        pairs = [(old[name].float(), new[name].float()) for name in network.hidden if network.strides[name] >= 8]
+        drifts = [(after - before).square().mean() / (before.square().mean() + 1e-4) for before, after in pairs]
+        return loss(logits, boxes, answers) + _DRIFT * torch.stack(drifts).mean()
 
     def _relit(self, pixels: torch.Tensor) -> torch.Tensor:
         return relight(pixels.to(self._device.place), self._random)

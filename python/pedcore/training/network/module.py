@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
@@ -44,13 +44,13 @@ class Network(nn.Module):
         self.layers = tuple(layers)
         self.hidden: dict[str, Hidden] = {}
         self.heads: dict[str, nn.Conv2d] = {}
-        #: The pixels between the cells of each head.
-        self.strides: list[int] = []
+        #: The pixels between the cells of each map.
+        self.strides = {"image": 1}
         read = {name for layer in layers for name in (layer.source, layer.added)}
-        shapes = {"image": (3, 1)}
+        channels = {"image": 3}
         for layer in layers:
-            inputs, stride = shapes[layer.source]
-            shapes[layer.name] = layer.outputs, stride * layer.stride
+            inputs, channels[layer.name] = channels[layer.source], layer.outputs
+            self.strides[layer.name] = self.strides[layer.source] * layer.stride
             if layer.name in read:
                 self.hidden[layer.name] = Hidden(inputs, layer.outputs, layer.kernel, layer.stride)
                 continue
@@ -59,12 +59,11 @@ class Network(nn.Module):
             )
             nn.init.normal_(head.weight, std=0.01)
             head.bias = nn.Parameter(torch.tensor([_RARE, 0, 0, 0, 0]))
-            self.strides.append(stride * layer.stride)
         for name, module in (self.hidden | self.heads).items():
             self.add_module(name, module)
 
-    def forward(self, rgb: Tensor) -> list[Tensor]:
-        """Return each head's map for (B, 3, H, W) pictures in [0, 1], RGB or BGR."""
+    def forward(self, rgb: Tensor) -> dict[str, Tensor]:
+        """Return each layer's map for (B, 3, H, W) pictures in [0, 1], RGB or BGR."""
         red, green, blue = rgb.unbind(1)
         image = torch.stack([red.minimum(blue), green, red.maximum(blue)], -1) * CEILING
         maps = {"image": image.permute(0, 3, 1, 2)}  # channels last in memory, as convolutions like it
@@ -73,12 +72,13 @@ class Network(nn.Module):
             if layer.added:
                 summed = summed + _repeated(maps[layer.added], summed)
             maps[layer.name] = summed if layer.name in self.heads else functional.hardtanh(summed, 0, CEILING)
-        return [maps[name] for name in self.heads]
+        return maps
 
-    def decode(self, outputs: Sequence[Tensor]) -> tuple[Tensor, Tensor, Tensor]:
+    def decode(self, maps: Mapping[str, Tensor]) -> tuple[Tensor, Tensor, Tensor]:
         """Return the logits (B, A), the boxes (B, A, 4) as corners, and the centres (A, 2) of all A cells."""
         logits, boxes, centres = [], [], []
-        for output, stride in zip(outputs, self.strides, strict=True):
+        for name in self.heads:
+            output, stride = maps[name], self.strides[name]
             rows, columns = (torch.arange(count, device=output.device) for count in output.shape[2:])
             centre = (torch.stack(torch.meshgrid(columns, rows, indexing="xy"), -1).reshape(-1, 2) + 0.5) * stride
             cells = output.float().flatten(2).transpose(1, 2)

@@ -55,8 +55,11 @@ class Pool:
             self._fill()
         if model is not None:
             self._photos = [photo._replace(mistakes=self._mistakes(model, photo)) for photo in self._photos]
-        weights = [min(2, 0.7 + 0.3 * len(p.people) ** 0.5) * (3 if len(p.mistakes) else 1) for p in self._photos]
-        self._shares = np.cumsum(weights)[:-1] / sum(weights)
+        people = np.array([len(photo.people) for photo in self._photos])
+        weights = np.minimum(2, 0.7 + 0.3 * people**0.5) * [3 if len(photo.mistakes) else 1 for photo in self._photos]
+        if 0 < (peopled := weights[people > 0].sum()) < (empty := weights[people == 0].sum()):
+            weights[people == 0] *= peopled / empty  # Many negatives must not crowd out a few labels.
+        self._shares = np.cumsum(weights)[:-1] / weights.sum()
         self._draws_left, self._is_used = max(_DRAWS_PER_PHOTO * len(weights), _LEAST_DRAWS), True
 
     def draw(self) -> Photo:
@@ -70,7 +73,7 @@ class Pool:
 
     def _mistakes(self, model: NetworkModel, photo: Photo) -> NDArray[np.float64]:
         found = self._detector.replace(model=model, threshold=_FAINT, min_height=LEAST_HEIGHT / photo.zoom)(photo.image)
-        return found.xywh[match_boxes(found.xywh, found.scores, photo.people, photo.unsure, aspect=None) == 0]
+        return found[match_boxes(found.xywh, found.scores, photo.people, photo.unsure, aspect=None) == 0].xywh
 
     def _fill(self) -> None:
         count = math.ceil(POOL_BYTES / np.mean([_bytes(photo) for photo in self._photos]))

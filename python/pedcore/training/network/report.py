@@ -37,10 +37,8 @@ def describe(info: Mapping[str, Any], seconds: float, device: str) -> str:
     new, old = info["held_out"], info["comparison"]
     done = f"Fine-tuned {info['start']}" if info["start"] else "Trained from random weights"
     lines = [
-        f"{done} on {device} in {seconds:.0f} s: {info['steps']:,} steps on {info['images']:,} pictures with "
-        f"{info['objects']:,} people.",
-        f"On {new['images']:,} {'held-out ' * info['is_held_out']}pictures with {new['objects']:,} people, at the "
-        f"threshold {THRESHOLD}:",
+        f"{done} on {device} in {seconds:.0f} s: {info['steps']:,} steps on {_pictures(info)}.",
+        f"On {_pictures(new, 'held-out ' * info['is_held_out'])}, at the threshold {THRESHOLD}:",
     ]
     keys = list(_COLUMNS) if new["objects"] else ["false"]
     table = [["", *(_COLUMNS[key][0] for key in keys)]]
@@ -54,6 +52,11 @@ def describe(info: Mapping[str, Any], seconds: float, device: str) -> str:
     if info["min_height"]:
         lines.append(f"It learned at the zoom of min_height={info['min_height']:g}: detect with that.")
     return "\n".join(lines)
+
+
+def _pictures(figures: Mapping[str, Any], kind: str = "") -> str:
+    images, people = figures["images"], figures["objects"]
+    return f"{images:,} {kind}picture{'s' * (images != 1)} with {people:,} {'person' if people == 1 else 'people'}"
 
 
 def _verdict(info: Mapping[str, Any]) -> str:

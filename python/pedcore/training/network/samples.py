@@ -33,17 +33,16 @@ class Cutting:
         The least and the most that a photo is scaled beyond its zoom.
     mosaics, tilted : float
         The shares of samples that are made of four photos, and of photos that are tilted.
-    least_seen, margin : float
-        A person is neither right nor wrong to find if the cut leaves less than this share of them and of so many
-        pixels around them. So the labels alone say what to do at the edge of a picture.
+    least_seen : float
+        A person of whom the cut leaves less than this share is neither right nor wrong to find. If it is high, the
+        labels alone say what to do at the edge of a picture.
     """
 
     side: int = 256
     scales: tuple[float, float] = (0.7, 1.4)
     mosaics: float = 0.0
     tilted: float = 0.1
-    least_seen: float = 0.95
-    margin: float = 16
+    least_seen: float = 0.9
 
 
 def cut_batch(
@@ -97,17 +96,12 @@ def _cut(
         size.tolist(), Image.Transform.AFFINE, inverse.ravel().tolist(), Image.Resampling.BILINEAR
     )
 
-    def shown(first: NDArray[np.float64], last: NDArray[np.float64]) -> tuple[NDArray[np.float64], ...]:
-        centres = ((first + last) / 2 - middle) @ forward.T + size / 2
-        halves = np.sqrt((last - first) ** 2 @ forward.T**2) / 2  # of a tilted ellipse
-        first, last = (centres - halves).clip(0, size), (centres + halves).clip(0, size)
-        return first, last, (last - first).prod(1) / (4 * halves.prod(1))
-
     corners, sides = np.hsplit(np.concatenate([photo.people, photo.unsure]), 2)
-    first, last, seen = shown(corners, corners + sides)
-    margin = cutting.margin / scale
-    surroundings = shown((corners - margin).clip(0), (corners + sides + margin).clip(0, photo.image.size))[2]
-    clear = (surroundings > cutting.least_seen) & ((last - first).max(1) >= 10) & ((last - first).min(1) >= 3)
+    centres = (corners + sides / 2 - middle) @ forward.T + size / 2
+    halves = np.sqrt(sides**2 @ forward.T**2) / 2  # of a tilted ellipse
+    first, last = (centres - halves).clip(0, size), (centres + halves).clip(0, size)
+    seen = (last - first).prod(1) / (4 * halves.prod(1))
+    clear = (seen > cutting.least_seen) & ((last - first).max(1) >= 10) & ((last - first).min(1) >= 3)
     clear[len(photo.people) :] = False
     return np.asarray(part), np.column_stack([first, last, np.where(clear, PERSON, UNSURE)])[seen > 0]
 

@@ -12,6 +12,7 @@ from time import monotonic
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 try:
     import torch
@@ -58,7 +59,7 @@ class NetworkTrainer(Trainer):
             check_suffix(picture, SHEET_SUFFIXES)
         self._old = model
         self._name = Path(start).name if self._tuning and isinstance(start, str | os.PathLike) else model.name
-        self._detector = Detector(model, min_height=min_height)
+        self._detector = Detector(model, min_height=model.info.get("min_height") if min_height is None else min_height)
         self._seconds, self._checkpoint, self._picture = seconds, checkpoint, picture
 
     def fit(self, job: Job) -> NetworkModel:
@@ -69,7 +70,9 @@ class NetworkTrainer(Trainer):
         detector, longest = _fit_search(self._detector.replace(threads=job.threads), learning)
         pool = Pool(learning, detector, job.random("photos"))
         judge = Judge(samples[held] if held.any() else samples, detector)
+        tried = monotonic()
         old = judge.trial(self._old)
+        closing = 2 * (monotonic() - tried)  # Calibrating and trying the new model will take as long each.
         facts = {
             "start": self._name if self._tuning else None,
             "seed": job.seed,
@@ -79,7 +82,7 @@ class NetworkTrainer(Trainer):
             "is_held_out": bool(held.any()),
         }
         # Pictures that are slow to read take no more than half of the time from learning.
-        deadline = max(began + self._seconds, monotonic() + self._seconds / 2)
+        deadline = max(began + self._seconds - closing, monotonic() + self._seconds / 2)
         recipe = self._recipe(learning, longest, device)
         job.say(f"Learning from {len(learning):,} pictures on {device}. Ctrl-C keeps the best model so far.")
         with _own_torch(job):
@@ -95,9 +98,8 @@ class NetworkTrainer(Trainer):
     def _recipe(self, learning: Dataset, longest: float, device: Device) -> learner.Recipe:
         if not self._tuning:
             recipe = learner.FROM_RANDOM
-            return dataclasses.replace(
-                recipe, pixels=recipe.pixels * (1 if device.place.type == "cpu" else _GPU_BATCHES)
-            )
+            batches = 1 if device.place.type == "cpu" else _GPU_BATCHES
+            return dataclasses.replace(recipe, pixels=batches * recipe.pixels)
         recipe = learner.FROM_LABELS if learning.people else learner.FROM_NEGATIVES
         side = min(max(64 * math.ceil(1.2 * longest / 64), recipe.cutting.side), 448)
         steps = recipe.steps + recipe.steps_per_photo * len(learning)
@@ -121,7 +123,7 @@ class NetworkTrainer(Trainer):
         def progress() -> float:
             by_time = (monotonic() - began) / max(deadline - began, 1e-3)
             # The clock decides only where it is well ahead, so that a slow first step changes nothing.
-            return max(pupil.steps / most_steps, min(by_time, (by_time - 0.05) / 0.95)) if pupil.steps else 0.0
+            return max(pupil.steps / most_steps, 1 - (1 - by_time) / 0.95) if pupil.steps else 0.0
 
         try:
             for percent in job.track(range(1, 101), "learning", unit="%"):
@@ -145,7 +147,7 @@ def _fit_search(detector: Detector, samples: Sequence[Sample]) -> tuple[Detector
     if not (some := peopled[:: len(peopled) // 100 + 1]):
         return detector, 0.0
 
-    def searched_lengths(detector: Detector) -> Any:
+    def searched_lengths(detector: Detector) -> NDArray[np.float64]:
         return np.concatenate([sample.boxes[:, 2:].max(axis=1) * zoom_of(detector, sample.size) for sample in some])
 
     lengths = np.concatenate([sample.boxes[:, 2:].max(axis=1) for sample in some])

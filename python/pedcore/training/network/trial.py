@@ -71,7 +71,7 @@ class Judge:
     def trial(self, model: NetworkModel) -> Trial:
         """Try a model as it is."""
         detector = self._detector.replace(model=model)
-        found, verdicts, costs = [detector(photo.pixels) for photo in self.photos], [], []
+        found, verdicts, costs = [detector(photo.sample.path or photo.pixels) for photo in self.photos], [], []
         for sample, each in zip(self.data, found, strict=True):
             verdicts.append(match_boxes(each.xywh, each.scores, sample.boxes, sample.ignore, aspect=self.aspect))
             right, wrong = each.scores[verdicts[-1] == 1], each.scores[verdicts[-1] == 0]
