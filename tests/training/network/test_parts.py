@@ -11,6 +11,7 @@ import pedcore
 from pedcore import Dataset, Detector
 from pedcore.boxes import overlaps
 from pedcore.datasets.dataset import Sample
+from pedcore.models.network import LEAST_HEIGHT
 
 torch = pytest.importorskip("torch")
 
@@ -48,7 +49,7 @@ def test_the_float_network_answers_as_the_core_does(photo):
     network = dequantise(model.layers, model.arrays)
     with torch.no_grad():
         logits, boxes, _ = network.decode(network(torch.tensor(part).permute(2, 0, 1)[None] / 255))
-    hits = Detector(model, clustering=None, threshold=0.6, min_height=36)(part)
+    hits = Detector(model, clustering=None, threshold=0.6, min_height=LEAST_HEIGHT)(part)
     assert len(hits) > 10
     distances = np.abs(hits.xyxy[:, None] - boxes[0].numpy()).max(axis=2)
     alike = np.abs(hits.scores[:, None] - model.probability(logits[0].numpy())) < 0.08
@@ -77,7 +78,7 @@ def test_a_samples_boxes_lie_on_its_people(seed, size, mosaics):
 def test_samples_are_cut_at_the_zoom_of_the_search():
     random, frame = np.random.default_rng(0), np.zeros((1080, 1920), np.uint8)
     sample = Sample("a", frame, [(900, 500, 40, 100), (0, 0, 40, 90)], [(960, 500, 30, 60)], visibility=[1, 0])
-    for min_height, height in ((None, 50), (24, 150)):
+    for min_height, height in ((None, 50), (LEAST_HEIGHT / 1.5, 150)):
         photos = pool_of([sample], min_height=min_height)
         assert (len(photos.draw().people), len(photos.draw().unsure)) == (1, 2)
         boxes = cut_batch(photos.draw, Cutting(), 30, random)[1].flatten(0, 1)
@@ -110,13 +111,20 @@ def test_many_negatives_leave_half_of_the_draws_to_the_labels():
     assert np.mean([len(photos.draw().people) for _ in range(1000)]) == pytest.approx(0.5, abs=0.05)
 
 
-def test_rounding_keeps_a_change_of_less_than_half_a_unit():
+def test_fine_tuned_weights_keep_their_integers_and_a_change_of_less_than_half_a_unit():
     model = pedcore.load_model()
-    network, old = dequantise(model.layers, model.arrays), model.arrays["d1.weight"]
-    weight = network.hidden["d1"].conv.weight.data
-    weight += 0.2 * weight.abs().amax((1, 2, 3), keepdim=True) / 127 * torch.tensor(np.abs(old) < 127)
-    assert (quantise(network)["d1.weight"] == old).all()
-    assert (quantise(network, carry=True)["d1.weight"] - old).mean() == pytest.approx(0.2, abs=0.01)
+    network = dequantise(model.layers, model.arrays)
+    for name, values in quantise(network, model.arrays).items():
+        np.testing.assert_allclose(values, model.arrays[name], rtol=1e-6)
+    hidden, scale = network.hidden["d1"], model.arrays["d1.scale"][:, None, None, None]
+    hidden.conv.weight.data += 0.2 * torch.tensor(scale) * hidden.norm.running_var.sqrt()[:, None, None, None]
+    hidden.conv.weight.data[0] *= 3
+    again = quantise(network, model.arrays)
+    units = again["d1.weight"] * again["d1.scale"][:, None, None, None] / scale
+    assert (units - model.arrays["d1.weight"])[1:].mean() == pytest.approx(0.2, abs=0.01)
+    np.testing.assert_allclose(units[0], 3 * (model.arrays["d1.weight"][0] + 0.2), atol=3.2)
+    left, middle, right = again["d1.weight"].astype(int).T
+    assert (np.abs(left + right) + np.abs(middle)).max() <= 127
 
 
 def test_a_person_gets_cells_however_low_they_score_and_a_crowd_gets_none():

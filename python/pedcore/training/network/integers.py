@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 from numpy.typing import NDArray
+from torch import Tensor
 
 from pedcore.models.network import Layer
 from pedcore.training.network.module import CEILING, Network
@@ -18,30 +19,43 @@ _TINY = 1e-12
 
 
 @torch.no_grad()
-def quantise(network: Network, *, carry: bool = False) -> dict[str, NDArray[Any]]:
+def quantise(network: Network, start: Mapping[str, NDArray[Any]] | None = None) -> dict[str, NDArray[Any]]:
     """Return each layer's int8 weights (out, in, rows, columns), and an int32 bias and a float32 scale per output.
 
-    Fine-tuning moves many weights by less than half a unit from whole numbers, which plain rounding would undo. With
-    `carry`, what is rounded off one weight is added to the next.
+    Fine-tuning moves most weights by a small part of a unit from the integers that it had at its `start`. So their
+    scales are kept where they still fit, which adds the least noise, and what is rounded off one weight is carried to
+    the next, as plain rounding would undo the change.
     """
     layers: dict[str, Any] = {name: (*hidden.folded(), 1.0) for name, hidden in network.hidden.items()}
     layers |= {name: (head.weight, head.bias, STEP) for name, head in network.heads.items()}
-    arrays, strides = {}, {layer.name: layer.stride for layer in network.layers}
+    arrays, paired = {}, {layer.name: (layer.kernel, layer.stride) == (3, 1) for layer in network.layers}
     for name, (weight, bias, unit) in layers.items():
-        peaks = weight.abs().amax((1, 2, 3)) / 127
-        if weight.shape[3] == 3 and strides[name] == 1:
-            # The core takes pixels in pairs if these sums fit a byte too. Rounding adds under 3 to them.
-            sums = (weight[..., 0] + weight[..., 2]).abs() + weight[..., 1].abs()
-            peaks = peaks.maximum(sums.amax((1, 2)) / 125)
+        scale = _least_scale(weight, paired[name], 125)  # Rounding adds under 3 to a sum.
+        if start is not None:
+            old = weight.new_tensor(start[f"{name}.scale"]) / unit
+            scale = old.where(_least_scale(_units(weight, old, carry=True), paired[name], 127) <= 1, scale)
         # The floor keeps a nearly dead channel's bias, and so every sum, within what float32 holds exactly.
-        scale = peaks.maximum(bias.abs() / STEP / 2**22).clamp(min=_TINY)
-        units = (weight / scale[:, None, None, None]).flatten(1)
-        if carry:
-            units = units.cumsum(1).round().diff(prepend=torch.zeros_like(units[:, :1]))
-        arrays[f"{name}.weight"] = units.round().clamp(-127, 127).to(torch.int8).reshape(weight.shape)
+        scale = scale.maximum(bias.abs() / STEP / 2**22).clamp(min=_TINY)
+        arrays[f"{name}.weight"] = _units(weight, scale, carry=start is not None).clamp(-127, 127).to(torch.int8)
         arrays[f"{name}.bias"] = (bias / STEP / scale).round().to(torch.int32)
         arrays[f"{name}.scale"] = scale * unit
     return {name: values.cpu().contiguous().numpy() for name, values in arrays.items()}
+
+
+def _least_scale(weight: Tensor, paired: bool, most_sum: int) -> Tensor:
+    """Return the scale at which each channel just fits. The core takes pixels in pairs if some sums fit a byte too."""
+    scale = weight.abs().amax((1, 2, 3)) / 127
+    if not paired:
+        return scale
+    sums = (weight[..., 0] + weight[..., 2]).abs() + weight[..., 1].abs()
+    return scale.maximum(sums.amax((1, 2)) / most_sum)
+
+
+def _units(weight: Tensor, scale: Tensor, *, carry: bool) -> Tensor:
+    units = (weight / scale[:, None, None, None]).flatten(1)
+    if carry:
+        units = units.cumsum(1).round().diff(prepend=torch.zeros_like(units[:, :1]))
+    return units.round().reshape(weight.shape)
 
 
 @torch.no_grad()

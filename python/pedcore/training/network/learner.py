@@ -124,10 +124,9 @@ class Learner:
         blend = copy.deepcopy(self.network)
         for weight, old in zip(blend.parameters(), self._teacher.parameters(), strict=True):
             weight.lerp_(old, 1 - share)
+        arrays = quantise(blend, self._start.arrays if self._recipe.memory else None)
         # Glances were fitted to the old weights, and would skip whoever only the new ones find.
-        return dataclasses.replace(
-            self._start, arrays=quantise(blend, carry=bool(self._recipe.memory)), glances=(), info={}
-        )
+        return dataclasses.replace(self._start, arrays=arrays, glances=(), info={})
 
     def _forgetting(self) -> torch.Tensor:
         """Return the loss for seeing some dreams otherwise than the starting model does."""
