@@ -87,14 +87,15 @@ def test_an_address_that_serves_a_recording_is_read_whole_and_once(tmp_path, nam
 
 
 @pytest.mark.parametrize("codec", ["mjpeg", "libx264"])
-def test_an_index_at_the_end_needs_no_server_that_seeks(tmp_path, codec):
+@pytest.mark.parametrize("framing", ["length", "chunks", "hang up"])
+def test_an_index_at_the_end_needs_no_server_that_seeks(tmp_path, codec, framing):
     path = write_video(tmp_path / "a.mp4", noise(200), codec)
-    with download(path.read_bytes()) as address, connect(address) as frames:
+    with download(path.read_bytes(), framing) as address, connect(address) as frames:
         assert len(list(frames)) == 200
 
 
 @pytest.mark.parametrize(
-    ("name", "framing"), [("a.mp4", "length"), ("a.mp4", "hang up"), ("a.ts", "length"), ("a.mkv", "length")]
+    ("name", "framing"), [*itertools.product(["a.mp4", "a.mkv"], ["length", "hang up"]), ("a.ts", "length")]
 )
 def test_a_download_that_is_cut_off_raises(tmp_path, name, framing):
     path = write_video(tmp_path / name, map(numbered, range(300)), "libx264", options={"movflags": "faststart"})

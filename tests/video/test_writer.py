@@ -15,7 +15,7 @@ import cv2
 import numpy as np
 import pytest
 
-from footage import frames_of, number_of, numbered, walker, write_video
+from footage import frames_of, number_of, numbered, serve, walker, write_video
 from pedcore.video.frame import Frame
 from pedcore.video.sources import WRITABLE_VIDEO_SUFFIXES, find_sources
 from pedcore.video.writer import VideoWriter
@@ -63,6 +63,19 @@ def test_any_rate_keeps_its_length(tmp_path, suffix, rate, every):
     assert [number_of(frame.image) for frame in frames_of(out)] == list(range(0, 24, every))
     with av.open(str(out)) as container:
         assert container.duration / 1e6 == pytest.approx(float(24 / rate), abs=0.003)
+
+
+def test_a_recording_at_an_address_keeps_its_sound(tmp_path):
+    source = write_video(tmp_path / "in.ts", map(numbered, range(20)), "libx264", sound_seconds=2)
+
+    def respond(handler):
+        handler.send_response(200)
+        handler.send_header("Content-Length", str(source.stat().st_size))
+        handler.end_headers()
+        handler.wfile.write(source.read_bytes())
+
+    with serve(respond) as address:
+        assert heard(copy(f"{address}/in.ts?a=b", tmp_path / "out.mp4")) == pytest.approx(heard(source), abs=0.15)
 
 
 def test_a_pause_of_a_night_fits_only_some_containers(tmp_path):

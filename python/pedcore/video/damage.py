@@ -87,7 +87,8 @@ class Damage:
             with path.open("rb") as file, av.open(SimpleNamespace(read=file.read), "r", metadata_errors="ignore") as it:
                 duration = it.duration
         stated = (duration or 0) / av.time_base
-        if kind in ("asf", "flv", "mxf") and stated > self._seconds + self._longest_step + 0.2:
+        unsized_matroska = kind == "matroska" and (container.size or 0) <= 0  # whose cut looks like any end
+        if (kind in ("asf", "flv", "mxf") or unsized_matroska) and stated > self._seconds + self._longest_step + 0.2:
             self.note(f"it should last {stated:.1f} s")
 
 

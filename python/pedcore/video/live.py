@@ -16,11 +16,10 @@ from typing import Any, cast
 from pedcore._progress import warn
 from pedcore.video.ffmpeg import av
 from pedcore.video.frame import Frame
-from pedcore.video.reader import Capture
+from pedcore.video.reader import PLAYLISTS, Capture
 from pedcore.video.sources import VIDEO_SUFFIXES, Source
 
 _FIRST_WAIT, _LONGEST_WAIT = 0.1, 5.0  # seconds between tries to reconnect
-_PLAYLISTS = ("hls", "dash")
 _BURST = 500  # more frames than a live stream sends in its first second
 _NO_STAMPS = cast(int, av.format.Flags.no_timestamps.value)
 _PATIENCE = 10.0  # seconds that the search may lag behind what could be a download, but has no file's name
@@ -33,7 +32,7 @@ def live_frames(source: Source, every: int = 1, threads: int | None = None) -> G
     mistake should not look like a camera that is down.
     """
     began, capture = time.monotonic(), Capture(source, threads)
-    if _states_its_end(capture) or (_may_be_download(capture) and _comes_at_once(capture, began)):
+    if capture.finite or (_may_be_download(capture) and _comes_at_once(capture, began)):
         yield from capture.recording(every)
         return
     receiver = _Receiver(capture, every, threads)
@@ -49,14 +48,8 @@ def live_frames(source: Source, every: int = 1, threads: int | None = None) -> G
         receiver.join(1)  # FFmpeg cannot be called back from a silent connection; the thread ends when that times out
 
 
-def _states_its_end(capture: Capture) -> bool:
-    if capture.format in _PLAYLISTS:  # whose size is that of the list
-        return capture.count > 1
-    return capture.count > 0 or (capture.container.size or 0) > 0
-
-
 def _may_be_download(capture: Capture) -> bool:
-    return capture.source.location.lower().startswith("http") and capture.format not in ("mpjpeg", *_PLAYLISTS)
+    return capture.source.location.lower().startswith("http") and capture.format not in ("mpjpeg", *PLAYLISTS)
 
 
 def _comes_at_once(capture: Capture, began: float) -> bool:
@@ -104,16 +97,16 @@ class _Receiver(threading.Thread):
             self.error = error
 
     def _receive(self, capture: Capture) -> None:
-        named = self._source.name.partition("?")[0].lower().endswith(tuple(VIDEO_SUFFIXES))
+        named = self._source.suffix in VIDEO_SUFFIXES
         stamped = self._download and not capture.container.format.flags & _NO_STAMPS
-        if capture.format in _PLAYLISTS:
+        if capture.format in PLAYLISTS:
             capture.packets = filter(self._is_new, capture.packets)
         began = shown = due = 0.0
         for frame in capture:
             now, seconds = time.monotonic(), frame.time or 0
             self._origin = self._origin or now
             began = began or max(now, self._origin + self._time)
-            if capture.format in _PLAYLISTS:  # seconds of it come at once, so play it as a player does
+            if capture.format in PLAYLISTS:  # seconds of it come at once, so play it as a player does
                 due, shown = due + min(seconds - shown, 1), seconds
                 self.stopping.wait(began + due - now)
             self._time = (began + seconds if stamped else time.monotonic()) - self._origin
@@ -159,4 +152,4 @@ class _Receiver(threading.Thread):
         """Tell whether a download is offered again, or a broadcast's recording has taken its place."""
         if self._download:
             return next(_marks_ahead(capture), None) == self._first
-        return capture.format in _PLAYLISTS and _states_its_end(capture)
+        return capture.format in PLAYLISTS and capture.finite

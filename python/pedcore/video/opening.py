@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import errno
 import functools
+import math
 import sys
 import tempfile
 from contextlib import suppress
@@ -45,8 +46,8 @@ def _open_address(address: str) -> av.container.InputContainer:
     except av.FFmpegError as error:
         if error.errno != errno.EIO or not address.startswith("http"):
             raise
-        return _open_copy(connect(format="data"))  # the server hung up before FFmpeg had made out the format
-    if not (container.format.name.startswith("mov") and (container.size or 0) > 0):
+        return _open_copy(connect(format="data"), _LONGEST_PROBE)  # it hung up before FFmpeg made out the format
+    if not (container.format.name.startswith("mov") and any(stream.frames for stream in container.streams)):
         return container
     with container, suppress(av.FFmpegError):
         if next(container.demux()).size:
@@ -54,12 +55,12 @@ def _open_address(address: str) -> av.container.InputContainer:
     return _open_copy(connect(format="data"))  # the index is at the end, and the server cannot go back from there
 
 
-def _open_copy(download: av.container.InputContainer) -> av.container.InputContainer:
+def _open_copy(download: av.container.InputContainer, most: float = math.inf) -> av.container.InputContainer:
     with download, tempfile.NamedTemporaryFile() as copy:  # an open file outlives its name
         with suppress(av.FFmpegError):  # a download that is cut off makes a file that is cut
             for packet in download.demux():
                 copy.write(packet)
-                if copy.tell() > max(download.size or 0, _LONGEST_PROBE):
+                if copy.tell() > max(download.size or 0, most):
                     raise OSError(errno.EIO, "Cannot connect: the server hung up")
         copy.flush()
         return _open(f"file:{copy.name}")

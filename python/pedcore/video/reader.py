@@ -19,6 +19,7 @@ from pedcore.video.opening import open_container
 from pedcore.video.picture import VideoPicture
 from pedcore.video.sources import Source
 
+PLAYLISTS = ("hls", "dash")
 _MOST_THREADS = 8  # each holds frames of its own
 _MOST_STRETCH = 8
 
@@ -32,6 +33,8 @@ class Capture:
         The stated frames a second.
     count : int
         The stated number of frames, or 0. Some containers only estimate it.
+    finite : bool
+        Whether it states where it ends.
     format : str
         FFmpeg's name for the container.
     packets : iterator
@@ -55,6 +58,8 @@ class Capture:
         self.format = self.container.format.name.partition(",")[0]
         estimate = round((self.container.duration or 0) / av.time_base * (video.average_rate or self.rate))
         self.count = video.frames if self.format == "mov" else estimate  # an MP4's duration grows with its fragments
+        # A playlist's size is that of the list.
+        self.finite = self.count > 1 if self.format in PLAYLISTS else self.count > 0 or (self.container.size or 0) > 0
         self.packets: Iterator[av.Packet[Any]] = self._demux()
 
     def close(self) -> None:

@@ -42,6 +42,10 @@ class Source(NamedTuple):
     name: str
     """What results and messages call it. Never holds a password."""
 
+    @property
+    def suffix(self) -> str:
+        return Path(self.name.partition("?")[0] if self.kind == "live" else self.name).suffix.lower()
+
 
 def find_sources(specs: Iterable[str | int | os.PathLike[str]]) -> list[Source]:
     """Resolve files, folders, glob patterns, camera numbers and stream addresses.

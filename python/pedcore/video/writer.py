@@ -17,13 +17,14 @@ from pedcore.video.ffmpeg import FULL_RANGE, Clock, av, filter_chain, reformat
 from pedcore.video.frame import Frame
 from pedcore.video.opening import open_container
 from pedcore.video.reader import Capture
-from pedcore.video.sources import WRITABLE_VIDEO_SUFFIXES, Source
+from pedcore.video.sources import VIDEO_SUFFIXES, Source
 
 _H264 = "libx264", {"preset": "veryfast", "crf": "20", "bf": "0"}, "aac"  # B-frames would muddle uneven timing
 _CODECS = {
     ".webm": ("libvpx-vp9", {"deadline": "realtime", "cpu-used": "8", "crf": "30", "b": "0"}, "libopus"),
     ".avi": ("mjpeg", {"qmin": "3", "qmax": "3"}, "pcm_s16le"),
 }
+_FILES = VIDEO_SUFFIXES - {".mjpg", ".mjpeg"} | {".m3u8"}  # addresses that get a second connection, unlike a camera
 _PHOTO_RATE, _LIVE_RATE, _SAMPLE_RATE, _TICKS = 10, 30, 48_000, 90_000
 _LONGEST_PAUSE = {".avi": 60_000, ".mp4": 2**31 - 2, ".mov": 2**31 - 2}  # in steps of the time base
 _LONGEST_SILENCE = 600  # seconds of a gap in the sound that are filled; a longer one is left open
@@ -81,12 +82,11 @@ class VideoWriter:
         source, suffix, self._start = self._source, self._path.suffix.lower(), first.time or 0.0
         rate = Fraction(_PHOTO_RATE) if first.time is None else Fraction(_LIVE_RATE, self._every)
         origin, track = 0.0, None
-        # A camera gets no second connection, which it might refuse.
-        if source and (source.kind == "video" or Path(source.name.partition("?")[0]).suffix in WRITABLE_VIDEO_SUFFIXES):
-            with closing(Capture(source, threads=1)) as capture:
-                next(iter(capture))
-                rate, origin = capture.rate.limit_denominator(10_000) / self._every, capture.clock.origin or 0.0
-            track = self._stack.enter_context(open_container(source)).streams.best("audio")
+        if source and (source.kind == "video" or (source.name.lower().startswith("http") and source.suffix in _FILES)):
+            with suppress(OSError), closing(Capture(source, threads=1)) as capture:
+                if capture.finite and next(iter(capture)):
+                    rate, origin = capture.rate.limit_denominator(10_000) / self._every, capture.clock.origin or 0.0
+                    track = self._stack.enter_context(open_container(source)).streams.best("audio")
         self._base = 1 / rate if suffix == ".avi" or first.time is None else Fraction(1, _TICKS)
         self._duration = round(1 / rate / self._base)
         self._path.parent.mkdir(parents=True, exist_ok=True)
