@@ -6,7 +6,7 @@ import math
 import re
 from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -28,7 +28,7 @@ class Damage:
 
     def __init__(self) -> None:
         self.cause: str | None = None
-        self._packets = self._bytes = 0
+        self._packets = self._frames = self._bytes = 0
         self._gap = math.inf
         self._recent: deque[av.Packet[Any]] = deque(maxlen=3)
         self._seconds = self._shown = self._longest_step = 0.0
@@ -58,6 +58,7 @@ class Damage:
         end = float(((packet.pts or 0) + (packet.duration or 0)) * packet.time_base)
         self._seconds = max(self._seconds, end)
         if shown:
+            self._frames += 1
             self._longest_step, self._shown = max(self._longest_step, end - (self._shown or end)), end
             # A transport stream also flags the joint between two whole recordings, but a key frame follows that.
             self._recent.append(packet)
@@ -66,15 +67,15 @@ class Damage:
             if _has_a_hole(packet):
                 self.note("a frame is partly zeros")
 
-    def check_end(self, container: av.container.InputContainer, video: av.VideoStream, packets: int) -> None:
-        """Compare what was read, `packets` of it from `video`, with what the container states."""
+    def check_end(self, container: av.container.InputContainer, video: av.VideoStream) -> None:
+        """Compare what was read with what the container states."""
         kind, duration = container.format.name.partition(",")[0], container.duration
         path = Path(container.name[5:]) if container.name.startswith("file:") else None
-        if kind in ("avi", "mov") and packets < len(video.index_entries):
+        if kind in ("avi", "mov") and self._frames < len(video.index_entries):
             self.note(f"its index lists {len(video.index_entries)} frames")
         if kind == "avi" and (video.duration or 0) < video.frames < _UNKNOWN_COUNT:
             self.note("the file is shorter than its header says")
-        if kind == "mov" and packets > video.frames:
+        if kind == "mov" and self._frames > video.frames:
             # Only padding, and an index of under 20 bytes for each packet, follow the last of an MP4's fragments.
             end = self._bytes + 20 * self._packets + 256
             if any(part.strip(b"\0") for part in _parts(path, end)) if path else (container.size or 0) > end:
@@ -84,8 +85,12 @@ class Damage:
         if kind == "ogg" and path and not _closes_ogg(b"".join(_parts(path, self._bytes - 2**17))):
             self.note("its last page is missing")
         if kind == "asf" and path:  # FFmpeg hides the duration if it sees that the file is cut
-            with path.open("rb") as file, av.open(SimpleNamespace(read=file.read), "r", metadata_errors="ignore") as it:
-                duration = it.duration
+            with (
+                suppress(av.FFmpegError),
+                path.open("rb") as file,
+                av.open(SimpleNamespace(read=file.read), "r", "asf", metadata_errors="ignore") as unsized,
+            ):
+                duration = unsized.duration
         stated = (duration or 0) / av.time_base
         unsized_matroska = kind == "matroska" and (container.size or 0) <= 0  # whose cut looks like any end
         if (kind in ("asf", "flv", "mxf") or unsized_matroska) and stated > self._seconds + self._longest_step + 0.2:

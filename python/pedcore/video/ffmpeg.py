@@ -10,12 +10,13 @@ from typing import Any
 try:
     import av
     from av.sidedata.sidedata import SideDataContainer
+    from av.video.reformatter import ColorRange, VideoReformatter
 except ImportError as error:
     raise ImportError(f'video needs PyAV ({error}). Install the extra with: pip install ".[video]"') from error
 
 __all__ = ["FULL_RANGE", "Clock", "SideDataContainer", "av", "filter_chain", "log", "reformat"]
 
-FULL_RANGE = av.video.reformatter.ColorRange.JPEG
+FULL_RANGE = ColorRange.JPEG
 _thread = threading.local()
 
 
@@ -82,19 +83,15 @@ def filter_chain(frame: av.VideoFrame | av.AudioFrame, name: str, options: str |
     graph.threads = 1
     if isinstance(frame, av.VideoFrame):
         like = f"video_size={frame.width}x{frame.height}:pix_fmt={frame.format.name}"
-        kind, like = "buffer", f"{like}:colorspace={frame.colorspace}:range={frame.color_range}:time_base=1"
+        first = graph.add("buffer", f"{like}:colorspace={frame.colorspace}:range={frame.color_range}:time_base=1")
     else:
-        kind, like = (
-            "abuffer",
-            f"sample_rate={frame.rate}:sample_fmt={frame.format.name}:channel_layout={frame.layout.name}",
-        )
-    graph.link_nodes(graph.add(kind, like), graph.add(name, options), graph.add(f"{kind}sink")).configure()
+        first = graph.add_abuffer(sample_rate=frame.rate, format=frame.format.name, layout=frame.layout.name)
+    last = graph.add("buffersink" if isinstance(frame, av.VideoFrame) else "abuffersink")
+    graph.link_nodes(first, graph.add(name, options), last).configure()
     return graph
 
 
 def reformat(frame: av.VideoFrame, **options: Any) -> av.VideoFrame:
     """Convert a frame with this thread's scaler, which keeps its tables from one to the next."""
-    scaler: av.video.reformatter.VideoReformatter = vars(_thread).setdefault(
-        "scaler", av.video.reformatter.VideoReformatter()
-    )
+    scaler: VideoReformatter = vars(_thread).setdefault("scaler", VideoReformatter())
     return scaler.reformat(frame, threads=1, **options)

@@ -27,18 +27,7 @@ _MOST_STRETCH = 8
 class Capture:
     """An open video file, camera or stream. Iterating yields its frames, and then raises if some were lost.
 
-    Attributes
-    ----------
-    rate : Fraction
-        The stated frames a second.
-    count : int
-        The stated number of frames, or 0. Some containers only estimate it.
-    finite : bool
-        Whether it states where it ends.
-    format : str
-        FFmpeg's name for the container.
-    packets : iterator
-        What is yet to be decoded.
+    `rate`, `count` (of frames, or 0) and `finite` are as it states them. `packets` are those yet to be decoded.
     """
 
     def __init__(self, source: Source, threads: int | None = None) -> None:
@@ -99,7 +88,7 @@ class Capture:
                 deque(alone, maxlen=0)
 
     def _demux(self) -> Generator[av.Packet[Any]]:
-        packets, count = self.container.demux(), 0
+        packets = self.container.demux()
         try:
             while True:
                 with self._damage.watching():
@@ -109,24 +98,23 @@ class Capture:
                 if packet.size:
                     self._damage.count(packet, packet.stream is self._video)
                     if packet.stream is self._video:
-                        count += 1
                         yield packet
         except av.FFmpegError as error:
             # A server that states no length ends by hanging up.
             if error.errno != errno.EIO or (self.container.size or 0) > 0:
                 self._damage.note(f"reading failed: {error.strerror}")
-        self._damage.check_end(self.container, self._video, count)
+        self._damage.check_end(self.container, self._video)
 
     def _decode(self) -> Generator[av.VideoFrame]:
         joined_late = None  # a recording that starts between key frames has nothing to show at first
         for packet in itertools.chain(self.packets, [None]):
             if joined_late is None and packet is not None:
                 joined_late = not packet.is_keyframe
-            frames = []
             with self._damage.watching():
                 try:
                     frames = self._decoder.decode(packet)
                 except av.FFmpegError:
+                    frames = []
                     if not joined_late:
                         self._damage.note("a frame cannot be decoded")
             log.concealments()  # or the lines would pile up

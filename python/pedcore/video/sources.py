@@ -24,7 +24,7 @@ WRITABLE_VIDEO_SUFFIXES = frozenset({".mp4", ".mov", ".mkv", ".webm", ".avi"})
 
 Kind = Literal["photo", "video", "live"]
 
-_PICTURE_SEQUENCES = (".mjpg", ".mjpeg")  # videos that begin as a photo does
+PICTURE_SEQUENCES = frozenset({".mjpg", ".mjpeg"})  # videos that begin as a photo does
 _MEDIA_SUFFIXES = IMAGE_SUFFIXES | VIDEO_SUFFIXES
 _VIDEO_PREFIX = re.compile(rb"\x1a\x45\xdf\xa3|RIFF....AVI|....(ftyp|moov|wide|mdat)", re.DOTALL)  # Matroska, AVI, MP4
 _ADDRESS = re.compile(r"[a-z][a-z0-9+]+://", re.IGNORECASE)
@@ -125,10 +125,8 @@ def _media_in(path: Path) -> list[Path]:
 def file_source(path: Path) -> Source:
     """Tell whether one file is a photo, a video or a camera."""
     suffix, name = path.suffix.lower(), path.as_posix()
-    if suffix in IMAGE_SUFFIXES:
-        return Source("photo", name, name)
-    if suffix in _PICTURE_SEQUENCES:
-        return Source("video", name, name)
+    if suffix in IMAGE_SUFFIXES | PICTURE_SEQUENCES:
+        return Source("photo" if suffix in IMAGE_SUFFIXES else "video", name, name)
     return Source(_sniff(path) or ("video" if suffix in VIDEO_SUFFIXES else "photo"), name, name)
 
 

@@ -17,14 +17,14 @@ from pedcore.video.ffmpeg import FULL_RANGE, Clock, av, filter_chain, reformat
 from pedcore.video.frame import Frame
 from pedcore.video.opening import open_container
 from pedcore.video.reader import Capture
-from pedcore.video.sources import VIDEO_SUFFIXES, Source
+from pedcore.video.sources import PICTURE_SEQUENCES, VIDEO_SUFFIXES, Source
 
 _H264 = "libx264", {"preset": "veryfast", "crf": "20", "bf": "0"}, "aac"  # B-frames would muddle uneven timing
 _CODECS = {
     ".webm": ("libvpx-vp9", {"deadline": "realtime", "cpu-used": "8", "crf": "30", "b": "0"}, "libopus"),
     ".avi": ("mjpeg", {"qmin": "3", "qmax": "3"}, "pcm_s16le"),
 }
-_FILES = VIDEO_SUFFIXES - {".mjpg", ".mjpeg"} | {".m3u8"}  # addresses that get a second connection, unlike a camera
+_FILES = VIDEO_SUFFIXES - PICTURE_SEQUENCES | {".m3u8"}  # addresses that get a second connection, unlike a camera
 _PHOTO_RATE, _LIVE_RATE, _SAMPLE_RATE, _TICKS = 10, 30, 48_000, 90_000
 _LONGEST_PAUSE = {".avi": 60_000, ".mp4": 2**31 - 2, ".mov": 2**31 - 2}  # in steps of the time base
 _LONGEST_SILENCE = 600  # seconds of a gap in the sound that are filled; a longer one is left open
