@@ -92,11 +92,17 @@ def any_network(take):
     image, threads = _core.Image(take.image()), take.one_of(1, 3)
     network.maps(image, take.ConsumeIntInRange(0, 4000), threads)
     size = take.ConsumeIntInRange(1, 200), take.ConsumeIntInRange(1, 200)
-    sites = sum(-(-size[0] // stride) * -(-size[1] // stride) for stride in network.strides)
+    sites = 2 * sum(-(-size[0] // stride) * -(-size[1] // stride) for stride in network.strides)
     watcher = take.one_of(None, _core.Watcher(network, 2))
     for each in (image, _core.Image(take.image()), image):
         network.find(
-            each, size, [(size, 0, 0, 400, 0)], random.random(sites) < take.ConsumeProbability(), 0, threads, watcher
+            each,
+            size,
+            [(size, 0, 0, 400, 0), (size, 0, 9, 400, take.ConsumeIntInRange(0, 99))],
+            random.random(sites) < take.ConsumeProbability(),
+            0,
+            threads,
+            watcher,
         )
 
 

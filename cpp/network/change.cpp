@@ -2,43 +2,48 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <functional>
+#include <utility>
 
 #include "network/convolution_kernels.hpp"
 
 namespace pedcore {
 namespace {
 
-constexpr int kSide = 4, kPlanes = 3;
+constexpr int kSide = 4;
 // In grey levels of a block's mean. The bounds keep a still picture from asking for exactness, and a camera that moves
-// from passing for noise.
-constexpr double kLeastChange = 3, kMostNoise = 10;
+// from passing for noise. The least change is less in a dim scene, where a person may differ by no more.
+constexpr double kLeastChange = 3, kWellLit = 75, kMostNoise = 10;
 // Gaussian noise has a quarter of its differences under 0.32 deviations, and one in a million over 4.9.
 constexpr double kNoiseOverQuartile = 4.9 / 0.32;
 
-int limit_for(const std::vector<std::int32_t>& differences) {
-  constexpr int kUnit = kSide * kSide * kPlanes, kSamples = 251;
-  std::int32_t sample[kSamples];
-  for (int i = 0; i < kSamples; ++i) sample[i] = differences[differences.size() * i / kSamples];
-  std::nth_element(sample, sample + kSamples / 4, sample + kSamples);
-  return static_cast<int>(
-      std::clamp(sample[kSamples / 4] * kNoiseOverQuartile, kLeastChange * kUnit, kMostNoise * kUnit));
+// The value that `part` of the sampled blocks are under, each summed over its planes.
+template <class Sample, class Measure>
+double quantile(const Sample& a, const Sample& b, double part, const Measure& measure) {
+  std::array<int, std::tuple_size_v<Sample>> values;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    values[i] = measure(a[i][0], b[i][0]) + measure(a[i][1], b[i][1]) + measure(a[i][2], b[i][2]);
+  }
+  const auto place = values.begin() + static_cast<int>(part * values.size());
+  std::nth_element(values.begin(), place, values.end());
+  return *place;
 }
 
 }  // namespace
 
-Flags Change::next(const Image& image) {
+void Change::sum_blocks(const Image& image, Size grid) {
   const auto [width, height] = image.size();
-  const Size grid{divide_up(width, kSide), divide_up(height, kSide)};
-  const std::size_t blocks = static_cast<std::size_t>(grid.width) * grid.height;
-  sums_.resize(kPlanes * blocks + kWidestVectorBytes);
-  const auto sum_blocks = convolution_kernels().sum_blocks;
+  blocks_ = static_cast<std::size_t>(grid.width) * grid.height;
+  sums_.resize(kPlanes * blocks_ + kWidestVectorBytes);
+  const auto sum_row = convolution_kernels().sum_blocks;
   for (int plane = 0; plane < kPlanes; ++plane) {
     for (int y = 0; y < grid.height; ++y) {
       const std::uint8_t* rows[kSide];
-      for (int i = 0; i < kSide; ++i)
+      for (int i = 0; i < kSide; ++i) {
         rows[i] = image.row(plane % image.channels(), std::min(kSide * y + i, height - 1));
-      std::int32_t* sums = &sums_[plane * blocks + static_cast<std::size_t>(y) * grid.width];
-      sum_blocks(rows, grid.width, sums);
+      }
+      std::int32_t* sums = &sums_[plane * blocks_ + static_cast<std::size_t>(y) * grid.width];
+      sum_row(rows, grid.width, sums);
       if (width % kSide == 0) continue;
       sums[grid.width - 1] = 0;
       for (int i = 0; i < kSide * kSide; ++i) {
@@ -46,31 +51,59 @@ Flags Change::next(const Image& image) {
       }
     }
   }
+}
 
-  Flags changed(grid, !(size_ == image.size()));
-  size_ = image.size();
-  if (!changed.all()) {
-    differences_.resize(blocks);
-    const std::int32_t *now = sums_.data(), *kept = kept_.data();
-    std::int32_t* __restrict differences = differences_.data();
-    for (std::size_t i = 0; i < blocks; ++i) {
-      const auto apart = [&](std::size_t plane) {
-        return std::abs(now[plane * blocks + i] - kept[plane * blocks + i]);
-      };
-      differences[i] = apart(0) + apart(1) + apart(2);
+Change::Sample Change::sample_of(const std::vector<std::int32_t>& sums) const {
+  Sample sample;
+  for (int i = 0; i < kSamples; ++i) {
+    for (int plane = 0; plane < kPlanes; ++plane) sample[i][plane] = sums[plane * blocks_ + blocks_ * i / kSamples];
+  }
+  return sample;
+}
+
+Flags Change::blocks_over(int limit, Size grid) const {
+  Flags over(grid, false), near(grid, false);
+  std::uint8_t* __restrict flags = over.open();
+  const std::int32_t *now = sums_.data(), *kept = kept_.data();
+  const std::size_t blocks = blocks_;
+  for (std::size_t i = 0; i < blocks; ++i) {
+    const auto apart = [&](std::size_t plane) { return std::abs(now[plane * blocks + i] - kept[plane * blocks + i]); };
+    flags[i] = apart(0) + apart(1) + apart(2) > limit;
+  }
+  over.settle();
+  near.add(over, Link::neighbours);
+  return near;
+}
+
+Flags Change::next(const Image& image) {
+  constexpr int kLevel = kSide * kSide * kPlanes;
+  const Size grid{divide_up(image.size().width, kSide), divide_up(image.size().height, kSide)};
+  sum_blocks(image, grid);
+  const Sample now = sample_of(sums_), before = std::exchange(last_, now);
+  Flags changed(grid, true);
+  if (std::exchange(size_, image.size()) == image.size()) {
+    // Noise is told from the frame before. What is kept may be old, and a lasting shift would pass for noise.
+    const int step = static_cast<int>(quantile(now, before, 0.5, std::minus<>())) / kPlanes;
+    const double noise =
+        kNoiseOverQuartile * quantile(now, before, 0.25, [=](int a, int b) { return std::abs(a - b - step); });
+    const double brightness = quantile(now, now, 0.75, [](int a, int) { return a; });
+    light_ = std::min(brightness / (kWellLit * kLevel), 1.0);
+    const double least = kLeastChange * kLevel * light_;
+    const double limit = std::clamp<double>(noise, least, kMostNoise * kLevel);
+    // With a shift of the whole picture, blocks that are read again would stand out from the rest as a patchwork.
+    const double shift = quantile(now, sample_of(kept_), 0.5, std::minus<>());
+    if (std::abs(shift) <= std::max(least, limit / 8)) changed = blocks_over(static_cast<int>(limit), grid);
+    if (2 * changed.count() > static_cast<std::int64_t>(blocks_)) changed = Flags(grid, true);
+  }
+  if (changed.all()) {
+    std::swap(kept_, sums_);
+    return changed;
+  }
+  for_each_run(changed, 0, static_cast<std::int64_t>(blocks_), [&](int y, int left, int right) {
+    for (std::size_t at = static_cast<std::size_t>(y) * grid.width + left; at < kPlanes * blocks_; at += blocks_) {
+      std::copy_n(&sums_[at], right - left, &kept_[at]);
     }
-    Flags over(grid, false);
-    std::transform(differences, differences + blocks, over.open(),
-                   [limit = limit_for(differences_)](std::int32_t difference) { return difference > limit; });
-    over.settle();
-    changed.add(over, Link::neighbours);
-    if (2 * changed.count() > static_cast<std::int64_t>(blocks)) changed = Flags(grid, true);
-  }
-  if (changed.all()) std::swap(kept_, sums_);
-  for (std::size_t i = 0; changed.bytes() && i < blocks; ++i) {
-    for (int plane = 0; changed.has(i) && plane < kPlanes; ++plane)
-      kept_[plane * blocks + i] = sums_[plane * blocks + i];
-  }
+  });
   return changed;
 }
 

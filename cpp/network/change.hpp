@@ -1,4 +1,5 @@
 #pragma once
+#include <array>
 #include <cstdint>
 #include <vector>
 
@@ -12,12 +13,24 @@ namespace pedcore {
 class Change {
  public:
   // The blocks that changed by more than noise, with their neighbours. All of them for a first frame, for another size
-  // of frame, and where so many changed that telling them apart would not pay.
+  // of frame, when the exposure has drifted, and where so many changed that telling them apart would not pay.
   Flags next(const Image& image);
+  // From 0 to 1: how much smaller than usual the changes in the last frame are, for want of light.
+  double light() const { return light_; }
 
  private:
+  static constexpr int kPlanes = 3, kSamples = 251;
+  using Sample = std::array<std::array<std::int32_t, kPlanes>, kSamples>;
+
+  void sum_blocks(const Image& image, Size grid);
+  Sample sample_of(const std::vector<std::int32_t>& sums) const;
+  Flags blocks_over(int limit, Size grid) const;
+
   Size size_;
-  std::vector<std::int32_t> kept_, sums_, differences_;
+  double light_ = 1;
+  std::size_t blocks_ = 0;
+  std::vector<std::int32_t> kept_, sums_;  // By plane, row and column.
+  Sample last_{};                          // Of the frame before.
 };
 
 // The pixels, in an image of `size`, of the `blocks` of the same image at `image_size`.

@@ -225,19 +225,30 @@ void mix_input(const std::uint8_t* red, const std::uint8_t* green, const std::ui
 
 void keep_changed(const PixelList& pixels, int depth, int limit, std::uint8_t* const* kept,
                   std::uint8_t* const* flags) {
-  for (int i = 0, count = pixels.count; i < count; ++i) {
-    const std::uint8_t* fresh = pixels.target[i];
-    std::uint8_t* old = kept[i];
+  const int count = pixels.count, last = (depth - 1) / kBytes * kBytes;
+  U8 within;  // The bytes of the last vector that belong to the pixel.
+  for (int i = 0; i < kBytes; ++i) within[i] = last + i < depth ? 255 : 0;
+  // Whether a pixel has changed is close to chance, so those that have are listed without a branch.
+  int changed[PixelList::kMost], found = 0;
+  for (int i = 0; i < count; ++i) {
+    __builtin_prefetch(kept[min(i + 8, count - 1)]);
     I32 squares{};
-    for (int at = 0; at < depth; at += kLanes) {
-      const I16 differences = I16(load_bytes_as_i32(fresh + at)) - I16(load_bytes_as_i32(old + at));
-      squares += dot_pairs(differences, differences);
+    for (int at = 0; at <= last; at += kBytes) {
+      const U8 fresh = load<U8>(pixels.target[i] + at), old = load<U8>(kept[i] + at);
+      const U8 apart = (excess(fresh, old) | excess(old, fresh)) & (at == last ? within : ~U8{});
+      squares = add_dot_quads(squares, apart, I8(apart));
     }
-    // Which way this goes is close to chance, so it takes no branch.
-    const bool changed = sum_lanes(squares) > limit;
-    const std::uint8_t* const sources[] = {old, fresh};
-    for (int at = 0; at < depth; at += kNarrow) store(old + at, load<NarrowU8>(sources[changed] + at));
-    *flags[i] = changed;
+    changed[found] = i;
+    found += sum_lanes(squares) > limit;
+  }
+  for (const int* i = changed; i != changed + found; ++i) {
+    const std::uint8_t* fresh = pixels.target[*i];
+    std::uint8_t* old = kept[*i];
+    for (int at = 0; at < depth; at += kNarrow) {
+      store(old + at, load<NarrowU8>(fresh + at));
+      __asm__("");  // Or the compiler calls memcpy for a few bytes.
+    }
+    *flags[*i] = 1;
   }
 }
 

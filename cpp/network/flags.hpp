@@ -18,6 +18,10 @@ enum class Link {
   merged,      // x takes 2x and 2x + 1: the same, backwards
 };
 
+// The link from a map to one that reads it pixel by pixel, at the same size or twice it; and the link back.
+inline Link enlarging(bool twice) { return twice ? Link::repeated : Link::same; }
+inline Link shrinking(bool twice) { return twice ? Link::merged : Link::same; }
+
 // A set of a map's pixels. The empty set and the full one hold no bytes, and cost next to nothing.
 class Flags {
  public:

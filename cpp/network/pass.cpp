@@ -19,6 +19,11 @@ void count_up(Address* addresses, int count, std::uint8_t* first, std::ptrdiff_t
   for (int i = 0; i < count; ++i, first += step) addresses[i] = first;
 }
 
+// How a layer's pixels and its source's bear on each other, with `strided` for a stride of 2.
+Link link_of(const Layer& layer, Link strided) {
+  return layer.kernel == 1 ? Link::same : layer.stride == 1 ? Link::neighbours : strided;
+}
+
 double products_of_pixel(const Network& network, int map) {
   const Layer& layer = network.layers()[map - 1];
   return static_cast<double>(layer.outputs) * network.maps()[layer.source].channels * layer.kernel * layer.kernel;
@@ -58,11 +63,10 @@ std::vector<Flags> Pass::needs_of(std::vector<Flags> needs) const {
     if (needs[map].none()) continue;
     // The image is cheap, and is read whole.
     if (layer.source > 0 && !maps_[layer.source].done.all()) {
-      const Link link = layer.kernel == 1 ? Link::same : layer.stride == 1 ? Link::neighbours : Link::unstrided;
-      needs[layer.source].add(needs[map], link);
+      needs[layer.source].add(needs[map], link_of(layer, Link::unstrided));
     }
     if (layer.added > 0 && !maps_[layer.added].done.all()) {
-      needs[layer.added].add(needs[map], network_.is_half(layer.added, map) ? Link::merged : Link::same);
+      needs[layer.added].add(needs[map], shrinking(network_.is_half(layer.added, map)));
     }
     if (layer.source == 0) needs[0] = Flags(needs[0].size(), !maps_[0].done.all());
   }
@@ -79,7 +83,7 @@ void Pass::compute(std::vector<Flags> wanted, Team& team) {
   while (maps_[0].made < height) {
     advance_band(0, needs[0], std::min(maps_[0].made + band_rows_, height), team);
     for (int map = 1; map < maps; ++map) {
-      advance_band(map, needs[map], rows_possible(network_.layers()[map - 1], maps_[map].rows.size().height), team);
+      advance_band(map, needs[map], rows_possible(map), team);
     }
   }
 }
@@ -91,13 +95,14 @@ void Pass::compute_all(const Image& image, const Workers& workers) {
   Team::gather(workers, [&](Team& team) { compute(everything, team); });
 }
 
-int Pass::rows_possible(const Layer& layer, int height) const {
+int Pass::rows_possible(int map) const {
+  const Layer& layer = network_.layers()[map - 1];
+  const int height = maps_[map].rows.size().height;
   const auto whole = [](const Rows& rows) { return rows.end() == rows.size().height; };
   const Rows& source = maps_[layer.source].rows;
   int end = whole(source) ? height : divide_up(std::max(source.end() - layer.kernel / 2, 0), layer.stride);
   if (layer.added > 0 && !whole(maps_[layer.added].rows)) {
-    const int repeats = network_.maps()[layer.added].stride / (network_.maps()[layer.source].stride * layer.stride);
-    end = std::min(end, repeats * maps_[layer.added].rows.end());
+    end = std::min(end, (network_.is_half(layer.added, map) ? 2 : 1) * maps_[layer.added].rows.end());
   }
   return end;
 }
@@ -136,20 +141,20 @@ void Pass::update(int map, const Flags& needed, Team& team) {
   map == 0 ? read_image(0, height, team) : convolve(map, pixels, 0, height, compared ? changed.open() : nullptr, team);
   changed.settle();
   own.stale.remove(pixels);
-  if (keep_ == Keep::everything) return mark_readers(map, compared ? changed : pixels);
-  if (map > 0) release_if_read(network_.layers()[map - 1].source), release_if_read(network_.layers()[map - 1].added);
+  if (keep_ == Keep::everything) {
+    mark_readers(map, compared ? changed : pixels);
+  } else if (map > 0) {
+    release_if_read(network_.layers()[map - 1].source);
+    release_if_read(network_.layers()[map - 1].added);
+  }
 }
 
 void Pass::mark_readers(int map, const Flags& changed) {
   for (std::size_t reader = map + 1; reader < maps_.size(); ++reader) {
     const Layer& layer = network_.layers()[reader - 1];
     Flags& stale = maps_[reader].stale;
-    if (layer.source == map) {
-      stale.add(changed, layer.kernel == 1 ? Link::same : layer.stride == 1 ? Link::neighbours : Link::strided);
-    }
-    if (layer.added == map) {
-      stale.add(changed, network_.is_half(map, reader) ? Link::repeated : Link::same);
-    }
+    if (layer.source == map) stale.add(changed, link_of(layer, Link::strided));
+    if (layer.added == map) stale.add(changed, enlarging(network_.is_half(map, reader)));
   }
 }
 
@@ -206,7 +211,7 @@ void Pass::convolve(int map, const Flags& pixels, int top, int end, std::uint8_t
     std::uint8_t *kept[PixelList::kMost], *flags[PixelList::kMost];
     if (changed) aside.reserve_uninitialised(static_cast<std::size_t>(PixelList::kMost) * depth);
     if (paired) terms.reserve_uninitialised(std::size_t{PixelList::kBatch} * PixelList::kTermBytes * source.depth());
-    std::uint8_t nowhere[Network::kMostChannels + 1] = {};  // For pixels that only fill a pair or a tile.
+    std::uint8_t nowhere[Network::kMostChannels + kWidestVectorBytes] = {};  // For pixels that only fill a pair or a tile.
     const auto pad = [&](int count) {
       for (int i = list.count; i < list.count + count; ++i) {
         list.source[i] = list.source[list.count - 1];

@@ -47,7 +47,7 @@ class Pass {
   };
 
   std::vector<Flags> needs_of(std::vector<Flags> needs) const;
-  int rows_possible(const Layer& layer, int height) const;
+  int rows_possible(int map) const;
   int first_row_read(int map) const;
   void read_image(int top, int end, Team& team);
   void convolve(int map, const Flags& pixels, int top, int end, std::uint8_t* changed, Team& team);

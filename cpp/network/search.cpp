@@ -30,7 +30,7 @@ std::vector<Flags> compute_heads(const Network& network, Pass& pass, std::vector
   const auto glance_of = [&](int map) { return network.layers()[map - 1].glance; };
   const auto ask_glance = [&](int map) {
     const int glance = glance_of(map);
-    if (glance > 0) wanted[glance].add(wanted[map], network.is_half(glance, map) ? Link::merged : Link::same);
+    if (glance > 0) wanted[glance].add(wanted[map], shrinking(network.is_half(glance, map)));
   };
   std::for_each(network.heads().begin(), network.heads().end(), ask_glance);
   std::for_each(network.glances().rbegin(), network.glances().rend(), ask_glance);
@@ -42,7 +42,7 @@ std::vector<Flags> compute_heads(const Network& network, Pass& pass, std::vector
     std::vector<Flags> these = pass.nothing();
     for (const int map : maps) {
       if (const int glance = glance_of(map); glance > 0) {
-        these[map].add(wanted[glance], network.is_half(glance, map) ? Link::repeated : Link::same);
+        these[map].add(wanted[glance], enlarging(network.is_half(glance, map)));
         wanted[map].keep(these[map]);
       }
       these[map] = wanted[map];
@@ -128,7 +128,10 @@ void turn_to(Memory& memory, const Network& network, const Image& image, const s
     memory.passes.clear();
     for (const Zoom& zoom : zooms) memory.passes.push_back({Pass(network, zoom.size, Pass::Keep::everything), changed});
   }
-  for (Memory::Kept& kept : memory.passes) changed.all() ? void(kept.changed = changed) : kept.changed.add(changed);
+  for (Memory::Kept& kept : memory.passes) {
+    if (changed.all()) kept.changed = changed;  // It may have another size.
+    kept.changed.add(changed);
+  }
 }
 
 }  // namespace
@@ -162,7 +165,9 @@ CellHits search(const Network& network, const Image& image, const std::vector<Zo
     double longest = 0;
     for (std::size_t i = 0; i < zooms.size(); ++i) {
       const bool calling = i + 1 < zooms.size() && zooms[i + 1].calling_length > 0 && readers[i + 1].reports();
-      if (std::exchange(longest, 0) < zooms[i].calling_length || !(calling || readers[i].reports())) continue;
+      const bool called = longest >= zooms[i].calling_length;
+      longest = 0;
+      if (!called || !(calling || readers[i].reports())) continue;
       const Size size = zooms[i].size;
       std::optional<Pass> own;
       Pass& pass =
@@ -171,7 +176,8 @@ CellHits search(const Network& network, const Image& image, const std::vector<Zo
                                pixels_in(size) > kMostWholePixels ? Pass::Keep::bands : Pass::Keep::least, kBandPixels);
       if (memory) {
         Flags& changed = memory->passes[i].changed;
-        pass.start(image, pixels_of(changed, image.size(), size), memory->tolerance);
+        pass.start(image, pixels_of(changed, image.size(), size),
+                   memory->tolerance * std::pow(memory->change.light(), 2));
         changed = Flags(changed.size(), false);
       } else {
         pass.start(image, Flags(size, true), 0);

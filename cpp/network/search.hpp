@@ -42,7 +42,7 @@ struct Memory {
   std::vector<Kept> passes;
 };
 
-// Throws std::invalid_argument for a size or a head out of range.
+// Throws std::invalid_argument for a size out of range.
 std::int64_t count_sites(const Network& network, const std::vector<Zoom>& zooms);
 
 // The sites in `mask` (all, if it is null) whose logit reaches `floor`, in order. They are the same for any mask,

@@ -77,3 +77,11 @@ def test_a_person_who_comes_close_calls_for_the_second_pass(shot):
     empty, near = np.zeros((640, 480, 3), np.uint8), shot(100)[60:220, 70:190].repeat(4, 0).repeat(4, 1)
     watched_shares([empty, near, near, empty, near], pedcore.Detector())
     assert len(pedcore.detect(near)) == 1
+
+
+@pytest.mark.parametrize(("gain", "shift"), [(0.08, 1), (0.25, 2), (1, 2)])
+def test_a_lasting_shift_of_exposure_does_not_pass_for_noise(shot, gain, shift):
+    frames = [np.uint8(shot(x, noise=0) * gain + shift * (x > 0)) for x in range(0, 200, 12)]
+    shares = watched_shares(frames, DETECTOR.replace(threshold=0.5))
+    assert len(DETECTOR(frames[-1])) == 1
+    assert min(shares) < 0.7

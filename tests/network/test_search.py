@@ -109,9 +109,10 @@ def test_a_region_keeps_just_the_people_centred_in_it(photo, form):
 
 def test_options_of_windows_are_said_to_have_no_effect(photo, caplog):
     with caplog.at_level(logging.WARNING, "pedcore"):
-        pedcore.models.network._warn_once.cache_clear()
+        pedcore.models.network._warn_unused.cache_clear()
         found = pedcore.detect(photo, scale=1.3, stride=16)
-    assert "scale and stride has no effect" in caplog.text
+    assert "scale has no effect" in caplog.text
+    assert "stride has no effect" in caplog.text
     np.testing.assert_array_equal(found.xywh, pedcore.detect(photo).xywh)
 
 
@@ -119,3 +120,12 @@ def test_options_of_windows_are_said_to_have_no_effect(photo, caplog):
 def test_a_search_past_the_limit_is_refused(shape):
     with pytest.raises(ValueError, match=r"past the limit.*larger min_height"):
         pedcore.detect(np.broadcast_to(np.uint8(0), shape), min_height=5)
+
+
+def test_a_thin_picture_is_not_enlarged_past_the_limit():
+    assert not len(pedcore.detect(np.zeros((2, 40_000), np.uint8)))
+
+
+def test_a_low_max_height_raises_the_zoom(photo):
+    street = np.tile(photo[:300], (8, 5, 1))  # Five people of 65 to 88 pixels in each tile.
+    assert len(pedcore.detect(street, max_height=90)) >= 195 > len(pedcore.detect(street))

@@ -7,7 +7,7 @@ import dataclasses
 import math
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -89,6 +89,9 @@ class NetworkSearch(Search):
             return LEAST_HEIGHT / self.min_height
         share = _USUAL_PIXELS / math.prod(size)
         zoom: float = min(math.sqrt(share), 2) if share > 1 else share**0.36
+        if self.max_height is not None:  # The people are known to be small.
+            zoom = max(zoom, min(2 * LEAST_HEIGHT / self.max_height, 1))
+        zoom = min(zoom, _core.Network.LONGEST_SIDE / 1.1 / max(size))
         halving = 2.0 ** round(math.log2(zoom))
         # A halving needs no interpolation, and is what a JPEG decoder offers.
         return halving if abs(zoom / halving - 1) < (0.07 if halving < 1 else 0.03) else zoom
@@ -153,7 +156,7 @@ class NetworkModel(Model):
     arrays: Arrays
     glances: tuple[Glance, ...] = ()
 
-    _watcher: ClassVar[_core.Watcher | None] = None
+    _watcher = cast("_core.Watcher | None", None)  # Not a field: only `for_fixed_camera` sets it.
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -209,9 +212,12 @@ class NetworkModel(Model):
     def search(
         self, min_height: float | None, max_height: float | None, scale: float | None, stride: int | None
     ) -> NetworkSearch:
-        if given := [name for name, value in (("scale", scale), ("stride", stride)) if value is not None]:
-            _ = scale is None or number("scale", scale, 1), stride is None or whole_number("stride", stride, 1)
-            _warn_once(" and ".join(given))
+        if scale is not None:
+            number("scale", scale, 1)
+            _warn_unused("scale")
+        if stride is not None:
+            whole_number("stride", stride, 1)
+            _warn_unused("stride")
         return NetworkSearch(min_height, max_height, self.network.strides)
 
     def find(self, scan: Scan, mask: NDArray[np.bool_] | None, floor: float) -> Hits:
@@ -255,5 +261,6 @@ def _shapes(layers: Sequence[Layer]) -> dict[str, dict[str, tuple[int, ...]]]:
 
 
 @lru_cache
-def _warn_once(options: str) -> None:
-    warn(f'the network has no windows, so setting {options} has no effect; model="cascade" has windows')
+def _warn_unused(option: str) -> None:
+    """Say, once, that an option of window models does nothing here."""
+    warn(f'the network has no windows, so setting {option} has no effect; model="cascade" has windows')
