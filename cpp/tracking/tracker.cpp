@@ -25,6 +25,7 @@ constexpr double kFixtureAge = 1;    // A younger track has had no time to move.
 constexpr double kSureShare = 0.1;       // Of a fixture's clear boxes, at most. Passers-by lend it a few sure ones.
 constexpr double kNoiseLearning = 0.01;  // For each box.
 constexpr double kLeastOverlap = 0.3;
+constexpr double kStayedOverlap = 0.5;
 constexpr double kSideMargin = 0.3;  // In widths of a box.
 
 std::vector<bool> at_sides(const std::vector<Box>& boxes, int width) {
@@ -46,11 +47,12 @@ void Tracker::advance(double seconds) {
     track.missing = track.matched ? 0 : track.unseen;
     track.age += seconds;
     track.unseen += seconds;
+    track.paused = track.matched && seconds > kLongestGap;
     track.matched = false;
-    track.motion.predict(seconds, noise_);
+    track.motion.predict(track.paused ? 0 : seconds, noise_);
   }
   const auto gone = [](const Track& track) {
-    return track.unseen > kLongestGap || (track.id == 0 && track.missing > kLostGap);
+    return (track.unseen > kLongestGap && !track.paused) || (track.id == 0 && track.missing > kLostGap);
   };
   tracks_.erase(std::remove_if(tracks_.begin(), tracks_.end(), gone), tracks_.end());
 }
@@ -66,11 +68,13 @@ void Tracker::match(Frame& frame, int first, int end, bool faint) {
                          kMissing * std::log1p(track.missing / kMissingUnit) - (lost && track.at_side ? kWentOut : 0);
     for (int i = first; i < end; ++i) {
       if (!track.motion.reaches(frame.poses[i])) continue;
-      double gain =
-          prior + track.motion.evidence(frame.poses[i], noise_) + spread_.evidence(track.look, frame.looks[i]);
+      const double likeness = spread_.evidence(track.look, frame.looks[i]);
+      double gain = prior + track.motion.evidence(frame.poses[i], noise_) + likeness;
       if (lost && frame.at_side[i]) gain -= kCameIn;
       // A sudden turn, or a light that comes on, is no reason to give up a box that nobody else wants.
       if (!faint && !lost && track.id != 0) gain = std::max(gain, track.motion.overlap(frame.poses[i]) - kLeastOverlap);
+      // Some recorders write no frames while nothing moves. Who looks the same, in the same place, has stayed.
+      if (track.paused) gain = likeness > 0 ? track.motion.overlap(frame.poses[i]) - kStayedOverlap : 0;
       if (gain > 0 && std::isfinite(gain)) offers[i - first].push_back({t, gain});
     }
   }
@@ -85,7 +89,7 @@ void Tracker::absorb(const Frame& frame) {
   for (std::size_t i = 0; i < frame.tracks.size(); ++i) {
     if (frame.tracks[i] < 0) continue;
     Track& track = tracks_[frame.tracks[i]];
-    const bool steady = track.missing == 0 && track.sightings > 2;
+    const bool steady = track.missing == 0 && !track.paused && track.sightings > 2;
     if (steady) {
       spread_.learn(track.look, frame.looks[i], true);
       if (neighbour) spread_.learn(*neighbour, frame.looks[i], false);

@@ -19,7 +19,7 @@ struct TrackedPicture {
 class Tracker {
  public:
   static constexpr int kMostBoxes = 2000;
-  // After so long without a box, an id is never given again.
+  // After so long without a box, an id is never given again, unless no frame came and its owner has not moved.
   static constexpr double kLongestGap = 5;
 
   explicit Tracker(double threshold) : threshold_(threshold) {}
@@ -40,6 +40,7 @@ class Tracker {
     double unseen = 0;   // Seconds since its last box,
     double missing = 0;  // and from that box to the last frame without one.
     bool matched = false, at_side = false;
+    bool paused = false;  // It was in the last frame, but that is too long ago to follow it from.
 
     // It has not moved, and has seldom been sure. Faint boxes could keep such a thing alive for ever.
     bool may_be_fixture(const Pose& pose) const;

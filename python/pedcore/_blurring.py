@@ -7,20 +7,23 @@ patch is painted from a few rounded mean colours.
 from __future__ import annotations
 
 import math
+import os
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image
+from PIL import Image
 
 from pedcore._checks import number
 from pedcore.images import ImageLike, as_pixels
+from pedcore.images.files import _opened
+from pedcore.images.orientation import tagged_orientation, upright
 
 _CELLS = 4  # along a box's longer side, so that a face that fills the box still gets only 16 colours
 _SMALLEST_CELL = 8  # pixels
 _SAMPLES = 32  # along a cell's side, at least, where it has them
 _LEVEL_BITS = 5
-_PLAIN_MODES = ("RGBA", "LA", "CMYK", "I;16", "I", "F")  # whose arrays are their pixels
+_PLAIN_MODES = ("RGBA", "LA", "CMYK", "YCbCr", "I;16", "I;16B", "I", "F")  # whose arrays are their pixels
 
 
 def blur(xywh: NDArray[np.float64], image: ImageLike, margin: float) -> Any:
@@ -30,13 +33,21 @@ def blur(xywh: NDArray[np.float64], image: ImageLike, margin: float) -> Any:
     pixels = as_pixels(image)  # which also refuses what is no picture
     if isinstance(image, np.ndarray):
         return _painted_over(image, boxes)
-    if isinstance(image, Image.Image) and image.mode in _PLAIN_MODES and _is_upright(image):
+    if isinstance(image, Image.Image) and image.mode in _PLAIN_MODES and tagged_orientation(image) == 1:
         return Image.frombytes(image.mode, image.size, _painted_over(np.asarray(image), boxes).tobytes())
-    return Image.fromarray(_painted_over(pixels, boxes))
+    alpha = _alpha(image)
+    return Image.fromarray(_painted_over(pixels if alpha is None else np.dstack([pixels, alpha]), boxes))
 
 
-def _is_upright(image: Image.Image) -> bool:
-    return bool(image.getexif().get(ExifTags.Base.Orientation, 1) == 1)
+def _alpha(image: ImageLike) -> NDArray[np.uint8] | None:
+    """Return a picture's upright opacity, if any. What was erased often lies under it, and must not come back."""
+    if isinstance(image, str | os.PathLike):
+        with _opened(image) as opened:
+            return _alpha(opened)
+    if isinstance(image, Image.Image) and image.has_transparency_data:
+        image.load()
+        return np.asarray(upright(image).convert("RGBA").getchannel("A"))
+    return None
 
 
 def _painted_over(pixels: NDArray[Any], xyxy: NDArray[np.float64]) -> NDArray[Any]:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from pedcore.detector import Detector
 from pedcore.images import as_picture
 from pedcore.models import load_model
-from pedcore.streaming import stream
+from pedcore.streaming.front import jobs_for, stream
 from pedcore.tracking.counter import Count, Counter
 from pedcore.tracking.places import Shapes, places_of
 from pedcore.tracking.visits import Visit, Watcher
@@ -47,7 +47,8 @@ def count(
         One for each line and zone in each period.
     """
     detector = Detector(**with_defaults(options))
-    counter = Counter(places_of(lines, zones), per, detector.threshold)
+    live = any(job.source.kind == "live" for job in jobs_for(source, every) or ())
+    counter = Counter(places_of(lines, zones), per, detector.threshold, live=live)
     frames = stream(detector, source, every=every, track=True)
     return _rows(frames, counter.update, counter.end_recording, counter.finish)
 

@@ -65,7 +65,7 @@ def test_boxes_may_lie_anywhere(seed):
     assert np.array_equal(Detections([]).blur(image), image)
 
 
-@pytest.mark.parametrize("mode", ["RGB", "L", "RGBA", "CMYK"])
+@pytest.mark.parametrize("mode", ["RGB", "L", "RGBA", "CMYK", "YCbCr"])
 def test_a_pillow_image_keeps_its_mode(mode):
     image = Image.fromarray(noise(120, 130, 3)).convert(mode)
     blurred = BOX.blur(image)
@@ -87,6 +87,24 @@ def test_a_turned_photo_comes_out_upright_and_without_its_tags(cli, suffix):
         assert b"SECRET" not in Path(name).read_bytes()
         with Image.open(name) as blurred:
             assert detail(np.asarray(blurred)[HEAD]) < detail(walker()[HEAD]) / 4
+
+
+@pytest.mark.parametrize("source", ["RGBA.png", "LA.png", "P.png", "P.gif", "RGBA.tif"])
+def test_what_was_erased_does_not_come_back(cli, source):
+    picture = Image.fromarray(walker()).convert(Path(source).stem)
+    if picture.mode == "P":
+        picture.paste(0, (0, 0, 8, 16))
+        picture.save(source, transparency=0)
+    else:
+        picture.paste((0,) * len(picture.getbands()), (0, 0, 8, 16))
+        picture.save(source)
+    with Image.open(source) as opened:
+        assert BOX.blur(opened).getpixel((2, 2))[-1] == BOX.blur(source).getpixel((2, 2))[-1] == 0
+    for name in ("out.png", "out.webp", "out.jpg"):
+        cli(f"detect {source} --blur {name} --blur-threshold 0.5")
+        with Image.open(name) as blurred:
+            corner = blurred.getpixel((2, 2))
+        assert min(corner) > 240 if name == "out.jpg" else corner[-1] == 0
 
 
 def test_the_command_covers_fainter_boxes_than_it_reports(cli, photos):

@@ -90,6 +90,26 @@ def test_recordings_follow_each_other_and_a_bad_one_is_named():
             next(rows)
 
 
+@pytest.mark.parametrize(("then", "visits"), [(15, [(0.5, 22.4)]), (50, [(0.5, 1.4), (21.5, 23.4)])])
+def test_someone_who_stands_through_a_pause_in_the_frames_has_stayed(frames, then, visits):
+    """For 20 s no frame is written. Then she goes on from where she stood, or someone comes in at the side."""
+    write_video("paused.mkv", frames[:15] + frames[then : then + 25], ticks=[*range(15), *range(215, 240)])
+    assert [(visit.start, visit.end) for visit in pedcore.events("paused.mkv", min_height=100)] == visits
+    rows = list(csv.DictReader(io.StringIO(cli("count paused.mkv --per 5").stdout)))
+    assert [row["start"] for row in rows] == ["0", "5", "10", "15", "20"]
+    assert (rows[2]["mean"], sum(int(row["in"]) for row in rows)) == ("1", len(visits))
+
+
+def test_the_longest_names_have_snapshots_of_their_own():
+    names = [f"{'門' * 82}{number}.avi" for number in (1, 2)]
+    for name in names:
+        shutil.copy("door.avi", name)
+    _, *rows = csv.reader(io.StringIO(cli("events --snapshots seen --every 2", *names).stdout))
+    assert len(rows) == 4
+    assert sorted(Path(row[5]) for row in rows) == sorted(Path("seen").iterdir())
+    assert "exists" in cli("events --snapshots seen", *names, status=1).stderr
+
+
 def test_names_stay_text():
     Path("door.avi").rename("=1+1.avi")
     [_, count] = csv.reader(

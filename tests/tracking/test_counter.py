@@ -121,13 +121,15 @@ def test_a_strip_narrower_than_the_margin_is_entered():
     assert counts(walk((250, 300), (390, 300), steps=70), zones=[(310, 100, 20, 300)])[0][3:5] == (1, 1)
 
 
-def test_recordings_follow_each_other_and_an_outage_has_no_rows():
-    counter, rows = Counter([], 4, 0.5), []
+@pytest.mark.parametrize(("live", "starts"), [(True, [0, 4, 8, 104]), (False, list(range(0, 108, 4)))])
+def test_recordings_follow_each_other_and_only_a_cameras_outage_has_no_rows(live, starts):
+    counter, rows = Counter([], 4, 0.5, live=live), []
     for times in ([0, 1, 2], [0, 1, 2, 101]):
         for time in times:
             rows += counter.update(Frame(0, time, "clip", BLANK), boxes_at({}), SIZE)
         rows += counter.end_recording()
-    assert [row.start for row in rows + counter.finish()] == [0, 4, 8, 104]
+    rows += counter.finish()
+    assert ([row.start for row in rows], rows[-1].end) == (starts, 105)
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -64,6 +64,15 @@ def test_a_walker_keeps_one_id_at_any_rate(rate):
     assert ids_of([[person(90 * (time - 1e9))] for time in times], times) == [[1]] * len(times)
 
 
+@pytest.mark.parametrize(
+    ("x", "colour", "id"), [(103, (200, 30, 30), 1), (103, (30, 30, 200), 2), (160, (200, 30, 30), 2), (103, None, 2)]
+)
+def test_after_a_long_pause_only_the_same_look_in_the_same_place_keeps_its_id(x, colour, id):
+    images = [np.full((480, 640, 3), (200, 30, 30), np.uint8)] * 3
+    images.append(colour and np.full((480, 640, 3), colour, np.uint8))
+    assert ids_of([[person(100)]] * 3 + [[person(x)]], [0, 0.1, 0.2, 60], images) == [[1], [1], [1], [id]]
+
+
 def test_a_clock_that_stops_or_goes_back_loses_no_one():
     assert ids_of([[person(3 * step)] for step in range(5)], [7, 7.04, 7.04, 0, 0.04]) == [[1]] * 5
 

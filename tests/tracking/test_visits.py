@@ -48,6 +48,14 @@ def test_a_flicker_is_no_event(fps):
     assert spans(lambda time: walker(time, 1, 1.15, 0.99), 3, fps=fps) == []
 
 
+def test_a_flicker_that_ends_a_pause_in_the_frames_is_no_event():
+    tracker, watcher = Tracker(), Watcher(2, 0.5)
+    for index, time in enumerate([0, 0.1, 3, 3.1, 3.2]):
+        found = tracker.update(Detections([[50, 100, 40, 100]] * (3 <= time < 3.2)), time)
+        watcher.update(Frame(index, time, "clip", YARD), found, (640, 480))
+    assert watcher.end_recording() == []
+
+
 def tree(time):
     """A box that wobbles, grows, comes and goes."""
     rng = np.random.default_rng(round(time * 100))

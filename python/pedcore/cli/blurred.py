@@ -8,17 +8,20 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from PIL import Image
 from PIL.JpegImagePlugin import JpegImageFile, get_sampling
 
 from pedcore._atomic import atomic_path
 from pedcore.cli.pictures import Pictures
 from pedcore.cli.run import Run
+from pedcore.images.files import write_image
 from pedcore.streaming.cover import AHEAD, Cover
 from pedcore.streaming.jobs import Seen
 from pedcore.streaming.reread import Rereader
 
 _MOST_WAITING = 1000  # frames, whatever their times say
+_SEE_THROUGH = (".png", ".webp", ".tif", ".tiff")
 
 
 class Blurred(Pictures):
@@ -63,11 +66,16 @@ class Blurred(Pictures):
             with atomic_path(path) as draft:
                 Image.fromarray(_blur(seen)).save(draft, **coding)
         else:
-            super()._write_photo(path, seen)
+            write_image(path, _blur(seen, opaque=path.suffix.lower() not in _SEE_THROUGH))
 
 
-def _blur(seen: Seen) -> Any:
-    return seen.found.blur(seen.frame.image)
+def _blur(seen: Seen, *, opaque: bool = True) -> Any:
+    if seen.job.source.kind != "photo":
+        return seen.found.blur(seen.frame.image)
+    photo = seen.found.blur(seen.job.source.location)
+    if opaque and photo.has_transparency_data:
+        photo = Image.alpha_composite(Image.new("RGBA", photo.size, "white"), photo.convert("RGBA")).convert("RGB")
+    return np.asarray(photo)
 
 
 def _jpeg_coding(path: str) -> dict[str, Any] | None:

@@ -58,7 +58,7 @@ def command(
         "--plot": plot,
     }
     run = Run(request._replace(options=with_defaults(request.options)), "csv", track=True, settings=settings)
-    counter = Counter(places, per, run.detector.threshold)
+    counter = Counter(places, per, run.detector.threshold, live=run.live)
     run.feed(CountRows(run, counter, plot), *([drawing(run, counter, draw)] if draw else []))
 
 

@@ -24,4 +24,6 @@ def command() -> None:
     click.echo(f"models: {', '.join(SHIPPED)}")
     click.echo(f"python: {platform.python_version()} on {platform.system()} {platform.machine()}")
     for extra, module in _EXTRAS.items():
-        click.echo(f"{extra}: " + ("installed" if find_spec(module) else f'needs pip install "pedcore[{extra}]"'))
+        click.echo(
+            f"{extra}: " + ("installed" if find_spec(module) else f'needs pip install ".[{extra}]" in the clone')
+        )

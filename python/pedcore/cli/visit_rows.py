@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import re
+import zlib
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -13,6 +15,7 @@ from pedcore.tracking.visits import Visit, Watcher
 
 _COLUMNS = ("source", "start", "end", "people", "score", "snapshot")
 _SNAPSHOT = re.compile(r"(.*)-\d{6,}\.\d{3}\.jpg", re.DOTALL)
+_LONGEST_STEM = 200  # Bytes, which leave room for the time in a file name of 255.
 
 
 class VisitRows(Consumer):
@@ -28,7 +31,7 @@ class VisitRows(Consumer):
     def targets(self) -> list[Path]:
         if self._folder is None:
             return []
-        self._stems = {name: self._folder / short for name, short in self._run.short_names().items()}
+        self._stems = {name: _shortened(self._folder / short) for name, short in self._run.short_names().items()}
         stems = set(self._stems.values())
         earlier = [
             path
@@ -79,6 +82,13 @@ class VisitRows(Consumer):
     def _write(self, visit: Visit, end: float | None, snapshot: str | None) -> None:
         cells: list[Cell] = [visit.source, visit.start, end, visit.people, visit.score, snapshot]
         self._rows.write([*cells, self._clock.isoformat(timespec="milliseconds")] if self._clock else cells)
+
+
+def _shortened(stem: Path) -> Path:
+    name = os.fsencode(stem.name)
+    if len(name) <= _LONGEST_STEM:
+        return stem
+    return stem.with_name(f"{name[:_LONGEST_STEM].decode(errors='ignore')}~{zlib.crc32(name):08x}")
 
 
 def _snapshot_path(stem: Path, start: float) -> Path:

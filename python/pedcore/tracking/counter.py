@@ -23,6 +23,7 @@ _BRIDGED_GAP = 1.0  # Seconds for which someone who is hidden still counts as in
 _SHRINKING = 0.3  # The most heights a second by which someone seems to shrink as they walk away.
 _MOST_OWED = 1000  # More tallies than can still change.
 _LEAST_PERIOD = 0.01
+_LONGEST_PAUSE = 86_400  # Seconds that a recording's frame may last. More is a leap of its clock.
 
 
 class Count(NamedTuple):
@@ -81,6 +82,7 @@ class Counter:
     """Turns each frame's tracked people into a `Count` for each place and period.
 
     A period's counts come `LONGEST_GAP` seconds after its end, since only then is it clear who had left.
+    A recording's frame lasts until the next, as in a player. A `live` source has no counts while it sends none.
 
     Attributes
     ----------
@@ -92,9 +94,10 @@ class Counter:
         For each place, the counts so far, and the people in it now.
     """
 
-    def __init__(self, places: Sequence[Place], per: float, threshold: float) -> None:
+    def __init__(self, places: Sequence[Place], per: float, threshold: float, *, live: bool = False) -> None:
         self.places, self._per = list(places), number("per", per, _LEAST_PERIOD)
         self._threshold, self._proof = threshold, Proof(threshold)
+        self._longest_frame = LONGEST_GAP if live else _LONGEST_PAUSE
         self.totals: list[Tally] = []
         self.size: tuple[int, int] | None = None
         self._people: dict[int, _Person] = {}
@@ -143,8 +146,8 @@ class Counter:
             if person.last is last and last.time - person.first <= FLICKER_SECONDS:
                 self._prove(person)  # There was no time to tell.
             self._let_go(person, gone=last.time - person.last.time > FLICKER_SECONDS)
+        self._end = round(last.time + self._proof.lifetime(self._step), 5)
         self._people, self._proof = {}, Proof(self._threshold)
-        self._end = round(last.time + self._step, 5)
         self._recent.append(_Moment(min(self._end, (self._period_of(last.time) + 1) * self._per), []))
         counts = list(self._settle_until(math.inf))
         self._recent.clear()
@@ -223,10 +226,10 @@ class Counter:
         return math.floor(round(time / self._per, 9))
 
     def _settle_until(self, time: float) -> Iterator[Count]:
-        """Add the frames before `time` to their periods. Each lasts until the next, unless the camera was down."""
+        """Add the frames before `time` to their periods."""
         while len(self._recent) > 1 and self._recent[0].time < time:
             start, tallies = self._recent.popleft()
-            end = min(self._recent[0].time, start + LONGEST_GAP)
+            end = min(self._recent[0].time, start + self._longest_frame)
             first = self._period_of(start)
             for index in range(first, max(first + 1, -self._period_of(-end))):
                 if self._period is None or self._period.start != round(index * self._per, 6):

@@ -55,10 +55,16 @@ class Proof:
         self._threshold, self._background = threshold, Background()
         self.tracks: dict[int, Track] = {}
         self._fixtures, self._doubts = np.empty((0, 4)), np.empty(0)
+        self._time, self._shortest_step = -math.inf, math.inf
+
+    def lifetime(self, step: float) -> float:
+        """Guess how long a frame lasts that came after `step` seconds. A pause before it says nothing of that."""
+        return step if step < FLICKER_SECONDS else min(step, self._shortest_step)
 
     def update(self, frame: Frame, found: Detections, time: float, step: float, size: tuple[int, int]) -> list[bool]:
         """Take a frame that stands for `step` seconds, and tell for each of its boxes whether it is someone."""
         self._background.update(frame, time)
+        self._time, self._shortest_step = time, min(self._shortest_step, time - self._time)
         if not (len(found) or self.tracks):
             return []
         assert found.ids is not None
@@ -70,7 +76,7 @@ class Proof:
             if on_fixture:  # Even if the track was someone's: it may have stayed behind on a thing that they passed.
                 self.tracks[id] = Track(time, time, box, track.someone)
             elif not track.someone and score >= self._threshold:
-                self._weigh(track, frame, box, score, step, size)
+                self._weigh(track, frame, box, score, step if track.seconds else self.lifetime(step), size)
             verdicts.append(track.someone and not on_fixture)
         self.tracks = {id: track for id, track in self.tracks.items() if time - track.last <= LONGEST_GAP}
         return verdicts

@@ -80,7 +80,8 @@ class Watcher:
         verdicts = self._proof.update(frame, found, time, step, size)
         present = any(verdicts)
         over = []
-        if self.visit and (not present or step > self._gap + LONGEST_GAP) and self._has_lapsed(self.visit, time):
+        all_new = step > self._gap + LONGEST_GAP and all(track.first == time for track in self._proof.tracks.values())
+        if self.visit and (all_new or not present) and self._has_lapsed(self.visit, time):
             over, self.visit, self._free_from = [self.visit], None, time
         if present:
             self._extend(frame, found if all(verdicts) else found[verdicts], time, size)
