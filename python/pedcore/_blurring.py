@@ -16,7 +16,7 @@ from PIL import Image
 
 from pedcore._checks import number
 from pedcore.images import ImageLike, as_pixels
-from pedcore.images.files import _opened
+from pedcore.images.files import open_photo
 from pedcore.images.orientation import tagged_orientation, upright
 
 _CELLS = 4  # along a box's longer side, so that a face that fills the box still gets only 16 colours
@@ -42,7 +42,7 @@ def blur(xywh: NDArray[np.float64], image: ImageLike, margin: float) -> Any:
 def _alpha(image: ImageLike) -> NDArray[np.uint8] | None:
     """Return a picture's upright opacity, if any. What was erased often lies under it, and must not come back."""
     if isinstance(image, str | os.PathLike):
-        with _opened(image) as opened:
+        with open_photo(image) as opened:
             return _alpha(opened)
     if isinstance(image, Image.Image) and image.has_transparency_data:
         image.load()

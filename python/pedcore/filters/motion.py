@@ -21,7 +21,8 @@ class Motion(SetOnce, Filter):
     """For streams from a fixed camera: skips what has not changed.
 
     The network reuses its own work, and takes neither setting. A window model scores the windows that changed or are
-    near recent people, and a share of the rest. The first frame is scanned whole, as is any in which much of the picture changes.
+    near recent people, and a share of the rest. The first frame is scanned whole, as is any in which much of the
+    picture changes.
 
     Parameters
     ----------

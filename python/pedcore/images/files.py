@@ -62,7 +62,7 @@ class FilePicture(Picture):
         room = min(side // max(needed, 1) for side, needed in zip(self.size, least, strict=True))
         if self._pixels is not None and room < 2:
             return self._pixels
-        with _opened(self._path) as image:
+        with open_photo(self._path) as image:
             if _upright_size(image, self._orientation) != self.size:
                 raise OSError("it changed while it was being read")
             if image.format in ("JPEG", "MPO"):
@@ -105,7 +105,7 @@ def read_image(path: str | os.PathLike[str]) -> NDArray[np.uint8]:
     ValueError
         If it has more than 250 megapixels.
     """
-    with _opened(path) as image:
+    with open_photo(path) as image:
         return from_pil(image)
 
 
@@ -126,7 +126,7 @@ def image_size(path: str | os.PathLike[str]) -> tuple[int, int]:
 
 def size_and_orientation(path: str | os.PathLike[str]) -> tuple[tuple[int, int], int]:
     """Return `image_size`, and the EXIF orientation by which `read_image` turns the photo."""
-    with _opened(path) as image:
+    with open_photo(path) as image:
         if image.format == "PNG" and _has_tags_behind_pixels(path):
             load(image)
         orientation = tagged_orientation(image)
@@ -186,7 +186,7 @@ def _open(file: IO[bytes]) -> Image.Image:
 
 
 @contextmanager
-def _opened(path: str | os.PathLike[str]) -> Iterator[Image.Image]:
+def open_photo(path: str | os.PathLike[str]) -> Iterator[Image.Image]:
     """Open a photo, and name it in any error up to the end of the block."""
     with Path(path).open("rb") as file:
         try:
