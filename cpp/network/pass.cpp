@@ -211,7 +211,8 @@ void Pass::convolve(int map, const Flags& pixels, int top, int end, std::uint8_t
     std::uint8_t *kept[PixelList::kMost], *flags[PixelList::kMost];
     if (changed) aside.reserve_uninitialised(static_cast<std::size_t>(PixelList::kMost) * depth);
     if (paired) terms.reserve_uninitialised(std::size_t{PixelList::kBatch} * PixelList::kTermBytes * source.depth());
-    std::uint8_t nowhere[Network::kMostChannels + kWidestVectorBytes] = {};  // For pixels that only fill a pair or a tile.
+    std::uint8_t nowhere[Network::kMostChannels + kWidestVectorBytes] =
+        {};  // For pixels that only fill a pair or a tile.
     const auto pad = [&](int count) {
       for (int i = list.count; i < list.count + count; ++i) {
         list.source[i] = list.source[list.count - 1];

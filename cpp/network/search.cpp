@@ -17,9 +17,10 @@ double pixels_in(Size size) { return static_cast<double>(size.width) * size.heig
 // Calls visit(cell, x, y, values) for each of `cells` whose first value reaches `floor`.
 template <class Visit>
 void for_each_cell(Rows& rows, const Flags& cells, float floor, const Visit& visit) {
+  const int floats = rows.depth() / 4;
   for_each_run(cells, 0, static_cast<std::int64_t>(pixels_in(rows.size())), [&](int y, int left, int right) {
     const auto* values = reinterpret_cast<const float*>(rows.at(left, y));
-    for (int x = left; x < right; ++x, values += rows.depth() / sizeof(float)) {
+    for (int x = left; x < right; ++x, values += floats) {
       if (values[0] >= floor) visit(std::int64_t{y} * rows.size().width + x, x, y, values);
     }
   });

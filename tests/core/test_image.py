@@ -77,6 +77,6 @@ def test_gradients_match_numpy(instruction_set, gamma, shape):
 
 def test_threads_may_share_the_memory_of_a_stream_whose_frames_change_size():
     frames = [np.zeros((3000 + 64 * i, 4000), np.uint8) for i in range(2)]
-    detect = pedcore.Detector(filter="motion", threads=1, stride=2048, scale=1, min_height=12).for_stream()
+    detect = pedcore.Detector("cascade", filter="motion", threads=1, stride=2048, scale=1, min_height=12).for_stream()
     with ThreadPoolExecutor(4) as pool:
         assert [len(found) for found in pool.map(detect, frames * 20)] == [0] * 40

@@ -21,7 +21,14 @@ def test_saliency_costs_at_most_a_point(data_dir, pets, model):
         assert miss_rate(data, plain.replace(filter="saliency")) <= miss_rate(data, plain) + 0.01
 
 
-def test_motion_costs_at_most_a_point(data_dir, pets):
-    plain = pedcore.Detector(min_height=56, threshold=0.001)
+def test_motion_costs_the_cascade_at_most_a_point(data_dir, pets):
+    plain = pedcore.Detector("cascade", min_height=56, threshold=0.001)
     watched = [found for _, found in plain.replace(filter="motion").stream(data_dir / "pets/S2L1.avi")]
     assert miss_rate(pets, watched[::10]) <= miss_rate(pets, plain) + 0.01
+
+
+def test_motion_costs_the_network_at_most_a_point_of_ap(data_dir, pets):
+    plain = pedcore.Detector(threshold=0.001)
+    watched = [found for _, found in plain.replace(filter="motion").stream(data_dir / "pets/S2L1.avi")]
+    reused, whole = (pedcore.evaluate(pets, each, progress=False).average_precision for each in (watched[::10], plain))
+    assert reused >= whole - 0.01

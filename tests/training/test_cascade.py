@@ -1,7 +1,9 @@
 """Training the cascade, and the accuracy of the shipped one."""
 
 import dataclasses
+import itertools
 
+import cv2
 import lightgbm
 import numpy as np
 import pytest
@@ -89,7 +91,20 @@ def test_it_learns_another_object_repeatably(monkeypatch, signs, unseen_signs, t
     assert pedcore.evaluate(unseen_signs, detector, progress=False).average_precision > 0.9
 
 
-@pytest.mark.parametrize(("name", "every", "min_height", "most"), [("inria/Test", 1, 96, 0.11), ("pets", 10, 56, 0.12)])
-def test_the_shipped_model_is_no_worse(data_dir, name, every, min_height, most):
-    data = pedcore.load_dataset(data_dir / name)[::every]
-    assert pedcore.evaluate(data, pedcore.Detector(min_height=min_height), progress=False).log_average_miss_rate <= most
+def test_the_shipped_cascade_is_no_worse_on_inria(data_dir):
+    detector = pedcore.Detector("cascade", min_height=96)
+    assert pedcore.evaluate(data_dir / "inria/Test", detector, progress=False).log_average_miss_rate <= 0.11
+
+
+def test_the_shipped_cascade_is_no_worse_on_pets(data_dir):
+    """On OpenCV's frames, since a decoder's rounding of colour moves the figure by half a point."""
+    video, detector = (
+        cv2.VideoCapture(str(data_dir / "pets/S2L1.avi")),
+        pedcore.Detector("cascade", min_height=56, threshold=0.001),
+    )
+    frames = (video.read()[1] for _ in range(795))
+    found = list(map(detector, itertools.islice(frames, 0, None, 10)))
+    assert (
+        pedcore.evaluate(pedcore.load_dataset(data_dir / "pets")[::10], found, progress=False).log_average_miss_rate
+        <= 0.12
+    )
