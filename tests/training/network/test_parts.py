@@ -15,7 +15,7 @@ from pedcore.models.network import LEAST_HEIGHT
 
 torch = pytest.importorskip("torch")
 
-from pedcore.training.network import pool  # noqa: E402
+from pedcore.training.network import pace, pool  # noqa: E402
 from pedcore.training.network.integers import dequantise, quantise  # noqa: E402
 from pedcore.training.network.loss import PERSON, UNSURE, Targets, assign, loss  # noqa: E402
 from pedcore.training.network.optimiser import _orthogonal  # noqa: E402
@@ -152,6 +152,20 @@ def test_a_step_of_muon_keeps_the_directions_and_evens_their_sizes():
     sizes = left.T @ _orthogonal(torch.tensor(matrix)[None])[0].numpy() @ right.T
     np.testing.assert_allclose(sizes, np.diag(np.diag(sizes)), atol=1e-6)
     np.testing.assert_allclose(np.diag(sizes), 1, atol=0.35)
+
+
+def test_the_pace_follows_the_load(monkeypatch):
+    clock, threads = [1.0], [0]
+    monkeypatch.setattr(pace, "monotonic", lambda: clock[0])
+    monkeypatch.setattr(torch, "set_num_threads", threads.append)
+    monkeypatch.setattr(torch, "get_num_threads", lambda: threads[-1])
+    steps = pace.Pace(4)
+    for seconds in ({1: 4, 2: 2, 4: 1}, {1: 4, 2: 20, 4: 30}, {1: 4, 2: 2, 4: 9}):
+        began = clock[0]
+        for _ in range(2000):
+            with steps.step():
+                clock[0] += seconds[threads[-1]]
+        assert clock[0] - began < 1.3 * 2000 * min(seconds.values())
 
 
 def test_each_series_of_frames_gives_its_end():

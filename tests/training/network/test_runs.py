@@ -90,7 +90,7 @@ def test_negatives_alone_end_a_false_box_and_keep_the_calibration(recipes, photo
 
 def test_it_learns_from_random_weights_without_bfloat16(recipes, signs, unseen_signs, monkeypatch):
     recipes(steps=100, pixels=3 * 128**2, cutting=Cutting(128))
-    monkeypatch.setattr(trainer, "best_device", lambda: Device(torch.device("cpu"), torch.float32))
+    monkeypatch.setattr(trainer, "best_device", lambda _: Device(torch.device("cpu"), torch.float32))
     model = train(signs, start="none", min_height=60)
     assert model.info["start"] is None
     assert precision(model, unseen_signs, min_height=60) > 0.6

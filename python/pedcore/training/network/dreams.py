@@ -18,6 +18,7 @@ from torch.nn import functional
 from pedcore.training.network.device import Device
 from pedcore.training.network.loss import PERSON, assign, loss
 from pedcore.training.network.module import Network
+from pedcore.training.network.pace import Pace
 from pedcore.training.network.pool import Photo
 
 _SIDE, _AT_ONCE, _STEPS = 256, 4, 50
@@ -28,11 +29,12 @@ _SHAKE = 4  # pixels
 def dream(network: Network, device: Device, count: int, deadline: float, random: np.random.Generator) -> list[Photo]:
     """Return `count` pictures, or fewer if the `deadline` of `time.monotonic` comes first."""
     photos: list[Photo] = []
+    pace = Pace(device.threads)
     while not photos or (len(photos) < count and time.monotonic() < deadline):
         people = [_random_people(1 + index % 2, random) for index in range(_AT_ONCE)]
         rows = [torch.tensor([[x, y, x + w, y + h, PERSON] for x, y, w, h in boxes]).float() for boxes in people]
         truth = torch.nn.utils.rnn.pad_sequence(rows, batch_first=True)
-        pixels = _paint(network, device, truth.to(device.place), deadline, random).cpu().numpy()
+        pixels = _paint(network, device, pace, truth.to(device.place), deadline, random).cpu().numpy()
         photos += [Photo(Image.fromarray(rgb), boxes) for rgb, boxes in zip(pixels, people, strict=True)]
     return photos
 
@@ -48,7 +50,9 @@ def _random_people(across: int, random: np.random.Generator) -> NDArray[np.float
     return np.array(rows)
 
 
-def _paint(network: Network, device: Device, truth: Tensor, deadline: float, random: np.random.Generator) -> Tensor:
+def _paint(
+    network: Network, device: Device, pace: Pace, truth: Tensor, deadline: float, random: np.random.Generator
+) -> Tensor:
     """Change noise until the network finds the people of `truth` in it. Returns (B, side, side, 3) bytes."""
     shapes = [(len(truth), 3, _SIDE // grain, _SIDE // grain) for grain in _GRAINS]
     patterns = [(0.1 * torch.randn(shape)).to(device.place).requires_grad_() for shape in shapes]
@@ -63,14 +67,15 @@ def _paint(network: Network, device: Device, truth: Tensor, deadline: float, ran
     for _ in range(_STEPS):
         if time.monotonic() > deadline:
             break
-        # Shaking and noise keep it from fooling the network with single pixels.
-        x, y = random.integers(-_SHAKE, _SHAKE + 1, 2).tolist()
-        shaken = pictures().roll((y, x), (2, 3)) + 0.03 * torch.randn(3, _SIDE, _SIDE).to(device.place)
-        logits, boxes, centres = network.decode(device.run(network, shaken))
-        adam.zero_grad()
-        targets = assign(logits, boxes, centres, truth + truth.new_tensor([x, y, x, y, 0]))
-        torch.autograd.backward(loss(logits, boxes, targets))
-        adam.step()
+        with pace.step():
+            # Shaking and noise keep it from fooling the network with single pixels.
+            x, y = random.integers(-_SHAKE, _SHAKE + 1, 2).tolist()
+            shaken = pictures().roll((y, x), (2, 3)) + 0.03 * torch.randn(3, _SIDE, _SIDE).to(device.place)
+            logits, boxes, centres = network.decode(device.run(network, shaken))
+            adam.zero_grad()
+            targets = assign(logits, boxes, centres, truth + truth.new_tensor([x, y, x, y, 0]))
+            torch.autograd.backward(loss(logits, boxes, targets))
+            adam.step()
     return (255 * pictures().detach()).byte().permute(0, 2, 3, 1)
 
 

@@ -18,6 +18,7 @@ from pedcore.training.network.integers import dequantise, quantise
 from pedcore.training.network.loss import Targets, assign, loss
 from pedcore.training.network.module import Network
 from pedcore.training.network.optimiser import Optimiser
+from pedcore.training.network.pace import Pace
 from pedcore.training.network.pool import Photo, Pool
 from pedcore.training.network.samples import Cutting, cut_batch, relight
 
@@ -94,13 +95,17 @@ class Learner:
         if recipe.memory:
             waking = deadline - (1 - _DREAMING) * (deadline - time.monotonic())
             self._dreams = dream(self._teacher, device, _DREAMS, waking, random)
-        self.steps = 0
+        self._pace, self.steps = Pace(device.threads), 0
 
     def step(self, progress: float) -> None:
         """Learn from one batch, at the rate for so much of the whole run."""
-        recipe = self._recipe
         if self._pool.round_is_over:
-            self._pool.start_round(self.model() if recipe.memory else None)
+            self._pool.start_round(self.model() if self._recipe.memory else None)
+        with self._pace.step():
+            self._descend(progress)
+
+    def _descend(self, progress: float) -> None:
+        recipe = self._recipe
         count = max(round(recipe.pixels / recipe.cutting.side**2), 2)
         pixels, truth = cut_batch(self._pool.draw, recipe.cutting, count, self._random)
         logits, boxes, centres = self.network.decode(self._device.run(self.network, self._relit(pixels)))

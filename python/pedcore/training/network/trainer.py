@@ -63,7 +63,7 @@ class NetworkTrainer(Trainer):
         self._seconds, self._checkpoint, self._picture = seconds, checkpoint, picture
 
     def fit(self, job: Job) -> NetworkModel:
-        began, device = monotonic(), best_device()
+        began, device = monotonic(), best_device(job.threads)
         samples = dataclasses.replace(job.data, samples=[*job.data, *job.negatives])
         held = hold_out_ends(samples, job.random("held out"))
         learning = samples[~held]
@@ -163,9 +163,9 @@ def _fit_search(detector: Detector, samples: Sequence[Sample]) -> tuple[Detector
 
 @contextmanager
 def _own_torch(job: Job) -> Iterator[None]:
-    """Give PyTorch the job's threads and seed, and the caller's back afterwards."""
+    """Give PyTorch the job's seed, and the caller's seed and threads back afterwards."""
     threads = torch.get_num_threads()
-    torch.set_num_threads(job.threads)
+    torch.set_num_threads(1)  # until a `Pace` finds that more are quicker
     try:
         with torch.random.fork_rng([]), torch.enable_grad():
             torch.default_generator.manual_seed(int(job.random("torch").integers(2**63)))
