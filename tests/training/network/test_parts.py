@@ -184,12 +184,20 @@ def test_the_verdict_is_a_sign_test(wins, losses, ties):
     old, new = (Trial(None, [], [], costs, {}) for costs in (np.ones(len(gains)), 1 - gains))
     clear = wins + losses and binomtest(max(wins, losses), wins + losses, alternative="greater").pvalue < 0.05
     expected = "unclear" if not clear else "better" if wins > losses else "worse"
-    assert compare(old, new) == {"verdict": expected, "better_on": wins, "worse_on": losses}
+    assert compare(old, new, np.zeros(9)) == {"verdict": expected, "better_on": wins, "worse_on": losses}
 
 
 def test_a_lower_average_precision_stops_a_verdict():
     old, new = (Trial(None, [], [], np.full(9, value), {"average_precision": value}) for value in (0.9, 0.5))
-    assert compare(old, new)["verdict"] == "unclear"
+    assert compare(old, new, np.zeros(9))["verdict"] == "unclear"
+
+
+@pytest.mark.parametrize(("lost", "verdict"), [(1, "unclear"), (8, "worse")])
+def test_a_steady_loss_of_precision_is_a_verdict_where_the_counts_are_close(lost, verdict):
+    found, costs = [pedcore.Detections([(0, 0, 9, 9)], [0.9])] * 20, np.repeat([0.0, 2], [9, 11])
+    old = Trial(None, found, np.ones((20, 1)), np.ones(20), {"average_precision": 1})
+    new = Trial(None, found, np.arange(20)[:, None] < 20 - lost, costs, {"average_precision": 1 - lost / 20})
+    assert compare(old, new, np.ones(20))["verdict"] == verdict
 
 
 def test_calibration_follows_the_held_out_labels_as_far_as_they_count(photo):

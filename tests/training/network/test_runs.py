@@ -84,6 +84,7 @@ def test_negatives_alone_end_a_false_box_and_keep_the_calibration(recipes, photo
         True,
         False,
     ]
+    assert model.info["held_out"]["highest_false_score"] < 0.3 < model.info["comparison"]["highest_false_score"]
     assert model.calibration == pedcore.load_model().calibration
     assert (model.info["held_out"]["false"], model.info["comparison"]["verdict"]) == (0, "better")
 

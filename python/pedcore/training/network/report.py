@@ -24,6 +24,7 @@ _COLUMNS = {
     "false": ("false boxes", ","),
     "average_precision": ("AP", ".1%"),
     "log_average_miss_rate": ("log-average miss rate", ".1%"),
+    "highest_false_score": ("highest false score", ".2f"),
 }
 _VERDICTS = {
     "better": "The new model is better here",
@@ -40,7 +41,7 @@ def describe(info: Mapping[str, Any], seconds: float, device: str) -> str:
         f"{done} on {device} in {seconds:.0f} s: {info['steps']:,} steps on {_pictures(info)}.",
         f"On {_pictures(new, 'held-out ' * info['is_held_out'])}, at the threshold {THRESHOLD}:",
     ]
-    keys = list(_COLUMNS) if new["objects"] else ["false"]
+    keys = list(_COLUMNS)[:-1] if new["objects"] else ["false", "highest_false_score"]
     table = [["", *(_COLUMNS[key][0] for key in keys)]]
     for name, figures in ((f"old ({old['name']})", old), ("new", new)):
         table.append([name, *(format(figures[key], _COLUMNS[key][1]) for key in keys)])
@@ -79,6 +80,7 @@ def draw_both(judge: Judge, old: Trial, new: Trial, info: Mapping[str, Any], pat
         left = _GAP + 110 * column
         pen.rectangle((left, _GAP + _LINE + 2, left + 14, _GAP + _LINE + 18), outline=colour, width=3)
         pen.text((left + 22, _GAP + _LINE), word, "black", font)
+    pen.text((_GAP + 110 * len(_KEY), _GAP + _LINE), f"Boxes from a score of {_least_drawn(judge)}", "black", font)
     top = 2 * _LINE + _GAP
     for index, panels in rows.items():
         sample = judge.data[index]
@@ -92,12 +94,17 @@ def draw_both(judge: Judge, old: Trial, new: Trial, info: Mapping[str, Any], pat
         sheet.save(draft, quality=90)
 
 
+def _least_drawn(judge: Judge) -> float:
+    """Return the least score to draw. In an empty scene, a box that is faint now is a false alarm a moment later."""
+    return THRESHOLD if judge.data.people else 0.2
+
+
 def _panel(judge: Judge, trial: Trial, index: int) -> Image.Image:
     """Draw one model's answer on one picture, with the same verdicts as the figures have."""
     sample, image = judge.data[index], Image.fromarray(judge.photos[index].pixels).convert("RGB")
     scale = min(_PANEL[0] / image.width, _PANEL[1] / image.height)
     image = image.resize((max(round(image.width * scale), 1), max(round(image.height * scale), 1)))
-    sure = trial.found[index].scores >= THRESHOLD
+    sure = trial.found[index].scores >= _least_drawn(judge)
     found, verdicts = trial.found[index][sure], trial.verdicts[index][sure]
     boxes, people, ignore = (BoxesByImage.join([xywh]) for xywh in (found.xywh, sample.boxes, sample.ignore))
     [claimed] = match_images(boxes, found.scores, people, ignore, [0.5], aspect=judge.aspect)

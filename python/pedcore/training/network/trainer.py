@@ -89,7 +89,8 @@ class NetworkTrainer(Trainer):
             pupil = learner.Learner(self._old, recipe, pool, device, deadline, job.random("samples"))
             new = self._learn(job, pupil, recipe.steps, judge, deadline)
         info: dict[str, Any] = {**facts, **new.model.info, "held_out": new.figures}
-        info["comparison"] = {"name": self._name, **old.figures, **compare(old, new)}
+        people = np.array([len(sample.boxes) for sample in judge.data])
+        info["comparison"] = {"name": self._name, **old.figures, **compare(old, new, people)}
         job.say(report.describe(info, monotonic() - began, str(device)))
         if self._picture is not None:
             report.draw_both(judge, old, new, info, self._picture)

@@ -16,6 +16,7 @@ from pedcore.datasets.dataset import Dataset, Sample
 from pedcore.detections import Detections
 from pedcore.detector import Detector
 from pedcore.evaluation import match_boxes
+from pedcore.evaluation.metrics import all_point_ap
 from pedcore.evaluation.run import EVALUATION_THRESHOLD, protocol_aspect
 from pedcore.models.network import NetworkModel
 from pedcore.training.calibration import fit_logistic, surest
@@ -24,6 +25,7 @@ from pedcore.training.photos import as_photos, held_out_count
 
 _MOST_HELD_OUT = 100  # with people, and as many without; they are searched at every checkpoint
 _TIE = 0.05  # in the cost of one picture: a false box with a score of 0.22
+_LEAST_PICTURES, _LEAST_RISE = 10, 0.01  # for a verdict by the average precision
 _CHANCE = 0.05  # of a verdict for a model, if both are alike
 
 
@@ -72,11 +74,14 @@ class Judge:
         """Try a model as it is."""
         detector = self._detector.replace(model=model)
         found, verdicts, costs = [detector(photo.sample.path or photo.pixels) for photo in self.photos], [], []
+        highest = 0.0
         for sample, each in zip(self.data, found, strict=True):
             verdicts.append(match_boxes(each.xywh, each.scores, sample.boxes, sample.ignore, aspect=self.aspect))
             right, wrong = each.scores[verdicts[-1] == 1], each.scores[verdicts[-1] == 0]
             costs.append(np.sum((1 - right) ** 2) + len(sample.boxes) - len(right) + np.sum(wrong**2))
-        return Trial(model, found, verdicts, np.array(costs), held_out_figures(self.data, found, self.aspect))
+            highest = float(wrong.max(initial=highest))
+        figures = held_out_figures(self.data, found, self.aspect) | {"highest_false_score": round(highest, 4)}
+        return Trial(model, found, verdicts, np.array(costs), figures)
 
     def calibrated_trial(self, model: NetworkModel, trust: float) -> Trial:
         """Calibrate a model and try it. Its own calibration counts for as much as `trust` held-out people."""
@@ -91,15 +96,27 @@ class Judge:
         return self.trial(dataclasses.replace(model, calibration=(slope, offset)))
 
 
-def compare(old: Trial, new: Trial) -> dict[str, Any]:
+def compare(old: Trial, new: Trial, people: NDArray[np.int64]) -> dict[str, Any]:
     """Count the pictures on which `new` does better and worse, and give the verdict "better", "worse" or "unclear".
 
-    A verdict needs a sign test on those counts, and an average precision that does not speak against it.
+    Either those counts or the average precision must be clear, and the other must not speak against it. `people` is
+    the number in each picture.
     """
     gains = old.costs - new.costs
     wins, losses = int(np.sum(gains > _TIE)), int(np.sum(gains < -_TIE))
     chance = sum(math.comb(wins + losses, count) for count in range(min(wins, losses) + 1)) / 2 ** (wins + losses)
     rise = new.figures.get("average_precision", 0) - old.figures.get("average_precision", 0)
-    clear = chance < _CHANCE and rise * (wins - losses) >= 0
+    if np.count_nonzero(people) >= _LEAST_PICTURES and abs(rise) > _LEAST_RISE:
+        draws = np.random.default_rng(0).integers(len(people), size=(200, len(people)))
+        rises = [_precision(new, draw, people) - _precision(old, draw, people) for draw in draws]
+        chance = min(chance, float(np.mean(rise * np.array(rises) <= 0)))
+    clear = chance < _CHANCE and rise * (wins - losses) >= 0 and wins != losses
     verdict = "unclear" if not clear else "better" if wins > losses else "worse"
     return {"verdict": verdict, "better_on": wins, "worse_on": losses}
+
+
+def _precision(trial: Trial, pictures: NDArray[np.int64], people: NDArray[np.int64]) -> float:
+    """Return the average precision on some of the pictures, which may repeat."""
+    scores = np.concatenate([trial.found[index].scores for index in pictures])
+    ranked = np.concatenate([trial.verdicts[index] for index in pictures])[np.argsort(-scores, kind="stable")]
+    return all_point_ap(ranked[ranked >= 0] == 1, max(int(people[pictures].sum()), 1))
