@@ -93,7 +93,8 @@ Flags Change::next(const Image& image) {
     // With a shift of the whole picture, blocks that are read again would stand out from the rest as a patchwork.
     const double shift = quantile(now, sample_of(kept_), 0.5, std::minus<>());
     if (std::abs(shift) <= std::max(least, limit / 8)) changed = blocks_over(static_cast<int>(limit), grid);
-    if (2 * changed.count() > static_cast<std::int64_t>(blocks_)) changed = Flags(grid, true);
+    // Past a third, the changes spread over every map, and comparing costs more than it saves.
+    if (3 * changed.count() > static_cast<std::int64_t>(blocks_)) changed = Flags(grid, true);
   }
   if (changed.all()) {
     std::swap(kept_, sums_);

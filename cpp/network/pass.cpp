@@ -200,7 +200,9 @@ void Pass::convolve(int map, const Flags& pixels, int top, int end, std::uint8_t
   Rows* added = layer.added > 0 ? &maps_[layer.added].rows : nullptr;
   const bool paired = convolution.paired_depth > 0, halving = added && network_.is_half(layer.added, map);
   const int width = target.size().width, depth = target.depth(), margin = layer.kernel / 2;
-  const int limit = static_cast<int>(tolerance_ * layer.outputs);
+  // A cell reads hundreds of pixels of the fine maps, so their errors mostly cancel.
+  const int slack = network_.maps()[map].stride <= 8 ? 8 : 1;
+  const int limit = static_cast<int>(tolerance_ * static_cast<float>(slack * layer.outputs));
   const std::int64_t first = std::int64_t{top} * width, total = std::int64_t{end - top} * width;
   std::atomic<std::int64_t> computed{0};
 

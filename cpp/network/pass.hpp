@@ -30,7 +30,8 @@ class Pass {
   double share_computed() const { return computed_; }
 
   // Turns to an image, of which `changed` has the pixels, at this pass's size, that are to be read again. A pixel of a
-  // map is then replaced only if its mean squared change is over `tolerance`, so that changes do not widen with depth.
+  // map is then replaced only if its mean squared change is over `tolerance`, or several times that in a fine map, so
+  // that changes do not widen with depth.
   // Requires: with other than Keep::everything, this is the only call.
   void start(const Image& image, const Flags& changed, float tolerance);
   // Computes the cells in `wanted`, which has a set for each map. Requires: with Keep::bands, this is the only call.

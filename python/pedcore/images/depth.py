@@ -31,8 +31,7 @@ def as_bytes(values: NDArray[Any], name: str = "image") -> NDArray[np.uint8]:
             continue
         if not np.isfinite(part).all():
             raise ValueError(f"{name} holds NaN or infinity; replace those values, as np.nan_to_num does")
-        levels = part.astype(np.promote_types(part.dtype, np.float32))
-        levels.clip(black, white, out=levels)
+        levels = part.astype(np.promote_types(part.dtype, np.float32), copy=False).clip(black, white)
         levels -= black
         levels *= 255 / (white - black)
         np.rint(levels, out=target, casting="unsafe")
