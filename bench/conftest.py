@@ -58,20 +58,20 @@ def opencv_hog():
     return lambda image: hog.detectMultiScale(image, winStride=(8, 8), scale=1.05)
 
 
-def seconds(call, repeats=1):
-    start = time.perf_counter()
+def seconds(clock, call, repeats=1):
+    start = clock()
     for _ in range(repeats):
         call()
-    return (time.perf_counter() - start) / repeats
+    return (clock() - start) / repeats
 
 
-def best_times(calls, budget):
+def best_times(calls, budget, clock):
     """Time the calls in turns, in rounds of at least 20 ms each, and return the best of each."""
-    once = [seconds(call) for call in calls]
+    once = [seconds(clock, call) for call in calls]
     repeats = [max(1, min(2000, int(0.02 / each))) for each in once]
     best, rounds, end = once, 0, time.perf_counter() + budget
     while (rounds := rounds + 1) <= 3 or time.perf_counter() < end:
-        best = [min(before, seconds(*run)) for before, *run in zip(best, calls, repeats, strict=True)]
+        best = [min(before, seconds(clock, *run)) for before, *run in zip(best, calls, repeats, strict=True)]
     return best
 
 
@@ -84,13 +84,14 @@ def versus(request):
     name = request.node.name.removeprefix("test_")
     published = {row[3]: float(row[2]) for row in PUBLISHED.findall(PAGE.read_text(encoding="utf-8"))}.get(name)
 
-    def compare(ours, peer, peer_name="OpenCV", target=None, budget=0.6, items=1):
-        assert target or published, "a benchmark needs a target, or a row in docs/performance.md"
-        guard = 0 if request.config.getoption("publish") else GUARD * (published or 0)
+    def compare(ours, peer, peer_name="OpenCV", target=None, budget=0.6, items=1, clock=time.perf_counter):
+        publishing = request.config.getoption("publish")
+        assert target or published or publishing, "a benchmark needs a target, or a row in docs/performance.md"
+        guard = 0 if publishing else GUARD * (published or 0)
         least = max(target or 0, guard) * SHARE
-        times = best_times([ours, peer], budget)
+        times = best_times([ours, peer], budget, clock)
         if times[1] / times[0] < least:  # Something else may have run.
-            times = list(map(min, times, best_times([ours, peer], 3 * budget)))
+            times = list(map(min, times, best_times([ours, peer], 3 * budget, clock)))
         ROWS[name] = _core.instruction_set(), times[0] * 1e3 / items, peer_name, times[1] / times[0], least
         assert times[1] / times[0] >= least
         return times[1] / times[0]

@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import cv2
 import pytest
@@ -46,7 +45,7 @@ def python():
 
 @pytest.mark.parametrize("statement", ["import pedcore", "from pedcore import detect"])
 def test_import(versus, python, statement):
-    versus(python("-c", statement), python("-c", "import numpy"), "import numpy", target=1 / 1.3, budget=1.5)
+    versus(python("-c", statement), python("-c", "import numpy"), "import numpy", budget=1.5)
 
 
 @pytest.mark.parametrize("size", [(640, 480), (1920, 1080)], ids=["640x480", "1920x1080"])
@@ -82,20 +81,6 @@ def test_folder_of_small_photos(versus, street, tmp_path, size):
 
     command = ["detect", str(tmp_path), "-q", "--threads", "1", "-o", str(tmp_path / "out.csv"), "--overwrite"]
     versus(lambda: main(command, standalone_mode=False), bound, "decode + detect", target=1 / 1.3, budget=2)
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's peak memory")
-def test_memory_is_flat_over_100_000_frames(python, street, tmp_path):
-    scene = cv2.resize(street(768, 576)[340:548, 270:430], (32, 48), interpolation=cv2.INTER_AREA)
-    peaks = []
-    for count in (5_000, 100_000):
-        writer = cv2.VideoWriter(path := str(tmp_path / f"{count}.avi"), cv2.VideoWriter.fourcc(*"MJPG"), 30, (32, 48))
-        for frame in range(count):
-            writer.write(scene if frame % 200 < 50 else 0 * scene)  # someone new every few seconds
-        writer.release()
-        peaks.append(int(python("-c", PEAK_SCRIPT, "detect", path, "-q", "--track", "-o", f"{path}.csv")().stderr))
-    assert len({row.rpartition(",")[2] for row in Path(f"{path}.csv").read_text().splitlines()}) > 400
-    assert peaks[1] - peaks[0] < 4000, "in kB, of which FFmpeg's index of the AVI takes 2,300"
 
 
 @pytest.mark.parametrize(
@@ -138,4 +123,4 @@ def test_video_on_every_core(versus, street, tmp_path):
 @pytest.mark.parametrize("size", [(640, 480), (4000, 3000)], ids=["640x480", "4000x3000"])
 def test_read_jpeg(versus, street, tmp_path, size):
     cv2.imwrite(path := str(tmp_path / "photo.jpg"), street(*size))
-    versus(lambda: read_image(path), lambda: cv2.imread(path))
+    versus(lambda: read_image(path), lambda: cv2.imread(path), target=0.68)

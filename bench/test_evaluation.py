@@ -80,6 +80,7 @@ def test_read_and_score_100000(versus, tmp_path):
         lambda: evaluate(load_dataset(labels), found).summary(),
         lambda: pycocotools_score(*pycocotools_load(labels, found)),
         "pycocotools",
+        target=4,
     )
 
 

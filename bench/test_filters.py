@@ -43,12 +43,12 @@ def grey_street(street, size):
 @pytest.mark.parametrize("size", SIZES, ids=str)
 def test_integral_image(versus, street, size):
     grey = grey_street(street, size)
-    versus(lambda: integral_image(grey), lambda: cv2.integral(grey))
+    versus(lambda: integral_image(grey), lambda: cv2.integral(grey), target=0.9)
 
 
 def test_fourier_transform(versus, street, instruction_set):
     values = grey_street(street, (160, 120)).astype(np.float32)
-    versus(lambda: _core.fourier_transform(values), lambda: cv2.dft(values, flags=cv2.DFT_COMPLEX_OUTPUT))
+    versus(lambda: _core.fourier_transform(values), lambda: cv2.dft(values, flags=cv2.DFT_COMPLEX_OUTPUT), target=1.4)
 
 
 def saliency_with_opencv(grey):
@@ -63,18 +63,18 @@ def saliency_with_opencv(grey):
 @pytest.mark.parametrize("size", SIZES, ids=str)
 def test_saliency_map(versus, street, size):
     grey = grey_street(street, size)
-    versus(lambda: saliency_map(grey), lambda: saliency_with_opencv(grey))
+    versus(lambda: saliency_map(grey), lambda: saliency_with_opencv(grey), target=1.7)
 
 
-@pytest.mark.parametrize("kind", [Entropy, Magnitude, Saliency])
-def test_fast_filter(versus, street, kind):
+@pytest.mark.parametrize(("kind", "target"), [(Entropy, 24), (Magnitude, 7), (Saliency, 10)])
+def test_fast_filter(versus, street, kind, target):
     image = street(640, 480)
     laid_out = pedcore.Detector("cascade", min_height=96).prepare(image)
 
     def keeping(filter):  # A new image each time, as one keeps its grey and halved copies.
         return lambda: filter.keep(Scan(_core.Image(image), laid_out.grid, 1))
 
-    versus(keeping(kind()), keeping(kind(exact=True)), "exact form")
+    versus(keeping(kind()), keeping(kind(exact=True)), "exact form", target)
 
 
 @pytest.mark.parametrize("name", ["entropy", "magnitude", "random", "saliency"])
@@ -100,7 +100,9 @@ def test_filter_on_photos(versus, photos, model, name):
 def test_filter_before_a_slow_model(versus, photos, model, filter, target):
     plain = pedcore.Detector(model, min_height=96)
     filtered = plain.replace(filter=filter)
-    versus(on_each(filtered, photos), on_each(plain, photos), "no filter", target if model == "orf-svm" else None)
+    versus(
+        on_each(filtered, photos), on_each(plain, photos), "no filter", target if model == "orf-svm" else 0.7 * target
+    )
 
 
 @pytest.mark.parametrize("model", ["default", *WINDOW_MODELS])

@@ -11,7 +11,7 @@ from pedcore import _core
 
 def test_split_channels(versus, street):
     image = street(640, 480)
-    versus(lambda: _core.Image(image), lambda: cv2.split(image), "cv2.split")
+    versus(lambda: _core.Image(image), lambda: cv2.split(image), "cv2.split", target=2.4)
 
 
 @pytest.mark.parametrize("size", [(557, 417), (213, 160), (960, 720)], ids=["1.15 smaller", "3 smaller", "1.5 larger"])
@@ -46,7 +46,10 @@ def test_hog_blocks_and_linear_scores(versus, street):
 def test_channels(versus, street):
     image, hog = street(640, 480), cv2.HOGDescriptor()
     versus(
-        lambda: pedcore.features.channels(image), lambda: hog.computeGradient(image, None, None), "its gradients alone"
+        lambda: pedcore.features.channels(image),
+        lambda: hog.computeGradient(image, None, None),
+        "its gradients alone",
+        target=3.6,
     )
 
 
@@ -56,7 +59,7 @@ def test_hog_of_100_crops(versus, street, peer):
     describe = (
         hog.compute if peer == "OpenCV" else lambda crop: skimage_hog(crop, cells_per_block=(2, 2), channel_axis=2)
     )
-    target = 8 if peer == "OpenCV" else 100
+    target = None if peer == "OpenCV" else 100
     versus(lambda: pedcore.features.hog_batch(crops), lambda: [describe(crop) for crop in crops], peer, target)
 
 

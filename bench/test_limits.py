@@ -38,13 +38,14 @@ def test_memory_over_ten_thousand_frames(street, tmp_path, options):
         writer.write(scene[360:536, 290 + index % 30 :][:, :128].copy())
     writer.release()
     script = """
-        from pedcore.cli import main, sinks
-        record = sinks.record_of
-        def watched(seen, *more):
+        from pedcore.cli import main
+        from pedcore.cli.result_text import ResultText
+        add = ResultText.add
+        def watched(self, seen):
             if seen.frame.index in (1000, 9999):
                 print(megabytes("VmRSS"))
-            return record(seen, *more)
-        sinks.record_of = watched
+            add(self, seen)
+        ResultText.add = watched
         main(sys.argv[1:])
     """
     line = f"detect {tmp_path}/a.avi -q --threads 2 -o {tmp_path}/out.csv {options.format(tmp_path)}"

@@ -92,7 +92,7 @@ def test_stand_in_grey(versus, street):
 
 def test_stand_in_mean_shift(versus, street):
     options = {"winStride": (4, 4), "useMeanshiftGrouping": True}
-    versus(*calls("default", "detectMultiScale", street(1024, 768)[200:680, 384:], **options), budget=0.3)
+    versus(*calls("default", "detectMultiScale", street(1024, 768)[200:680, 384:], **options), target=14, budget=0.3)
 
 
 @pytest.mark.parametrize("colour", ["colour", "grey"])

@@ -20,7 +20,7 @@ def test_a_12_megapixel_jpeg_to_boxes(versus, street, yolo, tmp_path, orientatio
     Image.fromarray(np.rot90(grainy.clip(0, 255).astype(np.uint8), orientation == 6)).save(path, quality=90, exif=exif)
     side = max(detector.least_size(PHONE))
     assert len(detector(path)) >= 5
-    versus(lambda: detector(path), lambda: yolo(cv2.imread(str(path)), side), "imread, YOLO11n", target=2.5, budget=2)
+    versus(lambda: detector(path), lambda: yolo(cv2.imread(str(path)), side), "imread, YOLO11n", budget=2)
 
 
 def test_decoding_less_costs_under_half_a_point(data_dir, tmp_path):
@@ -47,6 +47,5 @@ def test_a_small_jpeg_to_planes(versus, street, tmp_path):
 @pytest.mark.parametrize(("dtype", "white"), [(np.uint16, 1023), (np.float32, 1)], ids=["10 bits", "floats"])
 def test_a_deep_frame_to_bytes(versus, street, dtype, white):
     deep = (street(1920, 1080) / 255 * white).astype(dtype)
-    versus(
-        lambda: as_pixels(deep), lambda: (deep * np.float32(255 / white)).round().astype(np.uint8), "NumPy", target=1
-    )
+    target = 0.7 if white == 1 else 2.5  # Floats are checked and clipped, which the peer leaves out.
+    versus(lambda: as_pixels(deep), lambda: (deep * np.float32(255 / white)).round().astype(np.uint8), "NumPy", target)

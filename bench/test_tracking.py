@@ -4,7 +4,6 @@ import itertools
 import subprocess
 import sys
 import time
-import timeit
 from fractions import Fraction
 
 import av
@@ -82,9 +81,9 @@ def test_200_people_take_under_5_ms(street, area):
 
 
 @pytest.mark.parametrize(
-    ("options", "most"), [({"b": "4M"}, 1.3), ({"crf": "23"}, 1.6)], ids=["4 Mbit/s", "0.25 Mbit/s"]
+    ("options", "target"), [({"b": "4M"}, 1 / 1.3), ({"crf": "23"}, None)], ids=["4 Mbit/s", "0.25 Mbit/s"]
 )
-def test_events_on_a_quiet_recording(street, tmp_path, options, most):
+def test_events_on_a_quiet_recording(versus, street, tmp_path, options, target):
     """A minute of a noisy lawn at 1080p, which someone crosses for four seconds. The CPU time of all threads counts."""
     rng, scene = np.random.default_rng(0), street(768, 576)[..., ::-1]
     lawn = np.array(street(4608, 3456)[2300:3380, :1920, ::-1])
@@ -113,12 +112,7 @@ def test_events_on_a_quiet_recording(street, tmp_path, options, most):
 
     rows = tmp_path / "events.csv"
     arguments = ["events", path, "-o", str(rows), "--snapshots", str(tmp_path / "seen"), "--overwrite", "-q"]
-    calls = lambda: main(arguments, standalone_mode=False), decode
-    ours, decoding = np.min(
-        [[timeit.timeit(call, timer=time.process_time, number=1) for call in calls] for _ in range(3)], 0
-    )
-    print(f"{ours:.2f} s, which is {ours / decoding:.2f} times FFmpeg's decoding")
-    assert ours <= most * decoding
+    versus(lambda: main(arguments, standalone_mode=False), decode, "FFmpeg alone", target, clock=time.process_time)
     assert len(rows.read_text().splitlines()) == 2
 
 

@@ -15,9 +15,9 @@ from pedcore.grid import Hits
 
 
 @pytest.mark.parametrize("size", ["640x480", "1920x1080"])
-@pytest.mark.parametrize(("kind", "target"), [("hog-svm", 1), ("pls-qda", 1), ("orf-pls", 0.2), ("orf-svm", 0.2)])
-def test_study_detector(versus, street, kind, target, size):
-    image = street(*map(int, size.split("x")))
+@pytest.mark.parametrize("kind", ["hog-svm", "pls-qda", "orf-pls", "orf-svm"])
+def test_study_detector(versus, street, kind, size):
+    image, target = street(*map(int, size.split("x"))), 0.2 if kind.startswith("orf") else 1
     hog = cv2.HOGDescriptor()
     hog.setSVMDetector(cv2.HOGDescriptor_getDefaultPeopleDetector())
     detector = pedcore.Detector(kind, min_height=96, scale=1.15, stride=8)

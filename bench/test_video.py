@@ -7,9 +7,7 @@ import av
 import cv2
 import numpy as np
 import pytest
-from click.testing import CliRunner
 
-from pedcore.cli import main
 from pedcore.video.reader import recorded_frames
 from pedcore.video.sources import find_sources
 
@@ -72,13 +70,6 @@ def test_reading_1080p_to_rgb(versus, recording):
             cv2.cvtColor(image, cv2.COLOR_BGR2RGB, dst=image)
 
     versus(lambda: sum(frame.image.size for frame in frames(recording)), opencv, target=1)
-
-
-def test_events_on_a_quiet_1080p_recording(versus, recording):
-    def events():
-        assert CliRunner().invoke(main, ["events", str(recording), "--quiet"]).stdout.count("quiet.mp4") == 1
-
-    versus(events, lambda: decode(recording), "FFmpeg alone", target=1 / 1.3)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the memory from /proc")

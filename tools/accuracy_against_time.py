@@ -1,6 +1,6 @@
 """Draws the README's chart: accuracy on coco against the time of a call on one thread, for our models and their peers.
 
-python tools/accuracy_against_time.py DATA, with the extra "bench". It takes about ten minutes, on an idle machine.
+python tools/accuracy_against_time.py DATA, with the extra "bench". It takes a few minutes, on an idle machine.
 """
 
 import importlib
