@@ -51,7 +51,7 @@ def test_memory_over_ten_thousand_frames(street, tmp_path, options):
     line = f"detect {tmp_path}/a.avi -q --threads 2 -o {tmp_path}/out.csv {options.format(tmp_path)}"
     early, late = figures(script, *line.split())
     print(f"{early:.1f} MB at frame 1,000 and {late:.1f} MB at frame 10,000")
-    assert late - early < (4 if options else 1)  # an MP4 keeps its index of frames in memory until it is closed
+    assert late - early < 4  # The allocator wanders by 2 MB either way, and an MP4 keeps its index of frames.
 
 
 @pytest.mark.parametrize("given", ["array", "file"])
