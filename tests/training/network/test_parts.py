@@ -187,16 +187,27 @@ def test_the_verdict_is_a_sign_test(wins, losses, ties):
     assert compare(old, new, np.zeros(9)) == {"verdict": expected, "better_on": wins, "worse_on": losses}
 
 
-def test_a_lower_average_precision_stops_a_verdict():
-    old, new = (Trial(None, [], [], np.full(9, value), {"average_precision": value}) for value in (0.9, 0.5))
-    assert compare(old, new, np.zeros(9))["verdict"] == "unclear"
+def trial_of(found, costs, false=0, precision=None):
+    """A trial on pictures with one person each, of whom `found` flags those that get a box."""
+    share = np.mean(found) if precision is None else precision
+    figures = {"objects": len(found), "found": sum(found), "false": false, "average_precision": share}
+    boxes = [pedcore.Detections([(0, 0, 9, 9)], [0.9])[: int(each)] for each in found]
+    return Trial(None, boxes, [np.ones(int(each)) for each in found], np.zeros(len(found)) + costs, figures)
 
 
-@pytest.mark.parametrize(("lost", "verdict"), [(1, "unclear"), (8, "worse")])
+@pytest.mark.parametrize(
+    ("precision", "false", "verdict"),
+    [(0.999, 5, "alike"), (0.997, 3, "alike"), (0.997, 0, "better"), (0.9, 0, "unclear")],
+)
+def test_surer_scores_on_every_picture_are_no_verdict_unless_mistakes_go(precision, false, verdict):
+    old, new = trial_of([1] * 6, 0.3, 5, 0.998), trial_of([1] * 6, 0.1, false, precision)
+    assert compare(old, new, np.ones(6)) == {"verdict": verdict, "better_on": 6, "worse_on": 0}
+    assert compare(new, old, np.ones(6))["verdict"] == verdict.replace("better", "worse")
+
+
+@pytest.mark.parametrize(("lost", "verdict"), [(1, "unclear"), (3, "unclear"), (8, "worse")])
 def test_a_steady_loss_of_precision_is_a_verdict_where_the_counts_are_close(lost, verdict):
-    found, costs = [pedcore.Detections([(0, 0, 9, 9)], [0.9])] * 20, np.repeat([0.0, 2], [9, 11])
-    old = Trial(None, found, np.ones((20, 1)), np.ones(20), {"average_precision": 1})
-    new = Trial(None, found, np.arange(20)[:, None] < 20 - lost, costs, {"average_precision": 1 - lost / 20})
+    old, new = trial_of([1] * 20, 1), trial_of([1] * (20 - lost) + [0] * lost, np.repeat([0, 2], [9, 11]))
     assert compare(old, new, np.ones(20))["verdict"] == verdict
 
 

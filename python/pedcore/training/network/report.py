@@ -30,6 +30,7 @@ _VERDICTS = {
     "better": "The new model is better here",
     "worse": "The new model is worse here, so keep the old one",
     "unclear": "There is too little to tell which is better",
+    "alike": "There is too little to tell which is better",
 }
 
 
@@ -63,7 +64,9 @@ def _pictures(figures: Mapping[str, Any], kind: str = "") -> str:
 def _verdict(info: Mapping[str, Any]) -> str:
     old = info["comparison"]
     counts = f"it does better on {old['better_on']} of the pictures, and worse on {old['worse_on']}"
-    if old["verdict"] == "unclear":
+    if old["verdict"] == "alike":
+        counts = "their scores differ, but they make about as many mistakes"
+    elif old["verdict"] == "unclear":
         counts = counts.replace("it does", "the new model does") if info["is_held_out"] else "no picture was held out"
     return f"{_VERDICTS[old['verdict']]}: {counts}."
 

@@ -25,8 +25,9 @@ from pedcore.training.photos import as_photos, held_out_count
 
 _MOST_HELD_OUT = 100  # with people, and as many without; they are searched at every checkpoint
 _TIE = 0.05  # in the cost of one picture: a false box with a score of 0.22
-_LEAST_PICTURES, _LEAST_RISE = 10, 0.01  # for a verdict by the average precision
-_CHANCE = 0.05  # of a verdict for a model, if both are alike
+_SLIGHT_SHARE, _SLIGHT_PEOPLE = 0.01, 2  # A difference matters if it is more than both.
+_CHANCE = 0.05  # that a test speaks for a model, if both are alike
+_SWAPS = 200
 
 
 def hold_out_ends(samples: Sequence[Sample], random: np.random.Generator) -> NDArray[np.bool_]:
@@ -40,14 +41,18 @@ def hold_out_ends(samples: Sequence[Sample], random: np.random.Generator) -> NDA
         positions = np.flatnonzero([bool(len(sample.boxes)) == peopled for sample in samples])
         if len(positions) < 2:
             continue
-        names = [PurePosixPath(samples[position].name) for position in positions.tolist()]
-        series = [(name.parent, name.stem.rstrip("0123456789")) for name in names]
+        series = [_series(samples[position]) for position in positions.tolist()]
         lengths, seen, lateness = Counter(series), Counter[Any](), []
         for key in series:
             lateness.append((seen[key] + random.random()) / lengths[key])
             seen[key] += 1
         held[positions[np.argsort(lateness)[-min(held_out_count(len(positions)), _MOST_HELD_OUT) :]]] = True
     return held
+
+
+def _series(sample: Sample) -> tuple[Any, ...]:
+    name = PurePosixPath(sample.name)
+    return sample.sequence, name.parent, name.stem.rstrip("0123456789")
 
 
 class Trial(NamedTuple):
@@ -97,26 +102,44 @@ class Judge:
 
 
 def compare(old: Trial, new: Trial, people: NDArray[np.int64]) -> dict[str, Any]:
-    """Count the pictures on which `new` does better and worse, and give the verdict "better", "worse" or "unclear".
+    """Count the pictures on which `new` does better and worse, and give a verdict. `people` is the number in each.
 
-    Either those counts or the average precision must be clear, and the other must not speak against it. `people` is
-    the number in each picture.
+    It is "unclear" unless those counts or the average precision are beyond chance, and neither speaks against the
+    other. Then it is "better" or "worse", or "alike" if the two differ in little but how sure they are.
     """
     gains = old.costs - new.costs
     wins, losses = int(np.sum(gains > _TIE)), int(np.sum(gains < -_TIE))
+    ahead, behind = (new, old) if wins > losses else (old, new)
     chance = sum(math.comb(wins + losses, count) for count in range(min(wins, losses) + 1)) / 2 ** (wins + losses)
-    rise = new.figures.get("average_precision", 0) - old.figures.get("average_precision", 0)
-    if np.count_nonzero(people) >= _LEAST_PICTURES and abs(rise) > _LEAST_RISE:
-        draws = np.random.default_rng(0).integers(len(people), size=(200, len(people)))
-        rises = [_precision(new, draw, people) - _precision(old, draw, people) for draw in draws]
-        chance = min(chance, float(np.mean(rise * np.array(rises) <= 0)))
-    clear = chance < _CHANCE and rise * (wins - losses) >= 0 and wins != losses
-    verdict = "unclear" if not clear else "better" if wins > losses else "worse"
+    rise, matters = 0.0, True
+    if total := int(people.sum()):
+        rise = ahead.figures["average_precision"] - behind.figures["average_precision"]
+        mended = _mistakes(behind) - _mistakes(ahead)
+        # The new model is calibrated on these very pictures, and so could win each of them by being surer alone.
+        matters = max(rise * total, mended) > max(_SLIGHT_SHARE * total, _SLIGHT_PEOPLE)
+        if matters and rise > _SLIGHT_SHARE:
+            chance = min(chance, _chance_of_rise(ahead, behind, total))
+    clear = chance < _CHANCE and wins != losses and rise >= -_SLIGHT_SHARE
+    verdict = "unclear" if not clear else "alike" if not matters else "better" if ahead is new else "worse"
     return {"verdict": verdict, "better_on": wins, "worse_on": losses}
 
 
-def _precision(trial: Trial, pictures: NDArray[np.int64], people: NDArray[np.int64]) -> float:
-    """Return the average precision on some of the pictures, which may repeat."""
-    scores = np.concatenate([trial.found[index].scores for index in pictures])
-    ranked = np.concatenate([trial.verdicts[index] for index in pictures])[np.argsort(-scores, kind="stable")]
-    return all_point_ap(ranked[ranked >= 0] == 1, max(int(people[pictures].sum()), 1))
+def _mistakes(trial: Trial) -> int:
+    """Return the false boxes and the missed people, at the default threshold."""
+    return int(trial.figures["false"] + trial.figures["objects"] - trial.figures["found"])
+
+
+def _chance_of_rise(ahead: Trial, behind: Trial, people: int) -> float:
+    """Return how often the lead in average precision is as large once the two swap their answers on random pictures."""
+
+    def precision(swapped: NDArray[np.bool_]) -> float:
+        trials = [behind if swap else ahead for swap in swapped]
+        scores = np.concatenate([trial.found[index].scores for index, trial in enumerate(trials)])
+        verdicts = np.concatenate([trial.verdicts[index] for index, trial in enumerate(trials)])
+        ranked = verdicts[np.argsort(-scores, kind="stable")]
+        return all_point_ap(ranked[ranked >= 0] == 1, people)
+
+    swaps = np.random.default_rng(0).random((_SWAPS, len(ahead.found))) < 0.5
+    swaps[0] = False
+    leads = np.array([precision(swapped) - precision(~swapped) for swapped in swaps])
+    return float(np.mean(leads >= leads[0]))
