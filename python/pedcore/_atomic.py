@@ -23,8 +23,7 @@ def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
     ...     figure.savefig(draft)
     """
     given = Path(path)
-    if given.is_dir():
-        raise IsADirectoryError(errno.EISDIR, "Is a folder, where a file name is needed", str(path))
+    _refuse_folder(path)
     if given.exists() and not given.is_file():
         yield given
         return
@@ -48,3 +47,24 @@ def write_atomically(path: str | os.PathLike[str], content: str | bytes) -> None
     """Replace `path` with `content`, text as UTF-8, or leave it as it was."""
     with atomic_path(path) as draft:
         draft.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def check_writable(path: str | os.PathLike[str]) -> None:
+    """Refuse now, before long work, a `path` that `atomic_path` could not write afterwards."""
+    _refuse_folder(path)
+    if Path(path).is_file() or not Path(path).exists():
+        check_folder(Path(path).resolve().parent)
+
+
+def check_folder(folder: Path) -> None:
+    """Refuse a folder in which no file can be made, once it is made itself."""
+    nearest = next(parent for parent in (folder, *folder.absolute().parents) if parent.exists())
+    if not nearest.is_dir():
+        raise NotADirectoryError(errno.ENOTDIR, os.strerror(errno.ENOTDIR), str(nearest))
+    if not os.access(nearest, os.W_OK):
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(nearest))
+
+
+def _refuse_folder(path: str | os.PathLike[str]) -> None:
+    if Path(path).is_dir():
+        raise IsADirectoryError(errno.EISDIR, "Is a folder, where a file name is needed", str(path))

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import errno
 import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import click
+
+from pedcore._atomic import check_folder
 
 
 class _FileName(click.Path):
@@ -33,7 +34,7 @@ def check_targets(targets: Iterable[Path], inputs: Iterable[str], *, may_replace
     existing = {_identity(target): target for target in targets if target.is_file()}
     folders = {target.parent for target in targets if not target.exists()}
     for folder in folders | {target.resolve().parent for target in existing.values()}:
-        _check_folder(folder)
+        check_folder(folder)
     if not existing:
         return
     for name in inputs:
@@ -41,15 +42,6 @@ def check_targets(targets: Iterable[Path], inputs: Iterable[str], *, may_replace
             raise FileExistsError(f"{target} is an input, and is never replaced; write somewhere else")
     if not may_replace:
         raise FileExistsError(f"{next(iter(existing.values()))} exists; {hint}")
-
-
-def _check_folder(folder: Path) -> None:
-    """Refuse a folder in which no file can be made, once it is made itself."""
-    nearest = next(parent for parent in (folder, *folder.absolute().parents) if parent.exists())
-    if not nearest.is_dir():
-        raise NotADirectoryError(errno.ENOTDIR, os.strerror(errno.ENOTDIR), str(nearest))
-    if not os.access(nearest, os.W_OK):
-        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(nearest))
 
 
 def _identity(path: Path) -> tuple[int, int] | Path:

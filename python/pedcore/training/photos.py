@@ -125,4 +125,4 @@ def _samples_of(item: Any) -> Iterator[Sample]:
         if not count:
             raise OSError(f"{path}: the video has no frames")
         for number in np.linspace(0, count - 1, min(count, FRAMES_PER_VIDEO)).round().astype(int).tolist():
-            yield Sample(source.name, VideoFrame(video, number), frame=number)
+            yield Sample(source.name, VideoFrame(video, number), frame=number, sequence=source.name)

@@ -15,12 +15,14 @@ from footage import write_video
 from pedcore import Dataset, Detector
 from pedcore.cli import main
 from pedcore.models.network import LEAST_HEIGHT
+from pedcore.training.photos import negative_samples
 
 torch = pytest.importorskip("torch")
 
 from pedcore.training.network import dreams, learner, trainer  # noqa: E402
 from pedcore.training.network.device import Device  # noqa: E402
 from pedcore.training.network.samples import Cutting  # noqa: E402
+from pedcore.training.network.trial import hold_out_ends  # noqa: E402
 
 
 @pytest.fixture(autouse=True)
@@ -133,6 +135,32 @@ def test_small_people_get_a_zoom_of_their_own():
 def test_bad_input(boxes, options, message):
     with pytest.raises(ValueError, match=message):
         train(boxes and Dataset.from_lists([np.zeros((99, 99), np.uint8)] * 2, [[boxes]] * 2), **options)
+
+
+@pytest.mark.parametrize("option", ["checkpoint", "picture"])
+@pytest.mark.parametrize(("path", "error"), [("file/a.png", NotADirectoryError), ("folder.png", IsADirectoryError)])
+def test_a_bad_path_is_refused_before_the_work(signs, tmp_path, monkeypatch, option, path, error):
+    (tmp_path / "file").touch()
+    (tmp_path / "folder.png").mkdir()
+    monkeypatch.setattr(trainer.NetworkTrainer, "fit", lambda *_: None)
+    with pytest.raises(error):
+        train(signs, **{option: tmp_path / path})
+
+
+def test_each_of_some_numbered_videos_is_learned_from(tmp_path):
+    for number in range(4):
+        write_video(tmp_path / f"camera{number}.avi", [np.zeros((32, 32, 3), np.uint8)] * 4)
+    held = hold_out_ends(negative_samples(tmp_path), np.random.default_rng(0))
+    assert np.flatnonzero(held).tolist() == [3, 7, 11, 15]
+
+
+def test_an_earlier_report_among_the_photos_is_not_learned(run, tmp_path):
+    (tmp_path / "labels.csv").unlink()
+    for number in range(4):
+        (tmp_path / f"{number}.txt").write_text("0 0.5 0.5 0.2 0.4")
+    Image.new("RGB", (64, 64)).save("first.report.jpg")
+    assert run("train . --output second.npz").exit_code == 0
+    assert pedcore.load_model("second.npz").info["images"] == 3
 
 
 def test_the_command_reports_and_replaces_nothing_unasked(run, tmp_path):

@@ -22,6 +22,7 @@ except ImportError as error:
         'A cascade needs no PyTorch: pass --kind cascade, or kind="cascade" in Python'
     ) from error
 
+from pedcore._atomic import check_writable
 from pedcore.datasets.dataset import Dataset, Sample
 from pedcore.detector import Detector
 from pedcore.evaluation.contact_sheet import SHEET_SUFFIXES
@@ -57,6 +58,8 @@ class NetworkTrainer(Trainer):
             raise ValueError(f"start is a {model.kind} model; pass a network, as no other kind can be fine-tuned")
         if picture is not None:
             check_suffix(picture, SHEET_SUFFIXES)
+        for path in filter(None, (checkpoint, picture)):
+            check_writable(path)
         self._old = model
         self._name = Path(start).name if self._tuning and isinstance(start, str | os.PathLike) else model.name
         self._detector = Detector(model, min_height=model.info.get("min_height") if min_height is None else min_height)
