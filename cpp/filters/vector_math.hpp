@@ -7,10 +7,10 @@ namespace {
 
 constexpr float kLn2 = 0.69314718f;
 
-// Requires: x is a positive, normal number.
+// Only positive, normal lanes give a meaningful result. Those past the end of a row may hold anything.
 PEDCORE_INLINE F32 natural_log(F32 x) {
-  constexpr int kRootHalfBits = 0x3f3504f3;
-  const I32 exponent = (I32(x) - kRootHalfBits) >> 23;
+  constexpr unsigned kRootHalfBits = 0x3f3504f3;
+  const I32 exponent = I32(U32(x) - kRootHalfBits) >> 23;
   const F32 mantissa = F32(U32(x) - (U32(exponent) << 23));  // From the root of 1/2 to that of 2.
   const F32 s = (mantissa - 1.0f) / (mantissa + 1.0f), s2 = s * s;
   return to_float(exponent) * kLn2 + s * (2.0f + s2 * (2.0f / 3 + s2 * (2.0f / 5 + s2 * (2.0f / 7))));
