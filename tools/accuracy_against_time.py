@@ -20,11 +20,7 @@ TIMED = 8  # One photo in so many is timed.
 
 
 def ours(model, min_height):
-    return lambda photo, threshold=0.5: detector(model, min_height, threshold)(photo)
-
-
-def detector(model, min_height, threshold):
-    return pedcore.Detector(model, min_height=min_height, threshold=threshold, threads=1)
+    return partial(pedcore.detect, model=model, min_height=min_height, threads=1)
 
 
 def yolo(size, photo, threshold=0.3):

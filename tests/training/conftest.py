@@ -44,6 +44,21 @@ def unseen_signs():
 
 
 @pytest.fixture
+def enter_folder_of_signs(signs, tmp_path, monkeypatch):
+    """Makes the current folder one with labels.csv and so many pictures."""
+
+    def enter(count):
+        monkeypatch.chdir(tmp_path)
+        lines = ["image,x,y,width,height"]
+        for sample in signs[:count]:
+            Image.fromarray(sample.image).save(f"{sample.name}.png")
+            lines += [",".join([f"{sample.name}.png", *map(str, box)]) for box in sample.boxes]
+        (tmp_path / "labels.csv").write_text("\n".join(lines))
+
+    return enter
+
+
+@pytest.fixture
 def quick(monkeypatch):
     """Gives every kind few samples and trees."""
     counts = {"least_positives": 200, "first_negatives": 300, "new_negatives": 200, "most_negatives": 500, "copies": 1}

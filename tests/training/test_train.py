@@ -139,13 +139,8 @@ def test_samples_that_never_vary_are_refused():
         train(blank, kind="pls-qda", recipe="study", negatives=blank[0].image)
 
 
-def test_the_command(quick, signs, unseen_signs, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    lines = ["image,x,y,width,height"]
-    for sample in signs[:10]:
-        Image.fromarray(sample.image).save(f"{sample.name}.png")
-        lines += [",".join([f"{sample.name}.png", *map(str, box)]) for box in sample.boxes]
-    (tmp_path / "labels.csv").write_text("\n".join(lines))
+def test_the_command(quick, enter_folder_of_signs, signs, unseen_signs, tmp_path):
+    enter_folder_of_signs(10)
 
     def run(*arguments):
         return CliRunner().invoke(

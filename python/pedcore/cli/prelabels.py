@@ -33,7 +33,7 @@ _RESERVED_STEMS = ("classes", "labels", "gt")
 
 def _inside(found: Detections, size: tuple[int, int]) -> Detections:
     """Cut boxes at the picture's edge, since trainers refuse those that cross it."""
-    corners = np.hstack([found.xywh[:, :2], found.xywh[:, :2] + found.xywh[:, 2:]]).clip(0, size * 2).round(2)
+    corners = found.xyxy.clip(0, size * 2).round(2)
     xywh = np.hstack([corners[:, :2], corners[:, 2:] - corners[:, :2]])
     return Detections(xywh[(xywh[:, 2:] >= 1).all(axis=1)])
 

@@ -33,7 +33,7 @@ class Request(NamedTuple):
 
 
 def reads_sources(
-    *, output: str = "The file of results.  [default: stdout]", several: bool = True, without: tuple[str, ...] = ()
+    *, output: str = "The file of results.  [default: stdout]", several: bool = True
 ) -> Callable[[Command], Command]:
     """Give a command the shared arguments, which it receives as one, ``request``.
 
@@ -43,8 +43,6 @@ def reads_sources(
         The help for ``--output``.
     several : bool
         Whether it takes more than one SOURCE. A single one may still be a folder or a pattern.
-    without : tuple of str
-        The detector's options to leave out.
     """
     shared = [
         click.argument("sources", nargs=-1 if several else 1, required=True, metavar="SOURCE" + "..." * several),
@@ -56,7 +54,7 @@ def reads_sources(
         click.option("--overwrite", is_flag=True, help="Replace existing outputs."),
         click.option("--scheduler", metavar="ADDRESS", help="Spread the files over this Dask cluster."),
         click.option("-q", "--quiet", is_flag=True, help="Show no progress and no summary."),
-        detector_options(without=without),
+        detector_options(),
     ]
 
     def decorate(command: Command) -> Command:

@@ -38,12 +38,12 @@ class _Written(NamedTuple):
 
 
 class YoloFolder(Consumer):
-    """Writes each result's file to `folder`, under its source's short name. `scores` are a sixth column."""
+    """Writes each result's file to `folder`, under its source's short name."""
 
-    def __init__(self, run: Run, folder: Path, *, scores: bool = True) -> None:
+    def __init__(self, run: Run, folder: Path) -> None:
         if not folder.is_dir():
             check_name_fits(folder, "yolo")
-        self._run, self._folder, self._scores = run, folder, scores
+        self._run, self._folder = run, folder
 
     def path(self, name: str, frame: int | None) -> Path:
         """Return the file for a source's name, and for a video its frame's index. Call it after `targets`."""
@@ -52,7 +52,7 @@ class YoloFolder(Consumer):
     def targets(self) -> list[Path]:
         """List the files that would read as results of the sources, whoever wrote them."""
         self._short_names = self._run.short_names()
-        self._writer = YoloWriter(self._folder, names=self._short_names.values(), scores=self._scores)
+        self._writer = YoloWriter(self._folder, names=self._short_names.values())
         return list(dict.fromkeys([*self._named_after_sources(), *self._unchanged(self._listed())]))
 
     def start(self) -> None:

@@ -27,14 +27,10 @@ class YoloWriter:
     names : iterable of str
         The names of the records to come. Of two such as ``a.jpg`` and ``a.png``, each then keeps its suffix, as in
         ``a.jpg.txt``. Without them, the files of the first are renamed when the second comes.
-    scores : bool
-        Whether rows have the score as a sixth column. Labels to train on have five.
     """
 
-    def __init__(
-        self, folder: str | os.PathLike[str], class_id: int = 0, *, names: Iterable[str] = (), scores: bool = True
-    ) -> None:
-        self.folder, self._class_id, self._scores = Path(folder), class_id, scores
+    def __init__(self, folder: str | os.PathLike[str], class_id: int = 0, *, names: Iterable[str] = ()) -> None:
+        self.folder, self._class_id = Path(folder), class_id
         self._namesakes: defaultdict[str, set[str]] = defaultdict(set)
         self._written: dict[Path, tuple[str, int | None]] = {}
         for name in names:
@@ -46,7 +42,7 @@ class YoloWriter:
 
     def text(self, record: Record) -> str:
         """Return what the file of a record holds."""
-        return yolo_text(record, self._class_id, scores=self._scores)
+        return yolo_text(record, self._class_id)
 
     def write(self, record: Record) -> None:
         """Write one record."""

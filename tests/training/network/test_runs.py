@@ -40,14 +40,9 @@ def recipes(monkeypatch):
 
 
 @pytest.fixture
-def run(signs, tmp_path, monkeypatch):
+def run(enter_folder_of_signs):
     """Runs the command in a folder with labels.csv and its four pictures."""
-    monkeypatch.chdir(tmp_path)
-    lines = ["image,x,y,width,height"]
-    for sample in signs[:4]:
-        Image.fromarray(sample.image).save(f"{sample.name}.png")
-        lines += [",".join([f"{sample.name}.png", *map(str, box)]) for box in sample.boxes]
-    (tmp_path / "labels.csv").write_text("\n".join(lines))
+    enter_folder_of_signs(4)
     return lambda line: CliRunner().invoke(main, line.split(), catch_exceptions=False)
 
 

@@ -28,7 +28,10 @@ def _table(path: Path, text: str) -> Table:
 
 def is_table(file: Path) -> bool:
     """Tell Label Studio's CSV or TSV from a table of boxes."""
-    return file.suffix.lower() != ".json" and "lead" in peek(file).lower() and bool(_table(file, peek(file)).headings)
+    if file.suffix.lower() == ".json":
+        return False
+    start = peek(file)
+    return "lead" in start.lower() and bool(_table(file, start).headings)
 
 
 def _is_list(file: Path) -> bool:

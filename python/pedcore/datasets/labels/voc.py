@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
@@ -12,12 +13,13 @@ from pedcore.datasets.labels.folder import Request, peek
 from pedcore.parsing.text import blaming
 from pedcore.parsing.xml import parse_xml
 
+_SIGN = re.compile("<annotation[> /\n]")
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 
 
 def find(request: Request) -> list[Path]:
     """List the XML files that begin like an annotation."""
-    return request.one_for_each_image(".xml", lambda file: any(f"<annotation{end}" in peek(file) for end in "> /\n"))
+    return request.one_for_each_image(".xml", lambda file: bool(_SIGN.search(peek(file))))
 
 
 def _number(parent: Element, tag: str) -> float:
