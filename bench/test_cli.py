@@ -10,7 +10,7 @@ from PIL import Image
 
 import pedcore
 from pedcore.cli import main
-from pedcore.images.files import read_image
+from pedcore.media.images.files import read_image
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
 OPENCV_SCRIPT = """

@@ -15,7 +15,7 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 
 PRELUDE = """
 import sys, numpy as np, pedcore
-from pedcore.images.files import read_image
+from pedcore.media.images.files import read_image
 scene = read_image(pedcore.__path__[0] + "/data/demo.jpg")
 def megabytes(field):
     return next(int(line.split()[1]) * 1024e-6 for line in open("/proc/self/status") if line.startswith(field))

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 import pedcore
-from pedcore.images import as_picture, as_pixels
+from pedcore.media.images import as_picture, as_pixels
 
 PHONE = (4032, 3024)
 

@@ -14,9 +14,9 @@ from av.video.frame import PictureType
 import pedcore
 from footage import walker
 from pedcore.cli import main
+from pedcore.media.sources import file_source
+from pedcore.media.video.reader import recorded_frames
 from pedcore.streaming.scan import Ready
-from pedcore.video.reader import recorded_frames
-from pedcore.video.sources import file_source
 from tracking import crowds
 
 PEAK_MEMORY = """

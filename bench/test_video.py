@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 import pytest
 
-from pedcore.video.reader import recorded_frames
-from pedcore.video.sources import find_sources
+from pedcore.media.sources import find_sources
+from pedcore.media.video.reader import recorded_frames
 
 FRAMES = 250
 

@@ -27,7 +27,7 @@ with atheris.instrument_imports(include=["pedcore"], enable_loader_override=Fals
     import pedcore.models.opencv
     import pedcore.opencv._files
     import pedcore.results
-    from pedcore.images.files import read_image
+    from pedcore.media.images.files import read_image
 
 SCRATCH = Path(tempfile.gettempdir(), f"pedcore-fuzz-{Path(sys.argv[0]).stem}")
 PERSON = read_image(Path(pedcore.__file__).parent / "data" / "demo.jpg")[356:532, 300:412]

@@ -14,9 +14,9 @@ import av
 import numpy as np
 from PIL import Image
 
-from pedcore.images.files import read_image
-from pedcore.video.reader import recorded_frames
-from pedcore.video.sources import find_sources
+from pedcore.media.images.files import read_image
+from pedcore.media.sources import find_sources
+from pedcore.media.video.reader import recorded_frames
 
 _SCENE = read_image(files("pedcore") / "data/demo.jpg")
 

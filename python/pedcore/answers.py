@@ -7,7 +7,7 @@ from contextlib import closing
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from pedcore.detector import Detector
-from pedcore.images import as_picture
+from pedcore.media.images import as_picture
 from pedcore.models import load_model
 from pedcore.streaming.front import jobs_for, stream
 from pedcore.tracking.counter import Count, Counter
@@ -16,7 +16,7 @@ from pedcore.tracking.visits import Visit, Watcher
 
 if TYPE_CHECKING:
     from pedcore.detections import Detections
-    from pedcore.video.frame import Frame
+    from pedcore.media.frame import Frame
 
 Row = TypeVar("Row")
 

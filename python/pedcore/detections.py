@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
     import PIL.Image
 
-    from pedcore.images import ImageLike
+    from pedcore.media.images import ImageLike
 
 
 @dataclass(frozen=True)
@@ -159,7 +159,7 @@ class Detections:
         bgr : bool
             The array is in OpenCV's channel order. Only blue and red depend on it.
         """
-        from pedcore._drawing import draw
+        from pedcore.media.drawing import draw
 
         return draw(self, image, None if truth is None else as_boxes("truth", truth), bgr)
 
@@ -177,6 +177,6 @@ class Detections:
         margin : float
             The share of a box's width and height that is added on each side.
         """
-        from pedcore._blurring import blur
+        from pedcore.media.blurring import blur
 
         return blur(self.xywh, image, margin)

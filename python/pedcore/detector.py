@@ -19,7 +19,7 @@ from pedcore._windows import Windows
 from pedcore.clustering import NAMES, Clustering, ClusteringLike
 from pedcore.detections import Detections, Stats
 from pedcore.grid import Grid, Hits, Scan, Search
-from pedcore.images import ImageLike, as_picture, as_pixels
+from pedcore.media.images import ImageLike, as_picture, as_pixels
 from pedcore.models import Model, ModelLike, load_model
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from pedcore import _core
 from pedcore._checks import flag, thread_count, whole_number
 from pedcore.filters.maps import integral_image, saliency_map
-from pedcore.images import ImageLike, as_bytes, as_pixels
+from pedcore.media.images import ImageLike, as_bytes, as_pixels
 
 __all__ = ["channels", "gradients", "hog", "hog_batch", "hog_picture", "integral_image", "saliency_map"]
 

@@ -13,9 +13,9 @@ from PIL import Image
 import pedcore
 import pedcore.cluster
 from footage import walker
+from pedcore.media.sources import Source
 from pedcore.streaming import dask as streaming_dask
 from pedcore.streaming import jobs
-from pedcore.video.sources import Source
 
 
 @pytest.fixture(scope="module")

@@ -21,7 +21,7 @@ import pedcore
 from footage import Camera, serve, walker, write_video
 from pedcore import _progress
 from pedcore.cli import options
-from pedcore.images.files import read_image
+from pedcore.media.images.files import read_image
 from pedcore.results.names import FORMATS
 
 

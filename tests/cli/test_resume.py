@@ -71,7 +71,7 @@ def test_a_finished_video_is_not_decoded_again_for_its_ids(cli, clip, monkeypatc
     line = "detect clip.avi gone.jpg --track -o out.csv -q"
     cli(line, status=1)
     before = Path("out.csv").read_text()
-    monkeypatch.delattr("pedcore.video.reader.Capture")
+    monkeypatch.delattr("pedcore.media.video.reader.Capture")
     cli(line, "--resume", status=1)
     assert Path("out.csv").read_text() == before
     assert before.endswith(",11,1.1,1\n")

@@ -248,7 +248,7 @@ def test_turned_views_and_floats_are_read_to_their_last_pixel(photo):
     turned = np.rot90(photo)
     np.testing.assert_array_equal(pedcore._core.Image(turned).array(), turned)
     floats = photo / 255
-    np.testing.assert_array_equal(pedcore.images.as_pixels(floats), photo)
+    np.testing.assert_array_equal(pedcore.media.images.as_pixels(floats), photo)
     floats[-1, -1, -1] = np.nan
     with pytest.raises(ValueError, match="holds NaN"):
         detect(floats)

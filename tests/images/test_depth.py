@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import pedcore
-from pedcore.images import as_pixels
-from pedcore.images.files import read_image
+from pedcore.media.images import as_pixels
+from pedcore.media.images.files import read_image
 
 
 @pytest.fixture(scope="module")

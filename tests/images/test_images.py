@@ -17,8 +17,8 @@ from PIL import ExifTags, Image, ImageFile, ImageOps
 
 import pedcore
 from pedcore.datasets.labels.orientation import fit_to_image
-from pedcore.images import as_picture, as_pixels
-from pedcore.images.files import image_size, read_image
+from pedcore.media.images import as_picture, as_pixels
+from pedcore.media.images.files import image_size, read_image
 
 RGB = cv2.imread(str(files("pedcore") / "data/demo.jpg"))[200:290, 440:560, ::-1].copy()
 GREY = RGB[..., 1].copy()

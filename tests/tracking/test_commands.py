@@ -21,7 +21,7 @@ import pedcore
 from footage import serve, write_video
 from pedcore.answers import with_defaults
 from pedcore.cli import main
-from pedcore.images.files import read_image
+from pedcore.media.images.files import read_image
 from pedcore.tracking.counter import Counter
 from pedcore.tracking.visits import Watcher
 

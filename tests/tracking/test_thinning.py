@@ -2,8 +2,8 @@ import av
 import numpy as np
 
 from pedcore import Frame
-from pedcore.video.picture import VideoPicture
-from pedcore.video.thinning import thinned
+from pedcore.media.video.picture import VideoPicture
+from pedcore.media.video.thinning import thinned
 
 
 def kept(place_of, format="yuv420p"):

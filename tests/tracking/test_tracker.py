@@ -3,7 +3,7 @@ import pytest
 from PIL import Image
 
 from pedcore import Detections, Tracker
-from pedcore.images.picture import ArrayPicture
+from pedcore.media.images.picture import ArrayPicture
 from tracking.crowds import Truth, crowd, detected, idf1, painted
 
 

@@ -14,9 +14,9 @@ from click.testing import CliRunner
 
 from footage import Camera, noise, number_of, numbered, serve, write_video
 from pedcore.cli import main
-from pedcore.video import live, opening
-from pedcore.video.live import live_frames
-from pedcore.video.sources import find_sources
+from pedcore.media.sources import find_sources
+from pedcore.media.video import live, opening
+from pedcore.media.video.live import live_frames
 
 
 def connect(address, every=1):

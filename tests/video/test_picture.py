@@ -13,7 +13,7 @@ from PIL import Image
 import pedcore
 from footage import frames_of, walker, write_video
 from pedcore import _core
-from pedcore.images import as_pixels
+from pedcore.media.images import as_pixels
 
 SCENE = walker()
 BARS = np.repeat(np.uint8([[[200, 30, 30], [30, 200, 30], [30, 30, 200], [0, 0, 0], [255] * 3]] * 64), 32, axis=1)

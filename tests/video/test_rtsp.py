@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from pedcore.video import opening
-from pedcore.video.live import live_frames
-from pedcore.video.sources import find_sources
+from pedcore.media.sources import find_sources
+from pedcore.media.video import opening
+from pedcore.media.video.live import live_frames
 
 PYTHON = "/usr/bin/python3"  # the system's, which has GStreamer's bindings
 

@@ -10,7 +10,7 @@ from PIL import Image
 
 from footage import numbered, write_video
 from pedcore._listing import list_files, natural_key
-from pedcore.video.sources import find_sources
+from pedcore.media.sources import find_sources
 
 
 @pytest.fixture

@@ -16,9 +16,9 @@ import numpy as np
 import pytest
 
 from footage import frames_of, number_of, numbered, serve, walker, write_video
-from pedcore.video.frame import Frame
-from pedcore.video.sources import WRITABLE_VIDEO_SUFFIXES, find_sources
-from pedcore.video.writer import VideoWriter
+from pedcore.media.frame import Frame
+from pedcore.media.sources import WRITABLE_VIDEO_SUFFIXES, find_sources
+from pedcore.media.video.writer import VideoWriter
 
 every_container = pytest.mark.parametrize("suffix", sorted(WRITABLE_VIDEO_SUFFIXES))
 

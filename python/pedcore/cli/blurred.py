@@ -15,7 +15,7 @@ from PIL.JpegImagePlugin import JpegImageFile, get_sampling
 from pedcore._atomic import atomic_path
 from pedcore.cli.pictures import Pictures
 from pedcore.cli.run import Run
-from pedcore.images.files import write_image
+from pedcore.media.images.files import write_image
 from pedcore.streaming.cover import AHEAD, Cover
 from pedcore.streaming.jobs import Seen
 from pedcore.streaming.reread import Rereader

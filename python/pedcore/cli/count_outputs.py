@@ -64,7 +64,7 @@ class CountRows(Consumer):
 def drawing(run: Run, counter: Counter, target: str) -> Consumer:
     """Return what writes ``--draw``. It must come after the `CountRows` that feeds `counter`."""
     from pedcore.cli.pictures import Pictures
-    from pedcore.images.files import WRITABLE_SUFFIXES
+    from pedcore.media.images.files import WRITABLE_SUFFIXES
     from pedcore.tracking.figures import draw_places
 
     if Path(target).suffix.lower() in WRITABLE_SUFFIXES and not names_folder(target):
@@ -81,7 +81,7 @@ class _FirstFrame(Consumer):
 
     def add(self, seen: Seen) -> None:
         if not self._written:
-            from pedcore.images.files import write_image
+            from pedcore.media.images.files import write_image
             from pedcore.tracking.figures import draw_places, with_axes
 
             image = seen.found.draw(seen.frame.image)

@@ -18,7 +18,7 @@ _PICTURE = Path("pedcore-demo.png")
 @click.option("--overwrite", is_flag=True, help="Replace an existing file that has another name than the default.")
 def command(output: Path, overwrite: bool) -> None:
     """Find the people in a built-in street scene, and save a picture."""
-    from pedcore.images.files import read_image, write_image
+    from pedcore.media.images.files import read_image, write_image
 
     may_replace = overwrite or output == _PICTURE
     check_targets([output], [str(_FRAME)], may_replace=may_replace, hint="pass --overwrite to replace it")

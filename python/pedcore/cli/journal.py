@@ -17,8 +17,8 @@ from typing import Any
 
 from pedcore.cli.text_file import append
 from pedcore.detections import Detections
+from pedcore.media.frame import Frame
 from pedcore.streaming.jobs import Event, Job, Seen
-from pedcore.video.frame import Frame
 
 _compact = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 

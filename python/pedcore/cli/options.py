@@ -88,7 +88,7 @@ def _convert(name: str, value: Any) -> Any:
 
 def _parse_roi(text: str) -> Any:
     if Path(text[:255]).is_file():
-        from pedcore.images.files import read_image
+        from pedcore.media.images.files import read_image
 
         picture = read_image(text)
         grey = picture if picture.ndim == 2 else picture.max(axis=2)

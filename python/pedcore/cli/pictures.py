@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 from pedcore._progress import warn
 from pedcore.cli.guards import names_folder
 from pedcore.cli.run import Consumer, Run
-from pedcore.images.files import IMAGE_SUFFIXES, WRITABLE_SUFFIXES, write_image
+from pedcore.media.images.files import IMAGE_SUFFIXES, WRITABLE_SUFFIXES, write_image
+from pedcore.media.sources import VIDEO_SUFFIXES, WRITABLE_VIDEO_SUFFIXES
 from pedcore.streaming.jobs import Seen, only_photos
-from pedcore.video.sources import VIDEO_SUFFIXES, WRITABLE_VIDEO_SUFFIXES
 
 if TYPE_CHECKING:
-    from pedcore.video.writer import VideoWriter
+    from pedcore.media.video.writer import VideoWriter
 
 
 class Pictures(Consumer):
@@ -54,7 +54,7 @@ class Pictures(Consumer):
         elif path.suffix.lower() in WRITABLE_SUFFIXES:
             self._write_photo(path, seen)
         else:
-            from pedcore.video.writer import VideoWriter
+            from pedcore.media.video.writer import VideoWriter
 
             self._video = self._video or VideoWriter(
                 path, job.source, self._run.request.every, self._run.detector.threads

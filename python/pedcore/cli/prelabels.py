@@ -22,7 +22,7 @@ from pedcore.cli.run import Consumer, Run, counted
 from pedcore.cli.text_file import append
 from pedcore.datasets.stores import STORES
 from pedcore.detections import Detections
-from pedcore.images.files import size_and_orientation, write_image
+from pedcore.media.images.files import size_and_orientation, write_image
 from pedcore.parsing.frame_names import frame_name
 from pedcore.streaming.jobs import Seen
 

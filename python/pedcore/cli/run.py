@@ -263,7 +263,7 @@ class Run(Plan):
         if only_photos(todo):
             return len(todo)
         if len(todo) == 1 and Path(todo[0].source.location).is_file():
-            from pedcore.video.reader import Capture
+            from pedcore.media.video.reader import Capture
 
             with suppress(OSError, ImportError), closing(Capture(todo[0].source)) as capture:
                 return len(range(todo[0].start, capture.count, self.request.every)) or None

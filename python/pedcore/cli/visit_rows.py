@@ -65,7 +65,7 @@ class VisitRows(Consumer):
     def _complete(self, visit: Visit) -> None:
         path = None
         if self._folder is not None:
-            from pedcore.images.files import write_image
+            from pedcore.media.images.files import write_image
 
             if self._clock:
                 path = (

@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pedcore.detections import as_boxes
-from pedcore.images import as_pixels
-from pedcore.images.files import image_size
+from pedcore.media.images import as_pixels
+from pedcore.media.images.files import image_size
 from pedcore.parsing.names import NameIndex
 from pedcore.results.readers import read_regions
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from pedcore import _core
 from pedcore._checks import number
-from pedcore.images import ImageLike, as_pixels
+from pedcore.media.images import ImageLike, as_pixels
 
 
 def integral_image(image: ImageLike) -> NDArray[np.uint32]:

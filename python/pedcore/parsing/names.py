@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from urllib.parse import unquote
 
-from pedcore.images.files import IMAGE_SUFFIXES
+from pedcore.media.images.files import IMAGE_SUFFIXES
 
 # Eight digits alone are more likely a date.
 _UPLOAD_HASH = re.compile(r"^(?:[0-9a-f]{8}__|(?!(?:19|20)[0-9]{6})[0-9a-f]{8}-)+")

@@ -16,12 +16,12 @@ from typing import TYPE_CHECKING, Any
 
 from pedcore._checks import flag
 from pedcore._progress import warn
+from pedcore.media.frame import Frame
 from pedcore.streaming.front import jobs_for, pairs
 from pedcore.streaming.jobs import Ended, Event, Job, Seen, batches
 from pedcore.streaming.reread import with_pictures
 from pedcore.streaming.scan import scan
 from pedcore.streaming.sifting import Sieve
-from pedcore.video.frame import Frame
 
 if TYPE_CHECKING:
     from pedcore.detections import Detections

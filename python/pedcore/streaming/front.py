@@ -11,11 +11,11 @@ import numpy as np
 
 from pedcore._checks import flag, whole_number
 from pedcore._progress import warn
+from pedcore.media.frame import Frame
+from pedcore.media.sources import find_sources
 from pedcore.streaming.jobs import Event, Job, Seen, plan
 from pedcore.streaming.scan import scan, scan_images
 from pedcore.streaming.sifting import Sieve
-from pedcore.video.frame import Frame
-from pedcore.video.sources import find_sources
 
 if TYPE_CHECKING:
     from pedcore.detections import Detections

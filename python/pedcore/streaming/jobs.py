@@ -6,12 +6,12 @@ import itertools
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from pedcore.video.frame import Frame
-from pedcore.video.sources import Source
+from pedcore.media.frame import Frame
+from pedcore.media.sources import Source
 
 if TYPE_CHECKING:
     from pedcore.detections import Detections
-    from pedcore.images.picture import Picture
+    from pedcore.media.images.picture import Picture
 
 EPOCH = 1000
 """Frames after which a filter's memory starts afresh. No result depends on frames before its epoch, so an interrupted

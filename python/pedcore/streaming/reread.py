@@ -7,11 +7,11 @@ from collections.abc import Callable, Generator
 from contextlib import closing
 from typing import TYPE_CHECKING
 
-from pedcore.images import as_picture
-from pedcore.images.picture import Picture
+from pedcore.media.frame import Frame
+from pedcore.media.images import as_picture
+from pedcore.media.images.picture import Picture
+from pedcore.media.sources import Source
 from pedcore.streaming.jobs import Event, Seen
-from pedcore.video.frame import Frame
-from pedcore.video.sources import Source
 
 if TYPE_CHECKING:
     import numpy as np
@@ -66,7 +66,7 @@ class Rereader:
         if source.kind == "photo":
             return as_picture(source.location)
         if self._frames is None or source != self._place[0] or index <= self._place[1]:
-            from pedcore.video.reader import recorded_frames
+            from pedcore.media.video.reader import recorded_frames
 
             self.close()
             self._frames = recorded_frames(source, 1, index)

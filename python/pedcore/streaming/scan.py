@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pedcore._errors import USER_ERRORS, describe
-from pedcore.images import as_picture
-from pedcore.images.picture import Picture
+from pedcore.media.frame import Frame
+from pedcore.media.images import as_picture
+from pedcore.media.images.picture import Picture
+from pedcore.media.sources import Source, file_source
 from pedcore.streaming.jobs import EPOCH, Ended, Event, Job, Seen, batches
 from pedcore.streaming.lookahead import map_ahead, read_ahead
-from pedcore.video.frame import Frame
-from pedcore.video.sources import Source, file_source
 
 if TYPE_CHECKING:
     import numpy as np
@@ -178,9 +178,9 @@ def _load(detector: Detector, job: Job) -> _Step:
 
 def _decode(detector: Detector, job: Job, every: int) -> Generator[_Step]:
     """Yield a step for each frame of a video, and one without a frame for its end."""
-    from pedcore.video.live import live_frames
-    from pedcore.video.reader import recorded_frames
-    from pedcore.video.thinning import thinned
+    from pedcore.media.video.live import live_frames
+    from pedcore.media.video.reader import recorded_frames
+    from pedcore.media.video.thinning import thinned
 
     source, span = job.source, EPOCH * every
     first = job.start // span * span if detector.stateful else job.start

@@ -8,8 +8,8 @@ from collections import deque
 import numpy as np
 from numpy.typing import NDArray
 
-from pedcore.images import as_picture
-from pedcore.video.frame import Frame
+from pedcore.media.frame import Frame
+from pedcore.media.images import as_picture
 
 _SIDE = 256
 _INTERVAL, _KEPT = 2.0, 6  # Seconds between thumbnails, and their number.

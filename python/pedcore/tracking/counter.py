@@ -15,7 +15,7 @@ from pedcore.tracking.tracker import FRAME_SECONDS, LONGEST_GAP, time_of
 
 if TYPE_CHECKING:
     from pedcore.detections import Detections
-    from pedcore.video.frame import Frame
+    from pedcore.media.frame import Frame
 
 _MARGIN = 0.15  # How far past a line someone must get, in their own heights,
 _DWELL = 0.15  # and how many seconds after they were last on the other side.

@@ -14,7 +14,7 @@ from pedcore.tracking.tracker import LONGEST_GAP
 
 if TYPE_CHECKING:
     from pedcore.detections import Detections
-    from pedcore.video.frame import Frame
+    from pedcore.media.frame import Frame
 
 #: A track that is seen for fewer seconds than this is no one.
 FLICKER_SECONDS = 0.35

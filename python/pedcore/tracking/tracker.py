@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from pedcore import _core
 from pedcore._checks import number
 from pedcore.detections import Detections
-from pedcore.images import ImageLike, as_pixels
-from pedcore.images.picture import Picture
+from pedcore.media.images import ImageLike, as_pixels
+from pedcore.media.images.picture import Picture
 
 if TYPE_CHECKING:
-    from pedcore.video.frame import Frame
+    from pedcore.media.frame import Frame
 
 #: Seconds between frames that have no times.
 FRAME_SECONDS = 1 / 30

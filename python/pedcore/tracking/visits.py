@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pedcore._checks import number
+from pedcore.media.frame import Frame
 from pedcore.tracking.places import at_edge
 from pedcore.tracking.proof import Proof
 from pedcore.tracking.tracker import FRAME_SECONDS, LONGEST_GAP, time_of
-from pedcore.video.frame import Frame
 
 if TYPE_CHECKING:
     from pedcore.detections import Detections

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from pedcore.datasets.dataset import Dataset, Sample
 from pedcore.datasets.labels.frames import Video, VideoFrame
-from pedcore.images import as_pixels, is_pil
-from pedcore.video.sources import find_sources
+from pedcore.media.images import as_pixels, is_pil
+from pedcore.media.sources import find_sources
 
 NegativesLike: TypeAlias = "str | os.PathLike[str] | Iterable[Any] | None"
 

@@ -14,7 +14,7 @@ from pedcore.datasets.labels.annotation import Annotation, Annotations, Label, i
 from pedcore.datasets.labels.folder import Request
 from pedcore.datasets.labels.orientation import fit_to_image
 from pedcore.datasets.labels.sequences import as_sequences
-from pedcore.images.files import image_size
+from pedcore.media.images.files import image_size
 from pedcore.parsing.classes import choose_classes, describe_classes, marks_regions
 
 

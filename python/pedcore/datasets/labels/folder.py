@@ -12,10 +12,10 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from pedcore._listing import list_files
-from pedcore.images.files import IMAGE_SUFFIXES
+from pedcore.media.images.files import IMAGE_SUFFIXES
+from pedcore.media.sources import VIDEO_SUFFIXES
 from pedcore.parsing.classes import Classes
 from pedcore.parsing.names import bare_name, caseless_name, normal_name, uploaded_name, without_suffix
-from pedcore.video.sources import VIDEO_SUFFIXES
 
 _LABEL_SUFFIXES = {".txt", ".xml", ".json", ".odgt", ".csv", ".tsv"}
 _LABEL_FOLDERS = {"annotations", "annotation", "labels", "gt"}

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pedcore.video.frame import Frame
-from pedcore.video.sources import Source
+from pedcore.media.frame import Frame
+from pedcore.media.sources import Source
 
 
 class Video:
@@ -45,7 +45,7 @@ class Video:
         return frame.picture.pixels()
 
     def _open(self, threads: int | None) -> Generator[Frame]:
-        from pedcore.video.reader import recorded_frames
+        from pedcore.media.video.reader import recorded_frames
 
         return recorded_frames(Source("video", str(self.path), str(self.path)), threads=threads)
 

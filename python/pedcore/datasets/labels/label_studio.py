@@ -13,7 +13,7 @@ from pedcore._progress import warn
 from pedcore.datasets.labels import createml, shapes
 from pedcore.datasets.labels.annotation import PERSON, Annotation, Annotations, Label, stated_size
 from pedcore.datasets.labels.folder import Request, peek
-from pedcore.images.files import IMAGE_SUFFIXES
+from pedcore.media.images.files import IMAGE_SUFFIXES
 from pedcore.parsing.classes import Classes, names_people
 from pedcore.parsing.table import Table
 from pedcore.parsing.text import blaming, parse_json, read_text

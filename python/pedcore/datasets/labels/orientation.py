@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from pedcore.images.files import size_and_orientation
+from pedcore.media.images.files import size_and_orientation
 
 # Orientations 5 to 8 swap the axes, and then mirror the upright (x, y) like this.
 _MIRRORS = {5: (False, False), 6: (True, False), 7: (True, True), 8: (False, True)}

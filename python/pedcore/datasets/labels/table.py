@@ -8,12 +8,12 @@ from pathlib import Path
 from pedcore.datasets.labels import label_studio
 from pedcore.datasets.labels.annotation import Annotation, Annotations, labels_of, stated_size
 from pedcore.datasets.labels.folder import Request, peek
-from pedcore.images.files import IMAGE_SUFFIXES
+from pedcore.media.images.files import IMAGE_SUFFIXES
+from pedcore.media.sources import VIDEO_SUFFIXES
 from pedcore.parsing.box_csv import box_columns, read_box_csv
 from pedcore.parsing.frame_names import frame_name
 from pedcore.parsing.names import normal_name
 from pedcore.parsing.text import read_text
-from pedcore.video.sources import VIDEO_SUFFIXES
 
 
 def find(request: Request) -> list[Path]:

@@ -13,7 +13,7 @@ from PIL import Image
 from pedcore.datasets.dataset import Sample
 from pedcore.detector import Detector
 from pedcore.evaluation import match_boxes
-from pedcore.images import as_picture
+from pedcore.media.images import as_picture
 from pedcore.models.network import LEAST_HEIGHT, NetworkModel, NetworkSearch
 
 POOL_BYTES = 2**30

@@ -11,8 +11,8 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from pedcore._atomic import atomic_path
-from pedcore._drawing import BLUE, RED
 from pedcore.boxes import BoxesByImage, match_images
+from pedcore.media.drawing import BLUE, RED
 from pedcore.training.figures import THRESHOLD
 from pedcore.training.network.trial import Judge, Trial
 

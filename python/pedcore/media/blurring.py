@@ -15,9 +15,9 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from pedcore._checks import number
-from pedcore.images import ImageLike, as_pixels
-from pedcore.images.files import open_photo
-from pedcore.images.orientation import tagged_orientation, upright
+from pedcore.media.images import ImageLike, as_pixels
+from pedcore.media.images.files import open_photo
+from pedcore.media.images.orientation import tagged_orientation, upright
 
 _CELLS = 4  # along a box's longer side, so that a face that fills the box still gets only 16 colours
 _SMALLEST_CELL = 8  # pixels

@@ -12,12 +12,12 @@ from fractions import Fraction
 from typing import Any
 
 from pedcore._checks import MAX_PIXELS, thread_count
-from pedcore.video.damage import Damage
-from pedcore.video.ffmpeg import Clock, SideDataContainer, av, log
-from pedcore.video.frame import Frame
-from pedcore.video.opening import open_container
-from pedcore.video.picture import VideoPicture
-from pedcore.video.sources import Source
+from pedcore.media.frame import Frame
+from pedcore.media.sources import Source
+from pedcore.media.video.damage import Damage
+from pedcore.media.video.ffmpeg import Clock, SideDataContainer, av, log
+from pedcore.media.video.opening import open_container
+from pedcore.media.video.picture import VideoPicture
 
 PLAYLISTS = ("hls", "dash")
 _MOST_THREADS = 8  # each holds frames of its own

@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
 from pedcore._checks import thread_count
-from pedcore.video.ffmpeg import FULL_RANGE, Clock, av, filter_chain, reformat
-from pedcore.video.frame import Frame
-from pedcore.video.opening import open_container
-from pedcore.video.reader import Capture
-from pedcore.video.sources import PICTURE_SEQUENCES, VIDEO_SUFFIXES, Source
+from pedcore.media.frame import Frame
+from pedcore.media.sources import PICTURE_SEQUENCES, VIDEO_SUFFIXES, Source
+from pedcore.media.video.ffmpeg import FULL_RANGE, Clock, av, filter_chain, reformat
+from pedcore.media.video.opening import open_container
+from pedcore.media.video.reader import Capture
 
 _H264 = "libx264", {"preset": "veryfast", "crf": "20", "bf": "0"}, "aac"  # B-frames would muddle uneven timing
 _CODECS = {

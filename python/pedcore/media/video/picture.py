@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pedcore import _core
-from pedcore.images import as_pixels
-from pedcore.images.picture import ArrayPicture, Picture
-from pedcore.video.ffmpeg import FULL_RANGE, av, filter_chain, reformat
+from pedcore.media.images import as_pixels
+from pedcore.media.images.picture import ArrayPicture, Picture
+from pedcore.media.video.ffmpeg import FULL_RANGE, av, filter_chain, reformat
 
 _BT601 = 0.299, 0.114
 # Red's and blue's shares of luma, by FFmpeg's number for the matrix. 2 is unspecified.

@@ -11,7 +11,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-from pedcore.video.ffmpeg import av
+from pedcore.media.video.ffmpeg import av
 
 # Whole files draw other complaints, so only these count.
 _LOSS = re.compile(

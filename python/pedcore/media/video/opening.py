@@ -10,8 +10,8 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from pedcore.video.ffmpeg import av
-from pedcore.video.sources import Source
+from pedcore.media.sources import Source
+from pedcore.media.video.ffmpeg import av
 
 _SILENCE = 5.0  # seconds until a connection counts as lost
 _LONGEST_SEGMENT = 60.0

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pedcore._checks import MAX_PIXELS
-from pedcore.images.depth import as_bytes
-from pedcore.images.picture import ArrayPicture, Picture
+from pedcore.media.images.depth import as_bytes
+from pedcore.media.images.picture import ArrayPicture, Picture
 
 if TYPE_CHECKING:
     import PIL.Image
@@ -32,7 +32,7 @@ def as_picture(image: ImageLike) -> Picture:
     if isinstance(image, Picture):
         return image
     if isinstance(image, str | os.PathLike):
-        from pedcore.images.files import FilePicture
+        from pedcore.media.images.files import FilePicture
 
         return FilePicture(image)
     return ArrayPicture(_pixels(image, packed=False))
@@ -41,7 +41,7 @@ def as_picture(image: ImageLike) -> Picture:
 def as_pixels(image: ImageLike) -> NDArray[np.uint8]:
     """Return an (H, W) or (H, W, C) uint8 array with 1, 3 or 4 channels: `image` itself, if it is one."""
     if isinstance(image, str | os.PathLike):
-        from pedcore.images.files import read_image
+        from pedcore.media.images.files import read_image
 
         return read_image(image)
     return image.pixels() if isinstance(image, Picture) else _pixels(image, packed=True)
@@ -52,7 +52,7 @@ def _pixels(image: Any, *, packed: bool) -> NDArray[np.uint8]:
         if not is_pil(image):
             hint = " (cv2.imread returns None for a file that it cannot read)" if image is None else ""
             raise TypeError(f"image is of type {type(image).__name__}{hint}; pass a NumPy array, a PIL image or a path")
-        from pedcore.images.pil import from_pil
+        from pedcore.media.images.pil import from_pil
 
         image = from_pil(image, packed=packed)
     if image.ndim not in (2, 3) or (image.ndim == 3 and image.shape[2] not in (1, 3, 4)):

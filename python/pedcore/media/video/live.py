@@ -14,10 +14,10 @@ from dataclasses import replace
 from typing import Any, cast
 
 from pedcore._progress import warn
-from pedcore.video.ffmpeg import av
-from pedcore.video.frame import Frame
-from pedcore.video.reader import PLAYLISTS, Capture
-from pedcore.video.sources import VIDEO_SUFFIXES, Source
+from pedcore.media.frame import Frame
+from pedcore.media.sources import VIDEO_SUFFIXES, Source
+from pedcore.media.video.ffmpeg import av
+from pedcore.media.video.reader import PLAYLISTS, Capture
 
 _FIRST_WAIT, _LONGEST_WAIT = 0.1, 5.0  # seconds between tries to reconnect
 _BURST = 500  # more frames than a live stream sends in its first second

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from pedcore.video.frame import Frame
-from pedcore.video.picture import VideoPicture
+from pedcore.media.frame import Frame
+from pedcore.media.video.picture import VideoPicture
 
 _SHORTEST_WAIT = 0.075  # Seconds. People are followed as well at ten frames a second as at sixty.
 _LONGEST_WAIT = 0.195  # What changes too little to be noticed here is still seen this often.

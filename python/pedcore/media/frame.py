@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from pedcore.images.picture import Picture
+from pedcore.media.images.picture import Picture
 
 
 @dataclass(frozen=True, init=False)

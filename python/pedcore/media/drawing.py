@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 from pedcore.boxes import PEDESTRIAN_ASPECT, BoxesByImage, match_images
-from pedcore.images import ImageLike, as_pixels
-from pedcore.images.depth import black_and_white
+from pedcore.media.images import ImageLike, as_pixels
+from pedcore.media.images.depth import black_and_white
 
 if TYPE_CHECKING:
     from pedcore.detections import Detections

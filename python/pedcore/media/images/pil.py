@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageFile
 
 from pedcore._checks import MAX_PIXELS
-from pedcore.images.depth import as_bytes
-from pedcore.images.orientation import upright
+from pedcore.media.images.depth import as_bytes
+from pedcore.media.images.orientation import upright
 
 _STRIP_PIXELS = 1 << 16
 _BLOCK_BYTES = 1 << 20  # The JPEG decoder slows down near the end of each block that it is fed.

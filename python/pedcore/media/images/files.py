@@ -16,9 +16,9 @@ from PIL import Image
 
 from pedcore import _core
 from pedcore._atomic import atomic_path
-from pedcore.images.orientation import SIDEWAYS, tagged_orientation, turned_view
-from pedcore.images.picture import ArrayPicture, Picture
-from pedcore.images.pil import check_size, from_pil, load, shared_memory, to_array
+from pedcore.media.images.orientation import SIDEWAYS, tagged_orientation, turned_view
+from pedcore.media.images.picture import ArrayPicture, Picture
+from pedcore.media.images.pil import check_size, from_pil, load, shared_memory, to_array
 
 IMAGE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".webp", ".bmp", ".tif", ".tiff", ".gif"}

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from pedcore._listing import CLUTTER, absolute, natural_key, walk
-from pedcore.images.files import IMAGE_SUFFIXES, is_image
+from pedcore.media.images.files import IMAGE_SUFFIXES, is_image
 
 VIDEO_SUFFIXES = frozenset(
     {".avi", ".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".mpg", ".mpeg", ".ts", ".mts", ".m2ts", ".wmv", ".asf"}
