@@ -1,4 +1,4 @@
-"""Holds the imports to the layers of docs/architecture.md."""
+"""Holds the imports to the layers of docs/contributing/architecture.md."""
 
 import ast
 import re
@@ -10,7 +10,7 @@ EXCEPTION = ("detector", "stream")  # Detector.stream
 
 
 def layers(title):
-    table = (ROOT / "docs/architecture.md").read_text(encoding="utf-8").split(f"| {title}")[1].split("\n\n")[0]
+    table = (ROOT / "docs/contributing/architecture.md").read_text(encoding="utf-8").split(f"| {title}")[1].split("\n\n")[0]
     rows = [re.findall(r"`(\w+)`", row.split("|")[1]) for row in table.splitlines()[2:]]
     return {name: rank for rank, names in enumerate(rows) for name in names}
 

@@ -10,7 +10,7 @@ import pytest
 import pedcore
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def blocks_of(page):
@@ -41,7 +41,7 @@ def files(tmp_path_factory, photo_path):
 def test_the_examples_run(page, files, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(files, tmp_path / "work"))
     monkeypatch.setattr("pedcore.training.MINUTES", 0.02)
-    if page.name == "training.md":
+    if page.name == "fine-tune.md":
         pytest.importorskip("torch")
     names = {"__name__": "__main__"}
     for block in blocks_of(page):
@@ -60,4 +60,4 @@ def test_the_links_lead_somewhere(page):
 
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text(encoding="utf-8")
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+    assert [page.name for page in PAGES[1:] if f"({page.relative_to(ROOT).as_posix()})" not in readme] == []

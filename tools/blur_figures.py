@@ -1,4 +1,4 @@
-"""Prints the figures of docs/blur.md, and redraws its picture.
+"""Prints the figures of docs/guides/blur.md, and redraws its picture.
 
 python tools/blur_figures.py DATA
 """

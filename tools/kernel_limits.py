@@ -1,4 +1,4 @@
-"""Prints how near each hot kernel runs to the limit of the vector units, for docs/performance.md.
+"""Prints how near each hot kernel runs to the limit of the vector units, for docs/reports/benchmarks.md.
 
     SKBUILD_INSTALL_STRIP=false pip install . && python tools/kernel_limits.py GHZ
 

@@ -1,4 +1,4 @@
-"""Prints the accuracy figures of docs/models.md.
+"""Prints the accuracy figures of docs/reports/model-card.md.
 
 python tools/model_figures.py DATA [MODEL...]
 """

@@ -1,4 +1,4 @@
-"""The default model's figures in docs/models.md, each guarded a little below."""
+"""The default model's figures in docs/reports/model-card.md, each guarded a little below."""
 
 import numpy as np
 import pytest

@@ -39,7 +39,7 @@ def as_bytes(values: NDArray[Any], name: str = "image") -> NDArray[np.uint8]:
 
 
 def black_and_white(values: NDArray[Any]) -> tuple[float, float]:
-    """Return the values that stand for black and for white, by the rule in docs/api.md."""
+    """Return the values that stand for black and for white, by the rule in docs/reference/api.md."""
     if values.dtype == np.uint8:
         return 0, 255
     full = 1 if values.dtype.kind == "f" else 65535
