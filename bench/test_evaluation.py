@@ -13,7 +13,7 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 from pedcore import Dataset, evaluate, load_dataset
-from pedcore.datasets.labels import save_coco
+from pedcore.io.labels import save_coco
 from pedcore.io.results import Results, read_results, write_results
 
 PEOPLE, DETECTIONS = 8, 100  # in each image; COCO scores no more than 100

@@ -20,13 +20,13 @@ import numpy as np
 
 with atheris.instrument_imports(include=["pedcore"], enable_loader_override=False):
     import pedcore
-    import pedcore.datasets.labels
     import pedcore.detector
     import pedcore.features
+    import pedcore.io.labels
+    import pedcore.io.results
     import pedcore.models.network
     import pedcore.models.opencv
     import pedcore.opencv._files
-    import pedcore.results
     from pedcore.media.images.files import read_image
 
 SCRATCH = Path(tempfile.gettempdir(), f"pedcore-fuzz-{Path(sys.argv[0]).stem}")

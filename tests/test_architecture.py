@@ -10,7 +10,9 @@ EXCEPTION = ("detector", "stream")  # Detector.stream
 
 
 def layers(title):
-    table = (ROOT / "docs/contributing/architecture.md").read_text(encoding="utf-8").split(f"| {title}")[1].split("\n\n")[0]
+    table = (
+        (ROOT / "docs/contributing/architecture.md").read_text(encoding="utf-8").split(f"| {title}")[1].split("\n\n")[0]
+    )
     rows = [re.findall(r"`(\w+)`", row.split("|")[1]) for row in table.splitlines()[2:]]
     return {name: rank for rank, names in enumerate(rows) for name in names}
 

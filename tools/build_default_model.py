@@ -18,8 +18,8 @@ from sklearn.linear_model import LogisticRegression
 
 import pedcore
 from pedcore import _core
-from pedcore.datasets.dataset import Sample
 from pedcore.evaluation import match_boxes
+from pedcore.io.sample import Sample
 from pedcore.models.network import Glance, NetworkModel
 from pedcore.training.calibration import fit_logistic
 from pedcore.training.network.integers import quantise

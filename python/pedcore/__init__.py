@@ -11,11 +11,11 @@ if TYPE_CHECKING:
     from pedcore import cluster, clustering, evaluation, features, filters, io, opencv, study
     from pedcore._windows import Windows
     from pedcore.answers import count, events
-    from pedcore.datasets.dataset import Dataset
-    from pedcore.datasets.labels import load_dataset
     from pedcore.detections import Detections
     from pedcore.detector import Detector, detect, windows
     from pedcore.evaluation import evaluate
+    from pedcore.io.dataset import Dataset
+    from pedcore.io.labels import load_dataset
     from pedcore.models import Model, load_model
     from pedcore.streaming import Frame
     from pedcore.tracking import Tracker
@@ -51,7 +51,7 @@ __all__ = [
 
 # Names load on first use, so that a program pays only for what it calls. The rest of `__all__` are modules.
 _HOMES = {
-    "Dataset": "datasets.dataset",
+    "Dataset": "io.dataset",
     "Detections": "detections",
     "Detector": "detector",
     "Frame": "streaming",
@@ -62,7 +62,7 @@ _HOMES = {
     "detect": "detector",
     "evaluate": "evaluation",
     "events": "answers",
-    "load_dataset": "datasets.labels",
+    "load_dataset": "io.labels",
     "load_model": "models",
     "train": "training",
     "windows": "detector",

@@ -21,8 +21,8 @@ import pedcore
 from footage import Camera, serve, walker, write_video
 from pedcore import _progress
 from pedcore.cli import options
+from pedcore.io.formats import FORMATS
 from pedcore.media.images.files import read_image
-from pedcore.results.names import FORMATS
 
 
 def rows(text):
@@ -269,9 +269,9 @@ def test_one_photo_loads_only_what_it_needs(photos):
     command = [sys.executable, "-X", "importtime", "-m", "pedcore", "detect", "in/2.jpg"]
     log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     loaded = {line.split("|")[-1].strip() for line in log.splitlines()}
-    assert {"numpy", "pedcore.results.records"} <= loaded
+    assert {"numpy", "pedcore.io.records"} <= loaded
     assert loaded.isdisjoint({"cv2", "sklearn", "scipy", "matplotlib", "tqdm", "yaml", "distributed", "lightgbm"})
-    assert loaded.isdisjoint({"csv", "glob", "pedcore.results.readers", "av", "pedcore.cli.journal"})
+    assert loaded.isdisjoint({"csv", "glob", "pedcore.io.results", "av", "pedcore.cli.journal"})
 
 
 def test_progress_shows_a_rate_on_a_terminal(monkeypatch, capsys):

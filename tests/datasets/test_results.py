@@ -10,9 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pedcore import Dataset, Detections, load_dataset
-from pedcore.datasets.dataset import Sample
+from pedcore.io.parsing.spreadsheet import cell_text, text_cell
 from pedcore.io.results import Record, StreamWriter, YoloWriter, read_results, text_format, write_results
-from pedcore.parsing.spreadsheet import cell_text, text_cell
+from pedcore.io.sample import Sample
 
 TWO = Detections([[20, 10, 40, 80], [0.25, 1, 5, 9]], [0.999999999999, 0.25])
 NOBODY = Detections(np.empty((0, 4)), [])

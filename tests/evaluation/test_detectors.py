@@ -13,9 +13,9 @@ from pycocotools.cocoeval import COCOeval
 from footage import walker
 from pedcore import Dataset, Detector, evaluate, load_dataset
 from pedcore.cli import main
-from pedcore.datasets.dataset import Sample
-from pedcore.datasets.labels import save_coco
 from pedcore.evaluation import ideal_recall
+from pedcore.io.labels import save_coco
+from pedcore.io.sample import Sample
 
 
 def test_a_detector_is_run_at_the_lowest_threshold(data_dir):

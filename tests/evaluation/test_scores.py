@@ -9,11 +9,11 @@ from pycocotools.cocoeval import COCOeval
 
 from pedcore import Dataset, Detections, evaluate, load_dataset
 from pedcore.cli import main
-from pedcore.datasets.dataset import Sample
-from pedcore.datasets.labels import save_coco
 from pedcore.evaluation import Setting, plot_curves
 from pedcore.evaluation.run import protocol_aspect
+from pedcore.io.labels import save_coco
 from pedcore.io.results import write_results
+from pedcore.io.sample import Sample
 
 PERSON, ELSEWHERE = [0, 0, 41, 100], [100, 0, 41, 100]
 

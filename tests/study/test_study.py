@@ -13,8 +13,8 @@ from PIL import Image
 import pedcore
 from pedcore import Dataset, Detector, filters, study
 from pedcore.cli import main
-from pedcore.datasets.dataset import Sample
 from pedcore.evaluation import ideal_recall
+from pedcore.io.sample import Sample
 from pedcore.study import figures, published, timing
 from pedcore.study.masks import Masks
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import pedcore
 from pedcore import Dataset
 from pedcore._sliding import Layout
-from pedcore.datasets.dataset import Sample
+from pedcore.io.sample import Sample
 from pedcore.training.calibration import fit_logistic
 from pedcore.training.photos import PixelCache, as_photos, hold_out
 from pedcore.training.windows.background import is_background, spread_out

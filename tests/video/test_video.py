@@ -13,7 +13,7 @@ import pytest
 from PIL import Image
 
 from footage import frames_of, noise, number_of, numbered, walker, write_video
-from pedcore.datasets.labels.frames import Video
+from pedcore.io.labels.frames import Video
 
 FRAGMENTS = {"movflags": "frag_keyframe+empty_moov"}
 CONTAINERS = {  # name: codec, options

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from pedcore.cli.request import Request, reads_sources
-from pedcore.results.names import FORMATS, format_of
+from pedcore.io.formats import FORMATS, format_of
 
 BLUR_THRESHOLD = 0.03  # docs/guides/blur.md has what it misses
 

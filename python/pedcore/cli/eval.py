@@ -117,7 +117,7 @@ def command(
     from pedcore.evaluation import REASONABLE, Setting, evaluate, plot_curves
     from pedcore.evaluation.contact_sheet import SHEET_SUFFIXES
     from pedcore.evaluation.plots import PLOT_SUFFIXES, check_suffix
-    from pedcore.results.readers import read_results
+    from pedcore.io.results import read_results
 
     if options and detections and not models:
         raise click.UsageError(

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from pedcore.cli.request import Request, reads_sources
-from pedcore.results.names import format_of
+from pedcore.io.formats import format_of
 
 
 @click.command("events")

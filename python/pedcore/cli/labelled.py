@@ -13,7 +13,7 @@ import click
 from pedcore.cli.options import Command
 
 if TYPE_CHECKING:
-    from pedcore.datasets.dataset import Dataset
+    from pedcore.io.dataset import Dataset
 
 EXISTING = click.Path(exists=True, path_type=Path)
 _LISTS = ("--model", "--detections", "--filter", "--scale")
@@ -67,7 +67,7 @@ def naming_options(class_option: str) -> Iterator[None]:
 
 def read_dataset(path: Path, *, classes: tuple[str, ...], ignore: Path | None, **options: Any) -> Dataset:
     """Load the data set that the options of `label_options` describe."""
-    from pedcore.datasets.labels import load_dataset
+    from pedcore.io.labels import load_dataset
 
     with naming_options("class"):
         data = load_dataset(path, classes=classes or None, **options)

@@ -14,9 +14,9 @@ import pedcore
 from pedcore.cli.guards import check_targets, names_folder
 from pedcore.cli.options import option_files
 from pedcore.cli.request import Request
+from pedcore.io.formats import check_name_fits
 from pedcore.media.images.files import IMAGE_SUFFIXES
 from pedcore.media.sources import VIDEO_SUFFIXES, Source, common_folder, find_sources
-from pedcore.results.names import check_name_fits
 from pedcore.streaming.jobs import Job, plan
 
 

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from pedcore.cli.run import Consumer, Run
-from pedcore.results.names import delimiter_of, distinct_ids
-from pedcore.results.records import Record, StreamWriter, text_format
+from pedcore.io.formats import delimiter_of, distinct_ids
+from pedcore.io.records import Record, StreamWriter, text_format
 from pedcore.streaming.jobs import Seen, only_photos
 
 

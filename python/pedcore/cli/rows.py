@@ -6,8 +6,8 @@ import json
 from collections.abc import Iterable, Sequence
 
 from pedcore.cli.run import Run
-from pedcore.parsing.spreadsheet import text_cell
-from pedcore.results.names import delimiter_of
+from pedcore.io.formats import delimiter_of
+from pedcore.io.parsing.spreadsheet import text_cell
 
 Cell = str | float | None
 

@@ -19,9 +19,9 @@ from pedcore._atomic import write_atomically
 from pedcore._progress import warn
 from pedcore.cli.run import Consumer, Run
 from pedcore.cli.text_file import append, other_results
-from pedcore.results.names import check_name_fits, yolo_name
-from pedcore.results.records import Record
-from pedcore.results.writers import YoloWriter
+from pedcore.io.formats import check_name_fits, yolo_name
+from pedcore.io.records import Record
+from pedcore.io.yolo_writer import YoloWriter
 from pedcore.streaming.jobs import Seen
 
 _LIST = ".pedcore-written"

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from pedcore import _progress
 from pedcore.boxes import PEDESTRIAN_ASPECT, overlaps, standardise
-from pedcore.datasets.dataset import Dataset
 from pedcore.evaluation.matching import check_rules
 from pedcore.evaluation.report import counted_people
 from pedcore.evaluation.run import as_dataset
 from pedcore.evaluation.setting import Setting
+from pedcore.io.dataset import Dataset
 
 # The longer side of nearly every person whom a network's cell finds, in heights of its nominal box.
 _SHORTEST, _LONGEST = 0.4, 4

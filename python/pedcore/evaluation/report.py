@@ -13,14 +13,14 @@ from pedcore.boxes import IGNORED, WRONG, BoxesByImage, match_images
 from pedcore.evaluation import metrics
 from pedcore.evaluation.plots import plot_curves
 from pedcore.evaluation.setting import Setting
-from pedcore.results.names import image_ids
+from pedcore.io.formats import image_ids
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from PIL.Image import Image
 
-    from pedcore.datasets.dataset import Dataset
-    from pedcore.results.collection import Results
+    from pedcore.io.dataset import Dataset
+    from pedcore.io.results import Results
 
 
 class Mistake(NamedTuple):

@@ -10,13 +10,12 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from pedcore import _progress
 from pedcore.boxes import PEDESTRIAN_ASPECT
-from pedcore.datasets.dataset import Dataset
 from pedcore.detections import Detections
 from pedcore.evaluation.matching import check_rules
 from pedcore.evaluation.report import Report, counted_people
 from pedcore.evaluation.setting import REASONABLE, SETTINGS, Setting
-from pedcore.results.collection import Results
-from pedcore.results.readers import read_results
+from pedcore.io.dataset import Dataset
+from pedcore.io.results import Results, read_results
 
 if TYPE_CHECKING:
     from pedcore.detector import Detector
@@ -29,7 +28,7 @@ _HIGH_THRESHOLD = 0.1
 def as_dataset(data: Dataset | str | os.PathLike[str]) -> Dataset:
     """Return `data`, loaded if it is a path."""
     if isinstance(data, str | os.PathLike):
-        from pedcore.datasets.labels import load_dataset
+        from pedcore.io.labels import load_dataset
 
         return load_dataset(data)
     if not isinstance(data, Iterable):

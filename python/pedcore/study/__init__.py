@@ -17,8 +17,8 @@ from pedcore.study.survey import survey_windows
 from pedcore.study.timing import measure_times
 
 if TYPE_CHECKING:
-    from pedcore.datasets.dataset import Dataset
     from pedcore.filters import FilterLike
+    from pedcore.io.dataset import Dataset
     from pedcore.models import ModelLike
 
 __all__ = ["COMBINATION", "FILTERS", "MODELS", "SCALES", "Cell", "Study", "run"]

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pedcore import _progress
-from pedcore.datasets.dataset import Dataset
 from pedcore.detections import Detections
 from pedcore.detector import Detector
 from pedcore.evaluation import evaluate
 from pedcore.grid import Hits, Scan, Search
+from pedcore.io.dataset import Dataset
 from pedcore.study.cells import Cell
 from pedcore.study.masks import Masks
 from pedcore.study.store import Store, digest, identify

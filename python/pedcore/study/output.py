@@ -9,7 +9,7 @@ from typing import Any
 
 from pedcore._atomic import write_atomically
 from pedcore.evaluation import plot_curves
-from pedcore.parsing.spreadsheet import text_cell
+from pedcore.io.parsing.spreadsheet import text_cell
 from pedcore.study import page, store
 from pedcore.study.cells import AS_GIVEN, Cell, Study
 from pedcore.study.plan import Plan

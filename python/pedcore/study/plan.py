@@ -12,7 +12,6 @@ from typing import Any, TypeVar
 import numpy as np
 
 from pedcore._checks import number
-from pedcore.datasets.dataset import Dataset
 from pedcore.detector import Detector
 from pedcore.evaluation.report import counted_people
 from pedcore.evaluation.run import EVALUATION_THRESHOLD
@@ -28,6 +27,7 @@ from pedcore.filters import (
     ScoredFilter,
     resolve_filter,
 )
+from pedcore.io.dataset import Dataset
 
 T = TypeVar("T")
 

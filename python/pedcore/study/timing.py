@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pedcore import _progress, instruction_set
-from pedcore.datasets.dataset import Dataset
 from pedcore.detector import Detector
+from pedcore.io.dataset import Dataset
 from pedcore.study.cells import Cell
 from pedcore.study.store import Store, digest, identify
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from pedcore._checks import number, thread_count, whole_number
 
 if TYPE_CHECKING:
-    from pedcore.datasets.dataset import Dataset
+    from pedcore.io.dataset import Dataset
     from pedcore.models import Model, ModelLike
     from pedcore.training.job import Trainer
     from pedcore.training.photos import NegativesLike
@@ -86,8 +86,8 @@ def train(
     progress : bool
         Whether to print progress and the final report on standard error. Its figures are also in the model's `info`.
     """
-    from pedcore.datasets.dataset import Dataset
     from pedcore.evaluation.run import as_dataset
+    from pedcore.io.dataset import Dataset
     from pedcore.training.job import Job
     from pedcore.training.photos import negative_samples, peopled_images
 

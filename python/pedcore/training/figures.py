@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from pedcore.datasets.dataset import Dataset
 from pedcore.detections import Detections
 from pedcore.evaluation import evaluate, match_boxes
+from pedcore.io.dataset import Dataset
 
 THRESHOLD = 0.5
 

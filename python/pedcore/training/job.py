@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from pedcore import _progress
-from pedcore.datasets.dataset import Dataset, Sample
+from pedcore.io.dataset import Dataset
+from pedcore.io.sample import Sample
 from pedcore.models import Model
 
 

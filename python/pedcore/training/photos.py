@@ -10,8 +10,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from pedcore.datasets.dataset import Dataset, Sample
-from pedcore.datasets.labels.frames import Video, VideoFrame
+from pedcore.io.dataset import Dataset
+from pedcore.io.labels.frames import Video, VideoFrame
+from pedcore.io.sample import Sample
 from pedcore.media.images import as_pixels, is_pil
 from pedcore.media.sources import find_sources
 

@@ -10,7 +10,7 @@ from scipy.stats import binomtest
 import pedcore
 from pedcore import Dataset, Detector
 from pedcore.boxes import overlaps
-from pedcore.datasets.dataset import Sample
+from pedcore.io.sample import Sample
 from pedcore.models.network import LEAST_HEIGHT
 
 torch = pytest.importorskip("torch")

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from pedcore.datasets.dataset import Sample
 from pedcore.detector import Detector
 from pedcore.evaluation import match_boxes
+from pedcore.io.sample import Sample
 from pedcore.media.images import as_picture
 from pedcore.models.network import LEAST_HEIGHT, NetworkModel, NetworkSearch
 

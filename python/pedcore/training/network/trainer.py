@@ -23,10 +23,11 @@ except ImportError as error:
     ) from error
 
 from pedcore._atomic import check_writable
-from pedcore.datasets.dataset import Dataset, Sample
 from pedcore.detector import Detector
 from pedcore.evaluation.contact_sheet import SHEET_SUFFIXES
 from pedcore.evaluation.plots import check_suffix
+from pedcore.io.dataset import Dataset
+from pedcore.io.sample import Sample
 from pedcore.models import ModelLike, load_model
 from pedcore.models.network import NetworkModel
 from pedcore.training.job import Job, Trainer

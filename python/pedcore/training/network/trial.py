@@ -12,12 +12,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pedcore.datasets.dataset import Dataset, Sample
 from pedcore.detections import Detections
 from pedcore.detector import Detector
 from pedcore.evaluation import match_boxes
 from pedcore.evaluation.metrics import all_point_ap
 from pedcore.evaluation.run import EVALUATION_THRESHOLD, protocol_aspect
+from pedcore.io.dataset import Dataset
+from pedcore.io.sample import Sample
 from pedcore.models.network import NetworkModel
 from pedcore.training.calibration import fit_logistic, surest
 from pedcore.training.figures import held_out_figures

@@ -11,8 +11,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from pedcore._sliding import MIN_HEIGHT
-from pedcore.datasets.dataset import Dataset
 from pedcore.grid import MAX_ENLARGEMENT
+from pedcore.io.dataset import Dataset
 from pedcore.models.windows import SlidingModel
 from pedcore.training.figures import held_out_figures
 from pedcore.training.job import Job, Trainer

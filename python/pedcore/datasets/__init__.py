@@ -1,1 +1,0 @@
-"""Labelled pictures, and the formats that hold their labels."""

@@ -1,0 +1,102 @@
+"""Labelled data sets on disk, in the usual layouts."""
+
+from __future__ import annotations
+
+import errno
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from pedcore._listing import absolute
+from pedcore.io.dataset import Dataset
+from pedcore.io.labels import (
+    coco,
+    createml,
+    crowdhuman,
+    cvat,
+    datumaro,
+    label_studio,
+    labelme,
+    mot,
+    pascal_text,
+    table,
+    voc,
+    yolo,
+)
+from pedcore.io.labels.annotation import Annotations
+from pedcore.io.labels.assembly import assemble
+from pedcore.io.labels.coco import save_coco
+from pedcore.io.labels.folder import Request
+from pedcore.io.labels.yolo_index import YAML_SUFFIXES
+from pedcore.io.parsing.classes import Classes
+
+__all__ = ["FORMATS", "load_dataset", "save_coco"]
+
+# Each format has a function that finds its label files, and one that reads them.
+_READERS: dict[str, tuple[Callable[[Request], list[Path]], Callable[[Request, list[Path]], Annotations]]] = {
+    "inria": (pascal_text.find, pascal_text.read),
+    "voc": (voc.find, voc.read),
+    "coco": (coco.find, coco.read),
+    "yolo": (yolo.find, yolo.read),
+    "mot": (mot.find, mot.read),
+    "csv": (table.find, table.read),
+    "cvat": (cvat.find, cvat.read),
+    "datumaro": (datumaro.find, datumaro.read),
+    "label-studio": (label_studio.find, label_studio.read),
+    "labelme": (labelme.find, labelme.read),
+    "createml": (createml.find, createml.read),
+    "crowdhuman": (crowdhuman.find, crowdhuman.read),
+}
+FORMATS = tuple(_READERS)
+
+
+def load_dataset(
+    path: str | os.PathLike[str],
+    *,
+    format: str | None = None,
+    classes: Classes = None,
+    images: str | os.PathLike[str] | None = None,
+    split: str | None = None,
+) -> Dataset:
+    """Read the labels of a data set. Its pixels are read later, when they are asked for.
+
+    Parameters
+    ----------
+    path : path
+        A folder, a label file, or YOLO's ``data.yaml``.
+    format : str
+        One of `FORMATS`. Needed only where a folder holds more than one. "inria" is any PASCAL 1.00 text.
+    classes : str, int or a list of them
+        The names or numbers of the classes that count as people. By default "person", "pedestrian" and the like.
+    images : path
+        The folder of images, or a sequence's video, if it is not beside the labels.
+    split : str
+        Keep one part, such as "val": a key of ``data.yaml``, a list in ``ImageSets/Main``, or else a folder's name.
+
+    Raises
+    ------
+    ValueError
+        If the layout or the class is ambiguous, or a label is bad. The message names the file and the line.
+    """
+    if format is not None and format not in _READERS:
+        raise ValueError(f"format must be one of {', '.join(FORMATS)}, not {format!r}")
+    for given in (path, images):
+        if given is not None and not Path(given).exists():
+            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), os.fspath(given))
+    request = Request(absolute(path), None if images is None else absolute(images), classes, split)
+    found = {name: files for name in ([format] if format else FORMATS) if (files := _READERS[name][0](request))}
+    if not found:
+        if format in (None, "yolo") and (index := request.path / "data.yaml").is_file():  # it may lead elsewhere
+            return load_dataset(index, format=format, classes=classes, images=images, split=split)
+        if request.path.suffix.lower() in YAML_SUFFIXES:
+            raise ValueError(f"found no labels where {path} leads, in {request.labels.root}; check its path and splits")
+        if format in (None, "yolo") or not request.path.is_file():
+            remedy = "unpack it first" if request.path.suffix.lower() == ".zip" else None
+            remedy = remedy or f"looked for the formats {format or ', '.join(FORMATS)}"
+            raise ValueError(f"found no labels in {path}; {remedy}")
+        found = {format: [request.path]}
+    if len(found) > 1:
+        listing = ", ".join(f"{name} ({files[0].name})" for name, files in found.items())
+        raise ValueError(f"{path} has labels in more than one format: {listing}; choose one with format=")
+    [(format, files)] = found.items()
+    return assemble(_READERS[format][1](request, files), request, format)

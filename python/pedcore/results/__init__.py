@@ -1,1 +1,0 @@
-"""Detections in files. `pedcore.io.results` has the public names."""
