@@ -1,5 +1,6 @@
 """Whole calls of the cascade, beside OpenCV's HOG over the same heights of people."""
 
+import dlib
 import numpy as np
 import pytest
 
@@ -16,7 +17,8 @@ def cascade(image, **options):
 @pytest.mark.parametrize("size", SIZES)
 def test_cascade(versus, street, opencv_hog, size, min_height):
     image = street(*SIZES[size])
-    versus(cascade(image, min_height=min_height), lambda: opencv_hog(image))
+    target = {"640x480": {64: 12, 96: 30}, "1920x1080": {64: 20, 96: 36}}[size][min_height]
+    versus(cascade(image, min_height=min_height), lambda: opencv_hog(image), target=target)
 
 
 @pytest.mark.parametrize("size", SIZES)
@@ -25,20 +27,17 @@ def test_cascade_in_a_crowd(versus, street, opencv_hog, size):
     width, height = SIZES[size]
     image = np.tile(street(1152, 864)[190:430, 440:760], (5, 6, 1))[:height, :width].copy()
     assert len(cascade(image, min_height=96)()) >= 6
-    versus(cascade(image, min_height=96), lambda: opencv_hog(image))
+    versus(cascade(image, min_height=96), lambda: opencv_hog(image), target=20 if size == "640x480" else 24)
 
 
 def test_cascade_by_set(versus, street, opencv_hog, instruction_set):
-    if instruction_set not in ("sse2", "avx2"):
-        pytest.skip("the other sets add little")
-    image = street(640, 480)
-    versus(cascade(image, min_height=96), lambda: opencv_hog(image))
+    image, target = street(640, 480), {"sse2": 7.3, "neon": 7.3, "neondot": 7.3}.get(instruction_set, 18)
+    versus(cascade(image, min_height=96), lambda: opencv_hog(image), target=target)
 
 
 @pytest.mark.parametrize(("model", "target"), [("cascade", 13), ("hog-svm", 6)])
 def test_beside_dlib(versus, street, model, target):
     """dlib ships no people detector, so it fits one filter of 64x128 here. Its time does not depend on the weights."""
-    dlib = pytest.importorskip("dlib")
     image, options = street(640, 480), dlib.simple_object_detector_training_options()
     options.detection_window_size, options.upsample_limit = 64 * 128, 0
     peer = dlib.train_simple_object_detector([image], [[dlib.rectangle(360, 130, 423, 257)]], options)
@@ -48,4 +47,4 @@ def test_beside_dlib(versus, street, model, target):
 
 def test_cascade_on_two_threads(versus, street):
     image = street(1920, 1080)
-    versus(cascade(image, threads=2), cascade(image, threads=1), "one thread")
+    versus(cascade(image, threads=2), cascade(image, threads=1), "one thread", target=1.5)

@@ -45,30 +45,29 @@ def python():
 
 @pytest.mark.parametrize("statement", ["import pedcore", "from pedcore import detect"])
 def test_import(versus, python, statement):
-    versus(python("-c", statement), python("-c", "import numpy"), "import numpy", budget=1.5)
+    target = 2.6 if statement == "import pedcore" else 1 / 1.3
+    versus(python("-c", statement), python("-c", "import numpy"), "import numpy", target, budget=1)
 
 
 @pytest.mark.parametrize("size", [(640, 480), (1920, 1080)], ids=["640x480", "1920x1080"])
 def test_cold_start(versus, python, street, tmp_path, size):
     cv2.imwrite(path := str(tmp_path / "photo.jpg"), street(*size))
-    versus(python("-m", "pedcore", "detect", path), python("-c", OPENCV_SCRIPT, path), target=1, budget=2)
+    ours, peer = python("-m", "pedcore", "detect", path), python("-c", OPENCV_SCRIPT, path)
+    versus(ours, peer, "a script on cv2", target=1 if size == (640, 480) else 2.5, budget=1)
 
 
 @pytest.mark.parametrize("size", [(640, 480), (4000, 3000)], ids=["640x480", "4000x3000"])
 def test_cold_start_against_yolo(versus, python, street, data_dir, tmp_path, size):
-    pytest.importorskip("openvino")
-    if not (data_dir / "peers/yolo11n.py").exists():
-        pytest.skip("PEDCORE_DATA has no peers/yolo11n.py")
     cv2.imwrite(path := str(tmp_path / "photo.jpg"), street(*size))
     peer = python("-c", PEER_SCRIPT, path, str(data_dir / "peers"))
-    versus(python("-m", "pedcore", "detect", path), peer, "YOLO11n", target=4, budget=4)
+    versus(python("-m", "pedcore", "detect", path), peer, "YOLO11n", target=4)
 
 
 @pytest.mark.parametrize("size", [(64, 128), (160, 120), (320, 240), (640, 480)], ids=str)
-def test_folder_of_small_photos(versus, street, tmp_path, size):
+def test_folder_of_small_photos(versus, street, sized, tmp_path, size):
     """The bound is Pillow's decoding plus detection, on one thread."""
     jpeg = cv2.imencode(".jpg", street(*size))[1].tobytes()
-    paths = [tmp_path / f"{number}.jpg" for number in range(200)]
+    paths = [tmp_path / f"{number}.jpg" for number in range(sized(200, 10))]
     for path in paths:
         path.write_bytes(jpeg)
     detector, pixels = pedcore.Detector(threads=1), read_image(paths[0])
@@ -80,15 +79,15 @@ def test_folder_of_small_photos(versus, street, tmp_path, size):
             detector(pixels)
 
     command = ["detect", str(tmp_path), "-q", "--threads", "1", "-o", str(tmp_path / "out.csv"), "--overwrite"]
-    versus(lambda: main(command, standalone_mode=False), bound, "decode + detect", target=1 / 1.3, budget=2)
+    versus(lambda: main(command, standalone_mode=False), bound, "decode + detect", target=1 / 1.3)
 
 
 @pytest.mark.parametrize(
     ("size", "count"), [((320, 240), 300), ((640, 480), 100), ((1920, 1080), 24), ((4000, 3000), 12)], ids=str
 )
-def test_folder_on_every_core(versus, street, tmp_path, size, count):
+def test_folder_on_every_core(versus, street, sized, tmp_path, size, count):
     """The bound is Pillow's decoding plus detection on one thread, for one core's share of the photos."""
-    count = max(1, count // CORES) * CORES
+    count = sized(max(1, count // CORES), 1) * CORES
     jpeg = cv2.imencode(".jpg", street(*size))[1].tobytes()
     for number in range(count):
         (tmp_path / f"{number}.jpg").write_bytes(jpeg)

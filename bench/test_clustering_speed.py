@@ -24,20 +24,21 @@ def scene(count, layout):
     ("method", "layout"),
     [(method, layout) for method in (NMS, Overlap) for layout in ("square", "line", "heap")] + [(MeanShift, "square")],
 )
-def test_100000_boxes(versus, method, layout):
+def test_100000_boxes(versus, sized, method, layout):
     """Linear time gives a ratio of 1, less what the cache loses, and quadratic time 0.1."""
-    many, few, cluster = scene(100_000, layout), scene(10_000, layout), method()
-    target = None if (method, layout) == (Overlap, "heap") else 0.5  # That one's figure is published.
-    versus(lambda: cluster(many), lambda: [cluster(few) for _ in range(10)], "10 x 10,000", target)
+    many, few, cluster = scene(sized(100_000, 1000), layout), scene(sized(10_000, 100), layout), method()
+    missed = 0.49 if (method, layout) == (Overlap, "heap") else None
+    versus(lambda: cluster(many), lambda: [cluster(few) for _ in range(10)], "10 x 10,000", 0.5, missed)
 
 
 @pytest.mark.parametrize("count", [20, 5000])
 def test_nms(versus, count):
     found, nms = scene(count, "square"), NMS(0.5, "union")
-    versus(lambda: nms(found), lambda: cv2.dnn.NMSBoxes(found.xywh, found.scores, 0, 0.5), target=1, budget=0.2)
+    target = 1 if count == 20 else 5
+    versus(lambda: nms(found), lambda: cv2.dnn.NMSBoxes(found.xywh, found.scores, 0, 0.5), target=target, budget=0.2)
 
 
 @pytest.mark.parametrize("method", [NMS, Overlap, MeanShift])
-def test_overhead_is_a_few_microseconds(method):
+def test_overhead_is_a_few_microseconds(at_most, method):
     found, cluster = scene(1, "square"), method()
-    assert min(timeit.repeat(lambda: cluster(found), number=100, repeat=10)) / 100 < 5e-6
+    at_most(min(timeit.repeat(lambda: cluster(found), number=100, repeat=10)) / 100 * 1e6, 5, "microseconds")

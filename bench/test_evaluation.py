@@ -67,15 +67,16 @@ def pycocotools_score(labels, found):
 
 
 @pytest.mark.parametrize("count", [1000, 100_000, MILLION])
-def test_score_detections(versus, tmp_path, count):
+def test_score_detections(versus, sized, tmp_path, count):
+    target, count = 23 if count == 100_000 else 10, sized(count, 1000)
     loaded = pycocotools_load(*save_plain_coco(tmp_path, count))
     theirs = []
-    versus(lambda: score(count), lambda: theirs.append(pycocotools_score(*loaded)), "pycocotools", target=10)
+    versus(lambda: score(count), lambda: theirs.append(pycocotools_score(*loaded)), "pycocotools", target)
     assert score(count)["coco_ap"] == pytest.approx(theirs[0], abs=1e-12)
 
 
-def test_read_and_score_100000(versus, tmp_path):
-    labels, found = save_plain_coco(tmp_path, 100_000)
+def test_read_and_score_100000(versus, sized, tmp_path):
+    labels, found = save_plain_coco(tmp_path, sized(100_000, 1000))
     versus(
         lambda: evaluate(load_dataset(labels), found).summary(),
         lambda: pycocotools_score(*pycocotools_load(labels, found)),
@@ -84,14 +85,15 @@ def test_read_and_score_100000(versus, tmp_path):
     )
 
 
-def test_scoring_a_million_is_no_slower_than_reading_them(versus, tmp_path):
-    data, results = scene(MILLION)
+def test_scoring_a_million_is_no_slower_than_reading_them(versus, sized, tmp_path):
+    data, results = scene(count := sized(MILLION, 1000))
     write_results(tmp_path / "found.csv", data, results)
-    versus(lambda: score(MILLION), lambda: read_results(tmp_path / "found.csv", data), "reading the CSV", target=1)
+    versus(lambda: score(count), lambda: read_results(tmp_path / "found.csv", data), "reading the CSV", target=1)
 
 
-def test_scoring_time_grows_in_proportion(versus):
-    versus(lambda: score(MILLION), lambda: [score(MILLION // 10) for _ in range(10)], "10 x 100,000", target=0.6)
+def test_scoring_time_grows_in_proportion(versus, sized):
+    count = sized(MILLION, 1000)
+    versus(lambda: score(count), lambda: [score(count // 10) for _ in range(10)], "10 x 100,000", target=0.6)
 
 
 def test_loading_grows_in_proportion_when_folders_share_names(versus, tmp_path):

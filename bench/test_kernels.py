@@ -11,7 +11,7 @@ from pedcore import _core
 
 def test_split_channels(versus, street):
     image = street(640, 480)
-    versus(lambda: _core.Image(image), lambda: cv2.split(image), "cv2.split", target=2.4)
+    versus(lambda: _core.Image(image), lambda: cv2.split(image), "OpenCV", target=2.4)
 
 
 @pytest.mark.parametrize("size", [(557, 417), (213, 160), (960, 720)], ids=["1.15 smaller", "3 smaller", "1.5 larger"])
@@ -26,7 +26,9 @@ def test_resize(versus, street, size):
 def test_gradients(versus, street):
     image, hog = street(640, 480), cv2.HOGDescriptor()
     versus(
-        lambda: pedcore.features.gradients(image, gamma=True), lambda: hog.computeGradient(image, None, None), target=1
+        lambda: pedcore.features.gradients(image, gamma=True),
+        lambda: hog.computeGradient(image, None, None),
+        target=3.2,
     )
 
 
@@ -48,7 +50,7 @@ def test_channels(versus, street):
     versus(
         lambda: pedcore.features.channels(image),
         lambda: hog.computeGradient(image, None, None),
-        "its gradients alone",
+        "OpenCV's gradients alone",
         target=3.6,
     )
 
@@ -59,8 +61,8 @@ def test_hog_of_100_crops(versus, street, peer):
     describe = (
         hog.compute if peer == "OpenCV" else lambda crop: skimage_hog(crop, cells_per_block=(2, 2), channel_axis=2)
     )
-    target = None if peer == "OpenCV" else 100
-    versus(lambda: pedcore.features.hog_batch(crops), lambda: [describe(crop) for crop in crops], peer, target)
+    target, missed = (8, 7.2) if peer == "OpenCV" else (115, None)
+    versus(lambda: pedcore.features.hog_batch(crops), lambda: [describe(crop) for crop in crops], peer, target, missed)
 
 
 def test_crops_of_every_window(versus, street):
@@ -72,4 +74,4 @@ def test_crops_of_every_window(versus, street):
         return [sliding_window_view(level, (128, 64, 3))[::8, ::8].reshape(-1, 128, 64, 3) for level in resized]
 
     assert sum(map(len, with_opencv())) == len(kept)
-    versus(lambda: list(kept.crops()), with_opencv, "OpenCV and NumPy", target=1)
+    versus(lambda: list(kept.crops()), with_opencv, "OpenCV and NumPy", target=1.05)

@@ -1,4 +1,4 @@
-"""Memory, growth and Ctrl-C on long and large inputs. Each runs in a process of its own; `-rP` shows the figures."""
+"""Memory, growth and Ctrl-C on long and large inputs. Each runs in a process of its own."""
 
 import signal
 import subprocess
@@ -31,18 +31,19 @@ def figures(script, *arguments):
 
 
 @pytest.mark.parametrize("options", ["", "--filter motion --draw {}/drawn.mp4"], ids=["plain", "motion and draw"])
-def test_memory_over_ten_thousand_frames(street, tmp_path, options):
+def test_memory_over_ten_thousand_frames(street, sized, at_most, tmp_path, options):
+    count = sized(10_000, 100)
     scene = street(768, 576)
     writer = cv2.VideoWriter(str(tmp_path / "a.avi"), cv2.VideoWriter.fourcc(*"mp4v"), 25, (128, 176))
-    for index in range(10_000):
+    for index in range(count):
         writer.write(scene[360:536, 290 + index % 30 :][:, :128].copy())
     writer.release()
-    script = """
+    script = f"""
         from pedcore.cli import main
         from pedcore.cli.result_text import ResultText
         add = ResultText.add
         def watched(self, seen):
-            if seen.frame.index in (1000, 9999):
+            if seen.frame.index in ({count // 10}, {count - 1}):
                 print(megabytes("VmRSS"))
             add(self, seen)
         ResultText.add = watched
@@ -50,31 +51,31 @@ def test_memory_over_ten_thousand_frames(street, tmp_path, options):
     """
     line = f"detect {tmp_path}/a.avi -q --threads 2 -o {tmp_path}/out.csv {options.format(tmp_path)}"
     early, late = figures(script, *line.split())
-    print(f"{early:.1f} MB at frame 1,000 and {late:.1f} MB at frame 10,000")
-    assert late - early < 4  # The allocator wanders by 2 MB either way, and an MP4 keeps its index of frames.
+    # The allocator wanders by 2 MB either way, and an MP4 keeps its index of frames.
+    at_most(late - early, 4, "MB more at frame 10,000 than at frame 1,000")
 
 
 @pytest.mark.parametrize("given", ["array", "file"])
 @pytest.mark.parametrize("model", ["default", "opencv-hog"])
-def test_memory_of_48_megapixels(street, tmp_path, model, given):
+def test_memory_of_48_megapixels(street, sized, at_most, tmp_path, model, given):
+    width, height = sized((8000, 6000), (800, 600))
     path = str(tmp_path / "photo.jpg") if given == "file" else ""
     if path:
-        cv2.imwrite(path, street(8000, 6000))
-    script = """
+        cv2.imwrite(path, street(width, height))
+    script = f"""
         detector = pedcore.Detector(sys.argv[1], threads=2, min_height=32 if sys.argv[1] == "default" else None)
-        image = sys.argv[2] or np.pad(scene, ((0, 6000 - 576), (0, 8000 - 768), (0, 0)), "wrap")
+        image = sys.argv[2] or np.pad(scene, ((0, {height} - 576), (0, {width} - 768), (0, 0)), "wrap")
         before = megabytes("VmRSS")
         detector(image)
         print(megabytes("VmHWM") - before)
     """
     (extra,) = figures(script, model, path)
-    print(f"{extra:.0f} MB more, {extra / 144:.2f} times the photo's bytes")
-    assert extra <= (2 if given == "array" else 3) * 144
+    at_most(extra / 144, 2 if given == "array" else 3, "times the photo's bytes more")
 
 
 @pytest.mark.parametrize("size", [(1280, 720), (1920, 1080)], ids=str)
 @pytest.mark.parametrize("model", ["default", "opencv-hog"])
-def test_a_repeated_call_touches_no_new_pages(model, size):
+def test_a_repeated_call_touches_no_new_pages(at_most, model, size):
     """In a new process, since this one's allocator has learned to keep large blocks."""
     script = f"""
         import resource
@@ -84,17 +85,18 @@ def test_a_repeated_call_touches_no_new_pages(model, size):
             detector(image)
         print(resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before)
     """
-    assert figures(script)[0] < 50
+    at_most(figures(script)[0], 50, "page faults")
 
 
-def test_time_grows_with_the_pixels(versus, street):
-    large, small, detector = street(6000, 4000), street(1500, 1000), pedcore.Detector(min_height=64)
+def test_time_grows_with_the_pixels(versus, street, sized):
+    side = sized(500, 50)
+    large, small, detector = street(12 * side, 8 * side), street(3 * side, 2 * side), pedcore.Detector(min_height=64)
     versus(lambda: detector(large), lambda: [detector(small) for _ in range(16)], "16 of a 16th the size", target=0.75)
 
 
 @pytest.mark.parametrize("delay", [0.02, 0.4])
 @pytest.mark.parametrize("options", [{}, {"model": "opencv-hog", "threads": 2}, {"filter": "saliency"}], ids=str)
-def test_ctrl_c_on_100_megapixels(options, delay):
+def test_ctrl_c_on_100_megapixels(at_most, options, delay):
     script = f"""
         image = np.pad(scene, ((0, 10000 - 576), (0, 10000 - 768), (0, 0)), "wrap")
         detector = pedcore.Detector(min_height=40, **{options})
@@ -111,5 +113,4 @@ def test_ctrl_c_on_100_megapixels(options, delay):
         child.send_signal(signal.SIGINT)
         assert child.stdout.readline() == "stopped\n"
         seconds = time.perf_counter() - pressed
-    print(f"stopped after {seconds * 1000:.0f} ms")
-    assert seconds < 1
+    at_most(seconds, 1, "s")

@@ -44,21 +44,26 @@ def calls(geometry, method, *arguments, **options):
 @pytest.mark.parametrize("padding", [0, 16])
 @pytest.mark.parametrize(("geometry", "stride"), [("default", 4), ("default", 8), ("daimler", 4), ("daimler", 8)])
 def test_stand_in_multi_scale(versus, street, geometry, stride, padding):
+    target = 16 if (geometry, stride) == ("default", 4) else 9.5
     options = {"winStride": (stride, stride), "padding": (padding, padding)}
-    versus(*calls(geometry, "detectMultiScale", street(640, 480), **options), target=8, budget=0.3)
+    versus(*calls(geometry, "detectMultiScale", street(640, 480), **options), target=target, budget=0.3)
 
 
 @pytest.mark.parametrize("size", [(640, 480), (1013, 611), (1920, 1080)], ids=str)
-def test_stand_in_by_set(versus, street, size, instruction_set):
-    if "vnni" in instruction_set:
-        pytest.skip("it differs from the set before only for the network")
-    target = {"avx512": 10, "avx512bw": 9, "avx2": 5.3}.get(instruction_set, 2)
-    versus(*calls("default", "detectMultiScale", street(*size), winStride=(8, 8)), target=target)
+def test_stand_in(versus, street, size):
+    target, missed = {(640, 480): (13.5, 12), (1013, 611): (10, None), (1920, 1080): (15, 14)}[size]
+    versus(*calls("default", "detectMultiScale", street(*size), winStride=(8, 8)), target=target, missed=missed)
+
+
+def test_stand_in_by_set(versus, street, instruction_set):
+    target = 9 if "512" in instruction_set else 5.3 if "avx" in instruction_set else 2
+    versus(*calls("default", "detectMultiScale", street(640, 480), winStride=(8, 8)), target=target)
 
 
 @pytest.mark.parametrize("size", [(321, 243), (1280, 720), (3840, 2160), (6000, 4000)], ids=str)
-def test_stand_in_by_size(versus, street, size):
-    versus(*calls("default", "detectMultiScale", street(*size), winStride=(8, 8)), target=8)
+def test_stand_in_by_size(versus, street, sized, size):
+    image, target = street(*sized(size, (321, 243))), 8.5 if size == (321, 243) else 11
+    versus(*calls("default", "detectMultiScale", image, winStride=(8, 8)), target=target)
 
 
 @pytest.mark.parametrize("size", [(640, 480), (1920, 1080)], ids=str)
@@ -100,7 +105,7 @@ def test_stand_in_one_crop(versus, street, colour):
     crop = street(640, 480)[150:278, 370:434]
     versus(
         *calls("default", "compute", (crop if colour == "colour" else crop[..., 1]).copy()),
-        target=3,
+        target=5.4 if colour == "colour" else 3,
         budget=0.2,
     )
 
@@ -122,7 +127,7 @@ def test_stand_in_gradients(versus, street):
 def test_stand_in_20000_boxes(versus):
     rng = np.random.default_rng(0)
     boxes = np.hstack([rng.integers(0, 4000, (20_000, 2)), rng.integers(40, 80, (20_000, 1)) * [1, 2]]).astype(np.int32)
-    versus(lambda: opencv.groupRectangles(boxes, 2), lambda: cv2.groupRectangles(boxes, 2), target=20)
+    versus(lambda: opencv.groupRectangles(boxes, 2), lambda: cv2.groupRectangles(boxes, 2), target=57)
 
 
 def small_calls():
@@ -144,19 +149,19 @@ def small_calls():
             yield f"group {count} as {type(given).__name__} at {threshold}", both
 
 
-def test_no_small_call_is_5_microseconds_slower(record_property):
+def test_no_small_call_is_5_microseconds_slower(at_most, sized):
     lags = {}
     for name, both in small_calls():
-        ours, theirs = (min(timeit.repeat(call, number=5, repeat=12)) / 5 * 1e6 for call in both)
+        ours, theirs = (min(timeit.repeat(call, number=5, repeat=sized(12, 1))) / 5 * 1e6 for call in both)
         lags[name] = ours - theirs
         print(f"{name}: {ours:.1f} against {theirs:.1f} microseconds")
-    record_property("worst lag in microseconds", max(lags.values()))
-    assert {name: lag for name, lag in lags.items() if lag > 5} == {}
+    worst = max(lags, key=lags.get)
+    at_most(lags[worst], 5, f"microseconds behind, in {worst}")
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory from /proc")
 @pytest.mark.parametrize(("size", "stride"), [((1400, 900), 1), ((1920, 1080), 7), ((1920, 1080), 33)])
-def test_odd_strides_need_little_memory(size, stride):
+def test_odd_strides_need_little_memory(at_most, size, stride):
     program = f"""
 import re, numpy, pathlib
 from pedcore import opencv
@@ -169,4 +174,4 @@ hog.detect(image, 0, ({stride}, {stride}))
 print(peak() - before)
 """
     megabytes = float(subprocess.run([sys.executable, "-c", program], capture_output=True, check=True).stdout)
-    assert megabytes < 48
+    at_most(megabytes, 48, "MB")

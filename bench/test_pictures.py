@@ -20,11 +20,13 @@ def test_a_12_megapixel_jpeg_to_boxes(versus, street, yolo, tmp_path, orientatio
     Image.fromarray(np.rot90(grainy.clip(0, 255).astype(np.uint8), orientation == 6)).save(path, quality=90, exif=exif)
     side = max(detector.least_size(PHONE))
     assert len(detector(path)) >= 5
-    versus(lambda: detector(path), lambda: yolo(cv2.imread(str(path)), side), "imread, YOLO11n", budget=2)
+    versus(
+        lambda: detector(path), lambda: yolo(cv2.imread(str(path)), side), "imread, YOLO11n", 2.5, missed=2.1, budget=1
+    )
 
 
-def test_decoding_less_costs_under_half_a_point(data_dir, tmp_path):
-    data = pedcore.load_dataset(data_dir / "coco/people.json", images=data_dir / "coco/images")[::3]
+def test_decoding_less_costs_under_half_a_point(data_dir, sized, at_most, tmp_path):
+    data = pedcore.load_dataset(data_dir / "coco/people.json", images=data_dir / "coco/images")[:: sized(3, 200)]
     path, detector = tmp_path / "photo.jpg", pedcore.Detector(threshold=0.001)
     whole, drafted = [], []
     for sample in data:
@@ -35,7 +37,8 @@ def test_decoding_less_costs_under_half_a_point(data_dir, tmp_path):
             results.append(pedcore.Detections(found.xywh / zoom, found.scores))
     whole, drafted = (pedcore.evaluate(data, each, progress=False).average_precision for each in (whole, drafted))
     print(f"AP: {whole:.2%} decoded whole, {drafted:.2%} decoded small")
-    assert drafted >= whole - 0.005 > 0.65
+    assert whole > sized(0.655, 0)
+    at_most(100 * (whole - drafted), 0.5, "points of AP lost")
 
 
 def test_a_small_jpeg_to_planes(versus, street, tmp_path):
@@ -47,5 +50,9 @@ def test_a_small_jpeg_to_planes(versus, street, tmp_path):
 @pytest.mark.parametrize(("dtype", "white"), [(np.uint16, 1023), (np.float32, 1)], ids=["10 bits", "floats"])
 def test_a_deep_frame_to_bytes(versus, street, dtype, white):
     deep = (street(1920, 1080) / 255 * white).astype(dtype)
-    target = 0.7 if white == 1 else 2.5  # Floats are checked and clipped, which the peer leaves out.
-    versus(lambda: as_pixels(deep), lambda: (deep * np.float32(255 / white)).round().astype(np.uint8), "NumPy", target)
+    target, missed = (1, 0.82) if white == 1 else (2.5, None)  # Floats are checked and clipped; the peer's are not.
+
+    def with_numpy():
+        return (deep * np.float32(255 / white)).round().astype(np.uint8)
+
+    versus(lambda: as_pixels(deep), with_numpy, "NumPy", target, missed)

@@ -9,6 +9,8 @@ from fractions import Fraction
 import av
 import numpy as np
 import pytest
+import supervision as sv
+import trackers
 from av.video.frame import PictureType
 
 import pedcore
@@ -50,23 +52,23 @@ def record(path, size, *parts, **options):
 
 
 @pytest.mark.parametrize("filter", [None, "motion"])
-def test_tracking_adds_at_most_a_tenth_to_detection(data_dir, filter):
+def test_tracking_adds_at_most_a_tenth_to_detection(data_dir, sized, at_most, filter):
     """Both are timed frame by frame in one pass, so that the tracker finds the caches as detection leaves them."""
     tracker, detecting, tracking = pedcore.Tracker(), [], []
     detector = pedcore.Detector(filter=filter, threshold=tracker.floor)
     detect = detector.for_stream()
-    for frame in recorded_frames(file_source(data_dir / "pets/S2L1.avi")):
+    for frame in itertools.islice(recorded_frames(file_source(data_dir / "pets/S2L1.avi")), sized(None, 20)):
         picture, start = Ready(frame.picture, detector), time.thread_time()
         found, middle = detect(picture), time.thread_time()
         tracker.update(found, frame.time, picture)
         detecting.append(middle - start)
         tracking.append(time.thread_time() - middle)
     print(f"detection {np.mean(detecting) * 1e3:.2f} ms, tracking {np.mean(tracking) * 1e3:.3f} ms")
-    assert sum(tracking) <= 0.1 * sum(detecting)
+    at_most(sum(tracking) / sum(detecting), 0.1, "of the time of detection")
 
 
 @pytest.mark.parametrize("area", [(1920, 1080), (600, 300)], ids=["spread", "packed"])
-def test_200_people_take_under_5_ms(street, area):
+def test_200_people_take_under_5_ms(street, at_most, area):
     rng, tracker, image, seconds = np.random.default_rng(0), pedcore.Tracker(), street(1920, 1080), []
     places, speeds = rng.uniform(0, area, (200, 2)), rng.normal(0, 2, (200, 2))
     for step in range(300):
@@ -75,15 +77,14 @@ def test_200_people_take_under_5_ms(street, area):
         start = time.thread_time()
         tracked = tracker.update(found, step / 30, image)
         seconds.append(time.thread_time() - start)
-    print(f"{np.mean(seconds) * 1e3:.2f} ms")
     assert len(tracked) > 180
-    assert np.mean(seconds) < 0.005
+    at_most(np.mean(seconds) * 1e3, 5, "ms")
 
 
 @pytest.mark.parametrize(
-    ("options", "target"), [({"b": "4M"}, 1 / 1.3), ({"crf": "23"}, None)], ids=["4 Mbit/s", "0.25 Mbit/s"]
+    ("options", "target"), [({"b": "4M"}, 1 / 1.3), ({"crf": "23"}, 1 / 1.6)], ids=["4 Mbit/s", "0.25 Mbit/s"]
 )
-def test_events_on_a_quiet_recording(versus, street, tmp_path, options, target):
+def test_events_on_a_quiet_recording(versus, street, sized, tmp_path, options, target):
     """A minute of a noisy lawn at 1080p, which someone crosses for four seconds. The CPU time of all threads counts."""
     rng, scene = np.random.default_rng(0), street(768, 576)[..., ::-1]
     lawn = np.array(street(4608, 3456)[2300:3380, :1920, ::-1])
@@ -96,19 +97,14 @@ def test_events_on_a_quiet_recording(versus, street, tmp_path, options, target):
                 image[400:910, 100 + 12 * step :][:, :240] = scene[360:530, 322:402].repeat(3, 0).repeat(3, 1)
             yield (image + noises[step % 8, rng.integers(16) :][:1080]).clip(0, 255).astype(np.uint8)
 
-    path = record(
-        tmp_path / "quiet.mp4",
-        (1920, 1080),
-        (frames(60, False), 14),
-        (frames(120, True), 1),
-        (frames(60, False), 14),
-        **options,
-    )
+    length, repeats = sized((60, 14), (15, 1))
+    parts = (frames(length, False), repeats), (frames(2 * length, True), 1), (frames(length, False), repeats)
+    path = record(tmp_path / "quiet.mp4", (1920, 1080), *parts, **options)
 
     def decode():
         with av.open(path) as container:
             container.streams.video[0].thread_count = 1
-            assert sum(1 for _ in container.decode(video=0)) == 1800
+            assert sum(1 for _ in container.decode(video=0)) == 2 * length * (repeats + 1)
 
     rows = tmp_path / "events.csv"
     arguments = ["events", path, "-o", str(rows), "--snapshots", str(tmp_path / "seen"), "--overwrite", "-q"]
@@ -120,7 +116,7 @@ def test_events_on_a_quiet_recording(versus, street, tmp_path, options, target):
 @pytest.mark.parametrize(
     "command", ["count --per 1 --line 40,0,40,104", "events --gap 0.5 --snapshots seen", "detect --track"]
 )
-def test_memory_is_flat_over_100_000_frames(tmp_path, command):
+def test_memory_is_flat_over_100_000_frames(sized, at_most, tmp_path, command):
     visit = [walker(step)[::2, ::2].copy() for step in range(30)] + [np.full((104, 80, 3), 90, np.uint8)] * 170
 
     def peak(repeats):
@@ -132,9 +128,8 @@ def test_memory_is_flat_over_100_000_frames(tmp_path, command):
         assert len((tmp_path / "out.csv").read_text().splitlines()) > repeats
         return 1024 * int(done.stdout)
 
-    short, long = peak(50), peak(500)
-    print(f"{short / 1e6:.1f} MB after 10,000 frames, and {long / 1e6:.1f} MB after 100,000")
-    assert long - short < 4e6
+    short, long = map(peak, sized((50, 500), (1, 2)))
+    at_most((long - short) / 1e6, 4, "MB more after 100,000 frames than after 10,000")
 
 
 def pets(data_dir):
@@ -157,12 +152,9 @@ def made_up(**options):
         pytest.param(lambda _: made_up(fps=5, seconds=60), 5, id="slow street"),
     ],
 )
-def test_ids_beside_bytetrack(data_dir, scene, fps):
-    trackers = pytest.importorskip("trackers", reason="pip install trackers")
-    import supervision as sv
-
+def test_ids_beside_bytetrack(data_dir, sized, at_least, scene, fps):
     ours, blind, peer, rows = pedcore.Tracker(), pedcore.Tracker(), trackers.ByteTrackTracker(frame_rate=fps), []
-    for truth, found, image in scene(data_dir):
+    for truth, found, image in itertools.islice(scene(data_dir), sized(None, 20)):
         theirs = peer.update(sv.Detections(found.xyxy, confidence=found.scores)[found.scores >= ours.floor])
         theirs = theirs[theirs.tracker_id >= 0]
         theirs = pedcore.Detections(sv.xyxy_to_xywh(theirs.xyxy), ids=theirs.tracker_id)
@@ -170,4 +162,4 @@ def test_ids_beside_bytetrack(data_dir, scene, fps):
     truths, *results = zip(*rows, strict=True)
     with_colour, without, bytetrack = (crowds.idf1(truths, tracked) for tracked in results)
     print(f"IDF1 {with_colour:.3f}, without the picture {without:.3f}, ByteTrack {bytetrack:.3f}")
-    assert min(with_colour, without) >= bytetrack
+    at_least(min(with_colour, without), bytetrack, "IDF1, beside ByteTrack's")

@@ -17,7 +17,8 @@ from pedcore.grid import Hits
 @pytest.mark.parametrize("size", ["640x480", "1920x1080"])
 @pytest.mark.parametrize("kind", ["hog-svm", "pls-qda", "orf-pls", "orf-svm"])
 def test_study_detector(versus, street, kind, size):
-    image, target = street(*map(int, size.split("x"))), 0.2 if kind.startswith("orf") else 1
+    image = street(*map(int, size.split("x")))
+    target = {"hog-svm": 8, "pls-qda": 2.7, "orf-pls": 1, "orf-svm": 0.7}[kind]
     hog = cv2.HOGDescriptor()
     hog.setSVMDetector(cv2.HOGDescriptor_getDefaultPeopleDetector())
     detector = pedcore.Detector(kind, min_height=96, scale=1.15, stride=8)

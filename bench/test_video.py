@@ -11,20 +11,23 @@ import pytest
 from pedcore.media.sources import find_sources
 from pedcore.media.video.reader import recorded_frames
 
-FRAMES = 250
+
+@pytest.fixture(scope="module")
+def length(sized):
+    return sized(250, 10)
 
 
 @pytest.fixture(scope="module")
-def recording(street, tmp_path_factory):
+def recording(street, length, tmp_path_factory):
     """Ten seconds of grass and road with sensor noise, at 4 Mbit/s. Somebody crosses it for one of them."""
     scene, random = street(768, 576), np.random.default_rng(0)
     empty = cv2.resize(scene[396:, :320], (1920, 1080), interpolation=cv2.INTER_CUBIC)
     person = cv2.resize(scene[360:530, 320:400], None, fx=3, fy=3, interpolation=cv2.INTER_CUBIC)
-    grain = random.normal(0, 2, (1080 + FRAMES, 1920, 1)).astype(np.float32)
+    grain = random.normal(0, 2, (1080 + length, 1920, 1)).astype(np.float32)
     path = tmp_path_factory.mktemp("video") / "quiet.mp4"
     with av.open(str(path), "w") as container:
         video = container.add_stream("libx264", 25, {"preset": "veryfast"}, width=1920, height=1080, bit_rate=4_000_000)
-        for index in range(FRAMES):
+        for index in range(length):
             pixels = empty.copy()
             if 100 <= index < 125:
                 pixels[400:910, 12 * index - 600 :][:, :240] = person
@@ -34,10 +37,10 @@ def recording(street, tmp_path_factory):
     return path
 
 
-def decode(path):
+def decode(path, length):
     with av.open(str(path)) as container:
         container.streams.video[0].thread_count = 1
-        assert sum(1 for _ in container.decode(video=0)) == FRAMES
+        assert sum(1 for _ in container.decode(video=0)) == length
 
 
 def frames(path):
@@ -55,12 +58,12 @@ def test_halving_a_1080p_frame(versus, recording):
     versus(lambda: picture.planes((960, 540)), scale, "libswscale", target=8)
 
 
-def test_reading_1080p_to_half_size_planes(versus, recording):
+def test_reading_1080p_to_half_size_planes(versus, recording, length):
     def read():
         for frame in frames(recording):
             frame.picture.planes((960, 540))
 
-    versus(read, lambda: decode(recording), "FFmpeg alone", target=1 / 1.15)
+    versus(read, lambda: decode(recording, length), "FFmpeg alone", target=1 / 1.15)
 
 
 def test_reading_1080p_to_rgb(versus, recording):
@@ -73,7 +76,7 @@ def test_reading_1080p_to_rgb(versus, recording):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the memory from /proc")
-def test_memory_over_eight_1080p_recordings(recording):
+def test_memory_over_eight_1080p_recordings(at_most, recording):
     script = """
 import sys, pedcore
 detector = pedcore.Detector(threads=2, min_height=300)
@@ -83,5 +86,4 @@ for _ in range(8):
     print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
 """
     peaks = [int(word) / 1024 for word in subprocess.check_output([sys.executable, "-c", script, recording]).split()]
-    print(f"peaks of {peaks[1]:.0f} MB after two and {peaks[-1]:.0f} MB after eight")
-    assert peaks[-1] < 1.15 * peaks[1]
+    at_most(peaks[-1] / peaks[1], 1.15, "times the peak after two")
