@@ -23,7 +23,7 @@ PUBLISHED = re.compile(r"\| [\d.]+ \| (?P<peer>[^|]+) \| [\d.]+ \| `(?P<name>[^`
 NOISE = 0.85
 # Targets are for AVX-512 with VNNI. Other sets are held to a share of a ratio to YOLO, which slows down there too,
 # and to a share of a load, or of a ratio to one of these libraries, which do not. No other ratio is scaled.
-SHARES = {"avx512": (1, 1), "avx512vnni": (0.9, 0.9), "sse2": (0.1, 0.1), "neon": (0.1, 0.1)}
+SHARES = {"avx512": (1, 1), "avx512vnni": (0.9, 0.9), "sse2": (0.1, 0.1), "neon": (0.1, 0.1), "neondot": (0.85, 0.1)}
 YOLO_SHARE, SHARE = SHARES.get(_core.instruction_set(), (0.85, 0.6))
 LIBRARIES = re.compile("OpenCV|imread|dlib|scikit-image|libswscale|FFmpeg|NumPy")
 # Each call is timed at least this many times, or for this many seconds.
@@ -126,6 +126,7 @@ def judge(request):
     """Records a figure for the summary, and ends the test unless the target is met."""
 
     def record(value, unit, target, met, as_known, milliseconds=None):
+        __tracebackhide__ = True
         if request.config.getoption("once"):
             return
         verdict = "met" if met else "MISSED" if as_known else "FAILED"

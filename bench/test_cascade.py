@@ -21,17 +21,24 @@ def test_cascade(versus, street, opencv_hog, size, min_height):
     versus(cascade(image, min_height=min_height), lambda: opencv_hog(image), target=target)
 
 
+def crowd(street, width, height):
+    """Two people of 110 to 140 pixels in every 320x240."""
+    return np.tile(street(1152, 864)[190:430, 440:760], (5, 6, 1))[:height, :width].copy()
+
+
+def test_the_cascade_finds_the_crowd(at_least, street):
+    at_least(len(cascade(crowd(street, 640, 480), min_height=96)()), 8, "people", missed=6)
+
+
 @pytest.mark.parametrize("size", SIZES)
 def test_cascade_in_a_crowd(versus, street, opencv_hog, size):
-    """Two people of 110 to 140 pixels in every 320x240. The cascade's time follows the people."""
-    width, height = SIZES[size]
-    image = np.tile(street(1152, 864)[190:430, 440:760], (5, 6, 1))[:height, :width].copy()
-    assert len(cascade(image, min_height=96)()) >= 6
+    """The cascade's time follows the people."""
+    image = crowd(street, *SIZES[size])
     versus(cascade(image, min_height=96), lambda: opencv_hog(image), target=20 if size == "640x480" else 24)
 
 
 def test_cascade_by_set(versus, street, opencv_hog, instruction_set):
-    image, target = street(640, 480), {"sse2": 7.3, "neon": 7.3, "neondot": 7.3}.get(instruction_set, 18)
+    image, target = street(640, 480), 18 if "avx" in instruction_set else 7.3
     versus(cascade(image, min_height=96), lambda: opencv_hog(image), target=target)
 
 

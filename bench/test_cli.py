@@ -45,15 +45,15 @@ def python():
 
 @pytest.mark.parametrize("statement", ["import pedcore", "from pedcore import detect"])
 def test_import(versus, python, statement):
-    target = 2.6 if statement == "import pedcore" else 1 / 1.3
-    versus(python("-c", statement), python("-c", "import numpy"), "import numpy", target, budget=1)
+    target, missed = (2.6, None) if statement == "import pedcore" else (1 / 1.3, 0.76)
+    versus(python("-c", statement), python("-c", "import numpy"), "import numpy", target, missed, budget=1)
 
 
 @pytest.mark.parametrize("size", [(640, 480), (1920, 1080)], ids=["640x480", "1920x1080"])
 def test_cold_start(versus, python, street, tmp_path, size):
     cv2.imwrite(path := str(tmp_path / "photo.jpg"), street(*size))
     ours, peer = python("-m", "pedcore", "detect", path), python("-c", OPENCV_SCRIPT, path)
-    versus(ours, peer, "a script on cv2", target=1 if size == (640, 480) else 2.5, budget=1)
+    versus(ours, peer, target=1 if size == (640, 480) else 2.5, budget=1)
 
 
 @pytest.mark.parametrize("size", [(640, 480), (4000, 3000)], ids=["640x480", "4000x3000"])

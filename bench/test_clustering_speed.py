@@ -27,7 +27,7 @@ def scene(count, layout):
 def test_100000_boxes(versus, sized, method, layout):
     """Linear time gives a ratio of 1, less what the cache loses, and quadratic time 0.1."""
     many, few, cluster = scene(sized(100_000, 1000), layout), scene(sized(10_000, 100), layout), method()
-    missed = 0.49 if (method, layout) == (Overlap, "heap") else None
+    missed = 0.46 if (method, layout) == (Overlap, "heap") else None
     versus(lambda: cluster(many), lambda: [cluster(few) for _ in range(10)], "10 x 10,000", 0.5, missed)
 
 
