@@ -97,10 +97,10 @@ def test_an_empty_clip_ends_a_false_box(data_dir, tmp_path):
 def test_the_network_learns_from_random_weights_and_survives_integers(data_dir, monkeypatch):
     import torch
 
-    from pedcore.training.network.learner import Learner
+    from pedcore.training.network.student import Student
 
-    networks, to_integers = [], Learner.model
-    monkeypatch.setattr(Learner, "model", lambda self: networks.append(self.network) or to_integers(self))
+    networks, to_integers = [], Student.model
+    monkeypatch.setattr(Student, "model", lambda self: networks.append(self.network) or to_integers(self))
     inria = data_dir / "inria"
     model = pedcore.train(inria / "Train", ignore=inria / "train-unlabelled-people.csv", start=None, threads=2)
     integers = score(inria / "Test", model).average_precision

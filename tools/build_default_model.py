@@ -21,9 +21,9 @@ from pedcore import _core
 from pedcore.evaluation import match_boxes
 from pedcore.io.sample import Sample
 from pedcore.models.network import Glance, NetworkModel
-from pedcore.training.calibration import fit_logistic
-from pedcore.training.network.integers import quantise
-from pedcore.training.network.module import Network
+from pedcore.training.network.module import FloatNetwork
+from pedcore.training.network.quantisation import quantise
+from pedcore.training.validation import fit_logistic
 
 SHIPPED = Path(__file__).parents[1] / "python/pedcore/models/shipped/default.npz"
 # The estimate of a box's IoU that scores 0.5. The fit would choose 0.33, which suits everyday photos; but a camera
@@ -42,7 +42,7 @@ FAINT, MISSED = -5.5, 0.02
 def from_floats(path: Path) -> NetworkModel:
     """Return the shipped graph with the weights of a PyTorch `state_dict`, in its order, as integers."""
     shipped = pedcore.load_model()
-    network, floats = Network(shipped.layers), torch.load(path)
+    network, floats = FloatNetwork(shipped.layers), torch.load(path)
     slots = network.state_dict()
     # A head may have been padded with outputs that nothing reads.
     network.load_state_dict(

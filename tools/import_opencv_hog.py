@@ -10,14 +10,14 @@ from pathlib import Path
 import cv2
 
 import pedcore
-from pedcore.training.photos import as_photos
+from pedcore.training.job import Job
 from pedcore.training.windows.calibration import calibrate
 
 
 def main(data: Path) -> None:
     photos = pedcore.load_dataset(data / "inria/Train").with_ignore(data / "inria/train-unlabelled-people.csv")
     model = pedcore.load_model(cv2.HOGDescriptor_getDefaultPeopleDetector())
-    model, _ = calibrate(dataclasses.replace(model, info={"name": "opencv-hog"}), as_photos(photos[::3]), progress=True)
+    model, _ = calibrate(dataclasses.replace(model, info={"name": "opencv-hog"}), photos[::3], Job(progress=True))
     model.save(Path(__file__).parents[1] / "python/pedcore/models/shipped/opencv-hog.npz")
     print("slope and offset:", model.calibration)
 

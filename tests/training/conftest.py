@@ -5,7 +5,7 @@ import pytest
 from PIL import Image, ImageDraw
 
 from pedcore import Dataset
-from pedcore.training.windows import estimator, forests, pls_qda, svm
+from pedcore.training.windows import discriminants, estimator, forests
 
 
 def scene(seed, objects=2, size=(320, 200)):
@@ -62,7 +62,7 @@ def enter_folder_of_signs(signs, tmp_path, monkeypatch):
 def quick(monkeypatch):
     """Gives every kind few samples and trees."""
     counts = {"least_positives": 200, "first_negatives": 300, "new_negatives": 200, "most_negatives": 500, "copies": 1}
-    for kind in (svm.HogSvm, pls_qda.PlsQda, forests.ObliqueForest, estimator.EstimatorKind):
+    for kind in (discriminants.HogSvm, discriminants.PlsQda, forests.ObliqueForest, estimator.EstimatorKind):
         monkeypatch.setattr(kind, "plan", dataclasses.replace(kind.plan, rounds=2, **counts))
     for kind in (forests.PlsForest, forests.SvmForest):
         monkeypatch.setattr(kind, "trees", 12)

@@ -13,7 +13,7 @@ import pedcore
 from pedcore import _core
 from pedcore.training.windows import cascade
 from pedcore.training.windows.cascade import network, trees
-from pedcore.training.windows.cascade.planes import with_mirror_images
+from pedcore.training.windows.cascade.features import with_mirror_images
 
 CELLS = (3, 4)
 LENGTH = 30 * CELLS[0] * CELLS[1]
@@ -41,7 +41,7 @@ def test_exported_trees_score_as_lightgbm_does():
 
 def test_boosting_separates_samples_that_it_has_not_seen():
     positives, negatives = two_classes()
-    grown = trees.boost(positives[:400], negatives[:400], CELLS, 48, trees.Boosting(), np.random.default_rng(0))
+    grown = trees.boost(positives[:400], negatives[:400], CELLS, 48, 1, np.random.default_rng(0))
     assert (grown.leaf_values(positives[400:]).sum(axis=1) > 0).mean() > 0.9
     assert (grown.leaf_values(negatives[400:]).sum(axis=1) < 0).mean() > 0.9
 
@@ -54,7 +54,7 @@ def test_the_rounded_network_scores_as_scikit_learn_does(monkeypatch):
     )
     # With one sample of each class, both symmetric, the inputs that scikit-learn sees can be told apart.
     positive, negative = (np.full((1, LENGTH), value, np.uint8) for value in (140, 90))
-    settings = network.Learning(steps=1, step_size=64, dropout=0, blending=0)
+    settings = network.MlpSettings(steps=1, step_size=64, dropout=0, mixup=0)
     arrays = network.fit_network(positive, negative, CELLS, settings, np.random.default_rng(0))
     (classifier, inputs), sums = calls[0], arrays["weights"].sum(axis=1) * np.array([[140], [90]])
     chances = classifier.predict_proba(inputs[[0, -1]])
@@ -69,10 +69,10 @@ def test_a_mirror_image_swaps_the_orientation_planes(photo):
     np.testing.assert_allclose(both, [planes.ravel(), mirrored.ravel()], atol=1)
 
 
-def test_blending_is_mixup_on_average():
+def test_mixup_without_mixed_labels_is_right_on_average():
     """Of the samples that are a share s positive after blending, a share s must still be labelled positive."""
     labels = np.repeat([1.0, 0.0], 100_000)
-    shares = network._blend(labels.astype(np.float32).reshape(-1, 1, 1), 0.5, np.random.default_rng(0)).ravel()
+    shares = network._mixup(labels.astype(np.float32).reshape(-1, 1, 1), 0.5, np.random.default_rng(0)).ravel()
     for share in (0.1, 0.3, 0.5, 0.8):
         assert labels[abs(shares - share) < 0.03].mean() == pytest.approx(share, abs=0.03)
 
@@ -81,7 +81,7 @@ def test_it_learns_another_object_repeatably(monkeypatch, signs, unseen_signs, t
     counts = {"least_positives": 300, "first_negatives": 400, "new_negatives": 300, "most_negatives": 900, "copies": 1}
     monkeypatch.setattr(cascade.Cascade, "plan", dataclasses.replace(cascade.Cascade.plan, rounds=3, **counts))
     monkeypatch.setattr(cascade.Cascade, "trees", 256)
-    monkeypatch.setattr(cascade.Cascade, "learning", network.Learning(units=16, steps=160, step_size=64))
+    monkeypatch.setattr(cascade.Cascade, "mlp", network.MlpSettings(units=16, steps=160, step_size=64))
     model, again = (pedcore.train(signs, kind="cascade", threads=threads, progress=False) for threads in (1, 2))
     assert model.kind == "cascade"
     for name, values in model.arrays.items():

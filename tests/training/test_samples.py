@@ -10,20 +10,19 @@ import pedcore
 from pedcore import Dataset
 from pedcore._sliding import Layout
 from pedcore.io.sample import Sample
-from pedcore.training.calibration import fit_logistic
-from pedcore.training.photos import PixelCache, as_photos, hold_out
-from pedcore.training.windows.background import is_background, spread_out
-from pedcore.training.windows.calibration import _judge
+from pedcore.training.photos import PixelCache, hold_out
+from pedcore.training.validation import fit_logistic
+from pedcore.training.windows.augmentation import augment
+from pedcore.training.windows.calibration import _calibration_rows
+from pedcore.training.windows.discriminants import HogSvm
 from pedcore.training.windows.geometry import fit_layout
 from pedcore.training.windows.kind import Plan, WindowJob
-from pedcore.training.windows.negatives import Reservoir, random_negatives, top_up
+from pedcore.training.windows.negatives import Reservoir, is_background, random_negatives, spread_out, top_up
 from pedcore.training.windows.positives import cut_positives
-from pedcore.training.windows.svm import HogSvm
-from pedcore.training.windows.variation import vary
 
 
 def job_of(samples, cache=None, **plan):
-    return WindowJob(Plan(**plan), as_photos(samples, cache), [], 96)
+    return WindowJob(Plan(**plan), samples, 96, cache or PixelCache())
 
 
 def boxes_of(image, pyramid, numbers):
@@ -59,7 +58,7 @@ def test_a_positive_is_what_the_scan_sees(photo):
 
 
 def test_a_varied_copy_is_cut_at_the_same_place(photo, monkeypatch):
-    monkeypatch.setattr("pedcore.training.windows.positives.vary", lambda pixels, *_: pixels)
+    monkeypatch.setattr("pedcore.training.windows.positives.augment", lambda pixels, *_: pixels)
     samples = [Sample("a", photo[..., 1], [[300, 200, 60, 140], [0, 0, 50, 110]])]
     job = job_of(samples, copies=1, least_positives=0, shift=0, zoom=0, varied_copies=1)
     rows = cut_positives(job, HogSvm(job).describe)
@@ -141,9 +140,9 @@ def test_both_parts_of_the_split_have_people(peopled, empty, video):
 
 
 @given(st.integers(0, 999), st.booleans())
-def test_variation_keeps_the_scene(photo, seed, grey):
+def test_augmentation_keeps_the_scene(photo, seed, grey):
     pixels = photo[340:468, 290:354, 1] if grey else photo[340:468, 290:354]
-    varied = vary(pixels, np.random.default_rng(seed))
+    varied = augment(pixels, np.random.default_rng(seed))
     assert (varied.dtype, varied.shape[:2]) == (np.uint8, (128, 64))
     before, after = (np.atleast_3d(image).mean(axis=2).ravel() for image in (pixels, varied))
     assert 0.85 < np.corrcoef(before, after)[0, 1] < 1
@@ -171,7 +170,7 @@ def test_only_a_detection_that_fits_an_ignore_region_gets_credit(credit, expecte
         "a", np.zeros((400, 700), np.uint8), np.array([person], float), np.array([unlabelled, crowd], float)
     )
     found = pedcore.Detections([person, unlabelled, [300, 50, 41, 100], [600, 0, 41, 100]], [0.9, 0.8, 0.7, 0.6])
-    _, right, weights = _judge(pedcore.load_model(), as_photos([sample]), [found], credit)
+    _, right, weights = _calibration_rows(pedcore.load_model(), Dataset([sample]), [found], credit)
     assert list(zip(right, weights, strict=True)) == expected
 
 

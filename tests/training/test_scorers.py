@@ -15,9 +15,8 @@ import pedcore
 from pedcore import Detector, _core
 from pedcore._sliding import Layout
 from pedcore.models.windows import WindowModel
-from pedcore.training.windows.pls_qda import quadratic_arrays
-from pedcore.training.windows.svm import linear_model
-from pedcore.training.windows.trees import Forest, block_rows, gini_threshold
+from pedcore.training.windows.discriminants import linear_model, quadratic_arrays
+from pedcore.training.windows.forests import Forest, block_rows, gini_threshold
 
 
 def scan_and_describe(model, image, **options):

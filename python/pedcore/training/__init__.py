@@ -19,8 +19,8 @@ __all__ = ["KINDS", "RECIPES", "train"]
 # Where the `Kind` of each window model is. Only the one in use is imported.
 _WINDOW_KINDS = {
     "cascade": "pedcore.training.windows.cascade:Cascade",
-    "hog-svm": "pedcore.training.windows.svm:HogSvm",
-    "pls-qda": "pedcore.training.windows.pls_qda:PlsQda",
+    "hog-svm": "pedcore.training.windows.discriminants:HogSvm",
+    "pls-qda": "pedcore.training.windows.discriminants:PlsQda",
     "orf-pls": "pedcore.training.windows.forests:PlsForest",
     "orf-svm": "pedcore.training.windows.forests:SvmForest",
 }
@@ -94,7 +94,8 @@ def train(
     seed, threads = whole_number("seed", seed, 0, 2**63), thread_count(threads)
     own = {"minutes": minutes, "min_height": min_height, "checkpoint": checkpoint, "picture": picture}
     given = [name for name, value in own.items() if value is not None]
-    given += [] if isinstance(start, str) and start == "default" else ["start"]
+    if start != "default":
+        given.append("start")
     name = chosen_kind(kind, recipe, rounds, estimator)
     trainer: Trainer
     if name == "network":
@@ -126,12 +127,13 @@ def chosen_kind(kind: str | None, recipe: str, rounds: int | None, estimator: An
         if kind is not None:
             raise ValueError(f"kind is {kind!r}, and an estimator takes the place of a kind; pass only one of them")
         return type(estimator).__name__
-    implied = "hog-svm" if recipe == "study" else "network" if rounds is None else "cascade"
     if kind is not None and kind not in KINDS:
         raise ValueError(f"kind is {kind!r}; pass one of {', '.join(KINDS)}, or a classifier as estimator")
-    if kind == "network" != implied:
+    if recipe != "study" and rounds is None:
+        return kind or "network"
+    if kind == "network":
         raise ValueError("rounds and the study's recipe are for window kinds; the network takes minutes")
-    return kind or implied
+    return kind or ("hog-svm" if recipe == "study" else "cascade")
 
 
 def _window_trainer(name: str, recipe: str, rounds: int | None, estimator: Any) -> Trainer:

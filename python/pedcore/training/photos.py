@@ -34,37 +34,13 @@ class PixelCache:
         """Return (H, W, 3) or (H, W) pixels, which the caller must not change."""
         if sample in self._pixels:
             return self._pixels[sample]
-        pixels = as_pixels(sample.source if is_pil(sample.source) else sample.image)
+        pixels = sample.image
         if pixels.ndim == 3:
             pixels = pixels[..., 0] if pixels.shape[2] == 1 else pixels[..., :3]
         if pixels.nbytes <= self._room:
             self._room -= pixels.nbytes
             self._pixels[sample] = pixels
         return pixels
-
-
-class Photo:
-    """A sample whose pixels come through a cache."""
-
-    def __init__(self, sample: Sample, cache: PixelCache) -> None:
-        self.sample = sample
-        self._cache = cache
-
-    @property
-    def pixels(self) -> NDArray[np.uint8]:
-        """(H, W, 3) or (H, W) pixels, not to be changed."""
-        return self._cache.read(self.sample)
-
-    @property
-    def is_empty(self) -> bool:
-        """Whether it has neither people nor ignore regions."""
-        return not (len(self.sample.boxes) or len(self.sample.ignore))
-
-
-def as_photos(samples: Iterable[Sample], cache: PixelCache | None = None) -> list[Photo]:
-    """Wrap samples, which then share one cache."""
-    cache = cache or PixelCache()
-    return [Photo(sample, cache) for sample in samples]
 
 
 def peopled_images(data: Dataset) -> NDArray[np.intp]:

@@ -15,16 +15,16 @@ from pedcore.models.network import LEAST_HEIGHT
 
 torch = pytest.importorskip("torch")
 
-from pedcore.training.network import pace, pool  # noqa: E402
-from pedcore.training.network.integers import dequantise, quantise  # noqa: E402
-from pedcore.training.network.loss import PERSON, UNSURE, Targets, assign, loss  # noqa: E402
+from pedcore.training.network import pool  # noqa: E402
+from pedcore.training.network.augmentation import Cropping, crop_batch  # noqa: E402
+from pedcore.training.network.loss import IGNORE, PERSON, Targets, assign, loss  # noqa: E402
 from pedcore.training.network.optimiser import _orthogonal  # noqa: E402
-from pedcore.training.network.samples import Cutting, cut_batch  # noqa: E402
-from pedcore.training.network.trial import Judge, Trial, compare, hold_out_ends  # noqa: E402
+from pedcore.training.network.quantisation import dequantise, quantise  # noqa: E402
+from pedcore.training.network.validator import Validation, Validator, compare, hold_out_ends  # noqa: E402
 
 
 def pool_of(samples, model=None, **options):
-    photos = pool.Pool(samples, Detector(**options), np.random.default_rng(0))
+    photos = pool.PhotoPool(samples, Detector(**options), np.random.default_rng(0))
     photos.start_round(model)
     return photos
 
@@ -39,7 +39,7 @@ def test_the_shipped_integers_survive_a_trip_through_floats():
         for part in ("weight", "bias"):
             before, after = (arrays[f"{name}.{part}"].T * arrays[f"{name}.scale"] for arrays in (model.arrays, again))
             assert (np.abs(after - before) <= step * 1.001 + 1e-6 * np.abs(before)).all()
-        if (kernel, stride) == (3, 1):  # or the core would not take its pixels in pairs
+        if (kernel, stride) == (3, 1):  # or the core could not use Winograd's kernel
             left, middle, right = again[f"{name}.weight"].astype(int).T
             assert (np.abs(left + right) + np.abs(middle)).max() <= 127
 
@@ -66,7 +66,7 @@ def test_a_samples_boxes_lie_on_its_people(seed, size, mosaics):
     x, y, width, height = (random.uniform(0.1, 0.45, 4) * (size * 2)).astype(int)
     pixels[y : y + height, x : x + width] = 255
     photos = pool_of([Sample("a", pixels, [(x, y, width, height)])])
-    batch, truth = cut_batch(photos.draw, Cutting(192, mosaics=mosaics, tilted=0), 2, random)
+    batch, truth = crop_batch(photos.draw, Cropping(192, mosaics=mosaics, rotated=0), 2, random)
     for sample, boxes in zip(batch.numpy(), truth.numpy(), strict=True):
         marked = np.zeros((192, 192), bool)
         for left, top, right, bottom, _ in boxes.round().astype(int):
@@ -80,8 +80,8 @@ def test_samples_are_cut_at_the_zoom_of_the_search():
     sample = Sample("a", frame, [(900, 500, 40, 100), (0, 0, 40, 90)], [(960, 500, 30, 60)], visibility=[1, 0])
     for min_height, height in ((None, 50), (LEAST_HEIGHT / 1.5, 150)):
         photos = pool_of([sample], min_height=min_height)
-        assert (len(photos.draw().people), len(photos.draw().unsure)) == (1, 2)
-        boxes = cut_batch(photos.draw, Cutting(), 30, random)[1].flatten(0, 1)
+        assert (len(photos.draw().people), len(photos.draw().ignore)) == (1, 2)
+        boxes = crop_batch(photos.draw, Cropping(), 30, random)[1].flatten(0, 1)
         people = boxes[boxes[:, 4] == PERSON]
         assert float((people[:, 3] - people[:, 1]).median()) == pytest.approx(height, rel=0.15)
 
@@ -90,7 +90,7 @@ def test_the_pool_knows_the_people_whom_the_labels_lack(photo):
     found = pedcore.detect(photo)
     sample = Sample("a", photo, found.xywh[1:])
     drawn = pool_of([sample], pedcore.load_model()).draw()
-    assert overlaps(found.xywh[:1], drawn.mistakes * photo.shape[1] / drawn.image.width).max() > 0.9
+    assert overlaps(found.xywh[:1], drawn.false_positives * photo.shape[1] / drawn.image.width).max() > 0.9
 
 
 def test_a_pool_goes_through_more_photos_than_it_holds(monkeypatch):
@@ -127,10 +127,10 @@ def test_fine_tuned_weights_keep_their_integers_and_a_change_of_less_than_half_a
     assert (np.abs(left + right) + np.abs(middle)).max() <= 127
 
 
-def test_a_person_gets_cells_however_low_they_score_and_a_crowd_gets_none():
+def test_a_person_gets_anchors_however_low_they_score_and_a_crowd_gets_none():
     centres = torch.cartesian_prod(*2 * [torch.arange(4.0, 200, 8)])
     boxes = torch.cat([centres - 20, centres + 20], 1)[None]
-    truth = torch.tensor([[[16, 16, 56, 56, PERSON], [100, 100, 200, 200, UNSURE], [0, 0, 0, 0, 0]]], dtype=torch.float)
+    truth = torch.tensor([[[16, 16, 56, 56, PERSON], [100, 100, 200, 200, IGNORE], [0, 0, 0, 0, 0]]], dtype=torch.float)
     targets = assign(torch.full((1, len(centres)), -150.0), boxes, centres, truth)
     assert centres[targets.scores.argmax()].tolist() == [36, 36]
     assert float(targets.scores.max()) == pytest.approx(1, abs=1e-4)
@@ -154,20 +154,6 @@ def test_a_step_of_muon_keeps_the_directions_and_evens_their_sizes():
     np.testing.assert_allclose(np.diag(sizes), 1, atol=0.35)
 
 
-def test_the_pace_follows_the_load(monkeypatch):
-    clock, threads = [1.0], [0]
-    monkeypatch.setattr(pace, "monotonic", lambda: clock[0])
-    monkeypatch.setattr(torch, "set_num_threads", threads.append)
-    monkeypatch.setattr(torch, "get_num_threads", lambda: threads[-1])
-    steps = pace.Pace(4)
-    for seconds in ({1: 4, 2: 2, 4: 1}, {1: 4, 2: 20, 4: 30}, {1: 4, 2: 2, 4: 9}):
-        began = clock[0]
-        for _ in range(2000):
-            with steps.step():
-                clock[0] += seconds[threads[-1]]
-        assert clock[0] - began < 1.3 * 2000 * min(seconds.values())
-
-
 def test_each_series_of_frames_gives_its_end():
     box = [(0, 0, 9, 9)]
     samples = [Sample(f"{video}_{frame:04}.jpg", None, box) for video in ("door", "yard") for frame in range(16)]
@@ -181,40 +167,40 @@ def test_each_series_of_frames_gives_its_end():
 @given(wins=st.integers(0, 12), losses=st.integers(0, 12), ties=st.integers(1, 5))
 def test_the_verdict_is_a_sign_test(wins, losses, ties):
     gains = np.repeat([0.3, -0.9, 0.04], [wins, losses, ties])
-    old, new = (Trial(None, [], [], costs, {}) for costs in (np.ones(len(gains)), 1 - gains))
+    old, new = (Validation(None, [], [], costs, {}) for costs in (np.ones(len(gains)), 1 - gains))
     clear = wins + losses and binomtest(max(wins, losses), wins + losses, alternative="greater").pvalue < 0.05
     expected = "unclear" if not clear else "better" if wins > losses else "worse"
     assert compare(old, new, np.zeros(9)) == {"verdict": expected, "better_on": wins, "worse_on": losses}
 
 
-def trial_of(found, costs, false=0, precision=None):
-    """A trial on pictures with one person each, of whom `found` flags those that get a box."""
+def validation_of(found, costs, false=0, precision=None):
+    """A validation on pictures with one person each, of whom `found` flags those that get a box."""
     share = np.mean(found) if precision is None else precision
     figures = {"objects": len(found), "found": sum(found), "false": false, "average_precision": share}
     boxes = [pedcore.Detections([(0, 0, 9, 9)], [0.9])[: int(each)] for each in found]
-    return Trial(None, boxes, [np.ones(int(each)) for each in found], np.zeros(len(found)) + costs, figures)
+    return Validation(None, boxes, [np.ones(int(each)) for each in found], np.zeros(len(found)) + costs, figures)
 
 
 @pytest.mark.parametrize(
     ("precision", "false", "verdict"),
     [(0.999, 5, "alike"), (0.997, 3, "alike"), (0.997, 0, "better"), (0.9, 0, "unclear")],
 )
-def test_surer_scores_on_every_picture_are_no_verdict_unless_mistakes_go(precision, false, verdict):
-    old, new = trial_of([1] * 6, 0.3, 5, 0.998), trial_of([1] * 6, 0.1, false, precision)
+def test_higher_scores_on_every_picture_are_no_verdict_unless_mistakes_go(precision, false, verdict):
+    old, new = validation_of([1] * 6, 0.3, 5, 0.998), validation_of([1] * 6, 0.1, false, precision)
     assert compare(old, new, np.ones(6)) == {"verdict": verdict, "better_on": 6, "worse_on": 0}
     assert compare(new, old, np.ones(6))["verdict"] == verdict.replace("better", "worse")
 
 
 @pytest.mark.parametrize(("lost", "verdict"), [(1, "unclear"), (3, "unclear"), (8, "worse")])
 def test_a_steady_loss_of_precision_is_a_verdict_where_the_counts_are_close(lost, verdict):
-    old, new = trial_of([1] * 20, 1), trial_of([1] * (20 - lost) + [0] * lost, np.repeat([0, 2], [9, 11]))
+    old, new = validation_of([1] * 20, 1), validation_of([1] * (20 - lost) + [0] * lost, np.repeat([0, 2], [9, 11]))
     assert compare(old, new, np.ones(20))["verdict"] == verdict
 
 
 def test_calibration_follows_the_held_out_labels_as_far_as_they_count(photo):
     found, model = pedcore.detect(photo, threshold=0.3), pedcore.load_model()
-    judge = Judge(Dataset.from_lists([Image.fromarray(photo)] * 4, [found.xywh[:2]] * 4), Detector())
-    before = judge.trial(model).figures
-    fitted, trusted = (judge.calibrated_trial(model, trust).figures for trust in (0, 1e6))
+    validator = Validator(Dataset.from_lists([Image.fromarray(photo)] * 4, [found.xywh[:2]] * 4), Detector())
+    before = validator.validate(model).figures
+    fitted, trusted = (validator.calibrate(model, prior).figures for prior in (0, 1e6))
     assert before["found"] == 8
     assert fitted["false"] < trusted["false"] == before["false"]

@@ -19,10 +19,10 @@ from pedcore.training.photos import negative_samples
 
 torch = pytest.importorskip("torch")
 
-from pedcore.training.network import dreams, learner, trainer  # noqa: E402
-from pedcore.training.network.device import Device  # noqa: E402
-from pedcore.training.network.samples import Cutting  # noqa: E402
-from pedcore.training.network.trial import hold_out_ends  # noqa: E402
+from pedcore.training.network import replay, student, trainer  # noqa: E402
+from pedcore.training.network.augmentation import Cropping  # noqa: E402
+from pedcore.training.network.module import Device  # noqa: E402
+from pedcore.training.network.validator import hold_out_ends  # noqa: E402
 
 
 @pytest.fixture(autouse=True)
@@ -31,11 +31,11 @@ def recipes(monkeypatch):
 
     def change(**changes):
         for name in ("FROM_RANDOM", "FROM_LABELS", "FROM_NEGATIVES"):
-            monkeypatch.setattr(learner, name, dataclasses.replace(getattr(learner, name), **changes))
+            monkeypatch.setattr(trainer, name, dataclasses.replace(getattr(trainer, name), **changes))
 
-    change(steps=2, steps_per_photo=0, pixels=1, cutting=Cutting(192))
-    monkeypatch.setattr(learner, "_DREAMS", 1)
-    monkeypatch.setattr(dreams, "_STEPS", 1)
+    change(steps=2, steps_per_photo=0, pixels=1, cropping=Cropping(192))
+    monkeypatch.setattr(student, "_REPLAY_PHOTOS", 1)
+    monkeypatch.setattr(replay, "_STEPS", 1)
     return change
 
 
@@ -55,7 +55,7 @@ def precision(model, data, **options):
 
 
 def test_fine_tuning_learns_the_labels_and_still_finds_people(recipes, signs, unseen_signs, photo):
-    recipes(steps=60, rate=1.5e-3, pixels=3 * 256**2)
+    recipes(steps=60, learning_rate=1.5e-3, pixels=3 * 256**2)
     model = train(signs, min_height=LEAST_HEIGHT)
     assert precision("default", unseen_signs) < 0.1 < 0.7 < precision(model, unseen_signs, min_height=LEAST_HEIGHT)
     assert (model.info["comparison"]["verdict"], model.info["held_out"]["images"]) == ("better", 7)
@@ -63,18 +63,18 @@ def test_fine_tuning_learns_the_labels_and_still_finds_people(recipes, signs, un
     assert precision(model, people) > 0.7
 
 
-def test_dreams_hold_the_people_that_they_were_meant_to(monkeypatch):
-    monkeypatch.setattr(dreams, "_STEPS", 25)
+def test_replay_photos_hold_the_people_that_they_were_meant_to(monkeypatch):
+    monkeypatch.setattr(replay, "_STEPS", 25)
     model = pedcore.load_model()
-    network = learner.dequantise(model.layers, model.arrays).requires_grad_(False)
+    network = student.dequantise(model.layers, model.arrays).requires_grad_(False)
     torch.manual_seed(0)
-    photos = dreams.dream(network, trainer.best_device(), 4, np.inf, np.random.default_rng(0))
+    photos = replay.synthesise(network, trainer.best_device(), 4, np.inf, np.random.default_rng(0))
     boxes = [photo.people for photo in photos]
     assert precision(model, Dataset.from_lists([photo.image for photo in photos], boxes), min_height=LEAST_HEIGHT) > 0.5
 
 
-def test_negatives_alone_end_a_false_box_and_keep_the_calibration(recipes, photo):
-    recipes(steps=30, rate=4e-4)
+def test_negatives_alone_end_a_false_positive_and_keep_the_calibration(recipes, photo):
+    recipes(steps=30, learning_rate=4e-4)
     statue = photo[340:548, 260:452]
     model = train(negatives=[statue] * 20, min_height=LEAST_HEIGHT)
     assert [len(pedcore.detect(statue, model=each, min_height=LEAST_HEIGHT)) > 0 for each in ("default", model)] == [
@@ -87,8 +87,8 @@ def test_negatives_alone_end_a_false_box_and_keep_the_calibration(recipes, photo
 
 
 def test_it_learns_from_random_weights_without_bfloat16(recipes, signs, unseen_signs, monkeypatch):
-    recipes(steps=100, pixels=3 * 128**2, cutting=Cutting(128))
-    monkeypatch.setattr(trainer, "best_device", lambda _: Device(torch.device("cpu"), torch.float32))
+    recipes(steps=100, pixels=3 * 128**2, cropping=Cropping(128))
+    monkeypatch.setattr(trainer, "best_device", lambda: Device(torch.device("cpu"), torch.float32))
     model = train(signs, start="none", min_height=60)
     assert model.info["start"] is None
     assert precision(model, unseen_signs, min_height=60) > 0.6
@@ -104,9 +104,9 @@ def test_the_seed_decides_a_run_and_pytorch_is_left_as_it_was(signs):
 
 def test_the_clock_ends_a_run(recipes, signs, monkeypatch):
     recipes(steps=np.inf)
-    clock, step = [0], learner.Learner.step
+    clock, step = [0], student.Student.step
     monkeypatch.setattr(trainer, "monotonic", lambda: clock[0])
-    monkeypatch.setattr(learner.Learner, "step", lambda *given: (step(*given), clock.__setitem__(0, clock[0] + 6)))
+    monkeypatch.setattr(student.Student, "step", lambda *given: (step(*given), clock.__setitem__(0, clock[0] + 6)))
     assert train(signs[:2], start=None, minutes=0.5).info["steps"] == 5
 
 
@@ -179,8 +179,8 @@ def test_the_command_reports_and_replaces_nothing_unasked(run, tmp_path):
 
 
 def test_a_file_that_appears_during_the_run_is_kept(run, tmp_path, monkeypatch):
-    step = learner.Learner.step
-    monkeypatch.setattr(learner.Learner, "step", lambda *given: (step(*given), (tmp_path / "mine.npz").write_text("a")))
+    step = student.Student.step
+    monkeypatch.setattr(student.Student, "step", lambda *given: (step(*given), (tmp_path / "mine.npz").write_text("a")))
     result = run("train labels.csv --output mine.npz")
     assert (result.exit_code, (tmp_path / "mine.npz").read_text()) == (1, "a")
     assert "is in mine.checkpoint.npz" in result.stderr
@@ -189,7 +189,7 @@ def test_a_file_that_appears_during_the_run_is_kept(run, tmp_path, monkeypatch):
 
 def test_ctrl_c_keeps_the_best_and_not_the_last(run, recipes, monkeypatch):
     recipes(steps=99)
-    step = learner.Learner.step
+    step = student.Student.step
 
     def spoil_and_interrupt(self, progress):
         step(self, progress)
@@ -198,7 +198,7 @@ def test_ctrl_c_keeps_the_best_and_not_the_last(run, recipes, monkeypatch):
             raise KeyboardInterrupt
 
     monkeypatch.setattr(trainer, "_CHECKPOINT_SECONDS", 0)
-    monkeypatch.setattr(learner.Learner, "step", spoil_and_interrupt)
+    monkeypatch.setattr(student.Student, "step", spoil_and_interrupt)
     result = run("train labels.csv --output mine.npz")
     assert (result.exit_code, pedcore.load_model("mine.npz").info["steps"]) == (130, 1)
 

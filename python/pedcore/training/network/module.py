@@ -1,9 +1,9 @@
-"""The network in floats, for PyTorch, and how its outputs become boxes."""
+"""The network in floats, for PyTorch, how its outputs become boxes, and the device that it runs on."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -13,10 +13,10 @@ from pedcore.models.network import Layer
 
 #: Every activation is clamped to [0, CEILING], so that in integers all have one scale.
 CEILING = 6.0
-_RARE = -5.0  # the logit that a new head starts at
+_PRIOR_LOGIT = -5.0  # the logit that a new head starts at
 
 
-class Hidden(nn.Module):
+class ConvNorm(nn.Module):
     """A convolution and its batch norm. Outside training mode they run as one convolution, which is quicker."""
 
     def __init__(self, inputs: int, outputs: int, kernel: int, stride: int) -> None:
@@ -36,15 +36,15 @@ class Hidden(nn.Module):
         return functional.conv2d(source, *self.folded(), self.conv.stride, self.conv.padding)
 
 
-class Network(nn.Module):
+class FloatNetwork(nn.Module):
     """The graph of a `NetworkModel`'s layers, with random weights. A head is a layer that no other reads."""
 
     def __init__(self, layers: Sequence[Layer]) -> None:
         super().__init__()
         self.layers = tuple(layers)
-        self.hidden: dict[str, Hidden] = {}
+        self.hidden: dict[str, ConvNorm] = {}
         self.heads: dict[str, nn.Conv2d] = {}
-        #: The pixels between the cells of each map.
+        #: The pixels between the pixels of each map.
         self.strides = {"image": 1}
         read = {name for layer in layers for name in (layer.source, layer.added)}
         channels = {"image": 3}
@@ -52,13 +52,13 @@ class Network(nn.Module):
             inputs, channels[layer.name] = channels[layer.source], layer.outputs
             self.strides[layer.name] = self.strides[layer.source] * layer.stride
             if layer.name in read:
-                self.hidden[layer.name] = Hidden(inputs, layer.outputs, layer.kernel, layer.stride)
+                self.hidden[layer.name] = ConvNorm(inputs, layer.outputs, layer.kernel, layer.stride)
                 continue
             head = self.heads[layer.name] = nn.Conv2d(
                 inputs, layer.outputs, layer.kernel, layer.stride, layer.kernel // 2
             )
             nn.init.normal_(head.weight, std=0.01)
-            head.bias = nn.Parameter(torch.tensor([_RARE, 0, 0, 0, 0]))
+            head.bias = nn.Parameter(torch.tensor([_PRIOR_LOGIT, 0, 0, 0, 0]))
         for name, module in (self.hidden | self.heads).items():
             self.add_module(name, module)
 
@@ -75,16 +75,16 @@ class Network(nn.Module):
         return maps
 
     def decode(self, maps: Mapping[str, Tensor]) -> tuple[Tensor, Tensor, Tensor]:
-        """Return the logits (B, A), the boxes (B, A, 4) as corners, and the centres (A, 2) of all A cells."""
+        """Return the logits (B, A), the boxes (B, A, 4) as corners, and the centres (A, 2) of all A anchors."""
         logits, boxes, centres = [], [], []
         for name in self.heads:
             output, stride = maps[name], self.strides[name]
             rows, columns = (torch.arange(count, device=output.device) for count in output.shape[2:])
             centre = (torch.stack(torch.meshgrid(columns, rows, indexing="xy"), -1).reshape(-1, 2) + 0.5) * stride
-            cells = output.float().flatten(2).transpose(1, 2)
-            middle = centre + cells[..., 1:3] * stride
-            half = cells[..., 3:5].clamp(max=4).exp() * 2 * stride
-            logits.append(cells[..., 0])
+            anchors = output.float().flatten(2).transpose(1, 2)
+            middle = centre + anchors[..., 1:3] * stride
+            half = anchors[..., 3:5].clamp(max=4).exp() * 2 * stride
+            logits.append(anchors[..., 0])
             boxes.append(torch.cat([middle - half, middle + half], -1))
             centres.append(centre)
         return torch.cat(logits, 1), torch.cat(boxes, 1), torch.cat(centres)
@@ -95,3 +95,28 @@ def _repeated(added: Tensor, like: Tensor) -> Tensor:
     if added.shape == like.shape:
         return added
     return functional.interpolate(added, scale_factor=2.0)[..., : like.shape[2], : like.shape[3]]
+
+
+class Device(NamedTuple):
+    """A GPU or the CPU, with the type of its matrix products."""
+
+    place: torch.device
+    dtype: torch.dtype
+
+    def __str__(self) -> str:
+        return "the CPU" if self.place.type == "cpu" else f"a GPU ({self.place.type})"
+
+    def run(self, network: FloatNetwork, rgb: Tensor) -> dict[str, Tensor]:
+        """Return the network's maps of some pictures."""
+        with torch.autocast(self.place.type, torch.bfloat16, enabled=self.dtype == torch.bfloat16):
+            return network(rgb)  # type: ignore[no-any-return]
+
+
+def best_device() -> Device:
+    """Return a GPU if there is one. It takes bfloat16 only where that is built in, as emulating it is very slow."""
+    place = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+    if place.type == "cpu":
+        built_in = torch.backends.cpu.get_cpu_capability() == "AVX512" and torch.cpu.get_capabilities()["avx512_bf16"]
+    else:
+        built_in = place.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+    return Device(place, torch.bfloat16 if built_in else torch.float32)

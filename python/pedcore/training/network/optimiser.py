@@ -7,33 +7,36 @@ from collections import defaultdict
 import torch
 from torch import Tensor
 
-from pedcore.training.network.module import Network
+from pedcore.training.network.module import FloatNetwork
 
-_LONGEST_GRADIENT = 10.0
+_MAX_GRADIENT_NORM = 10.0
 _MOMENTUM = 0.95
 
 
 class Optimiser:
-    """Changes those weights of `network` that take gradients. `dtype` is for Muon's matrix products."""
+    """Changes those weights of `network` that take gradients.
 
-    def __init__(self, network: Network, decay: float, dtype: torch.dtype) -> None:
-        self._decay, self._dtype = decay, dtype
-        self._learning = [weight for weight in network.parameters() if weight.requires_grad]
+    PyTorch's own Muon always multiplies in bfloat16, which most CPUs emulate very slowly. This one uses `dtype`.
+    """
+
+    def __init__(self, network: FloatNetwork, weight_decay: float, dtype: torch.dtype) -> None:
+        self._weight_decay, self._dtype = weight_decay, dtype
+        self._trainable = [weight for weight in network.parameters() if weight.requires_grad]
         self._by_shape: dict[torch.Size, list[Tensor]] = defaultdict(list)
         for hidden in list(network.hidden.values())[1:]:
             if hidden.conv.weight.requires_grad:
                 self._by_shape[hidden.conv.weight.shape].append(hidden.conv.weight)
         matrices = {weight for weights in self._by_shape.values() for weight in weights}
-        self._adam = torch.optim.Adam([weight for weight in self._learning if weight not in matrices], foreach=True)
+        self._adam = torch.optim.Adam([weight for weight in self._trainable if weight not in matrices], foreach=True)
         self._momentum: dict[torch.Size, Tensor] = {}
 
-    def step(self, loss: Tensor, rate: float) -> None:
+    def step(self, loss: Tensor, learning_rate: float) -> None:
         """Take one step down `loss`."""
-        gradients = torch.autograd.grad(loss, self._learning)
-        for weight, gradient in zip(self._learning, gradients, strict=True):
+        gradients = torch.autograd.grad(loss, self._trainable)
+        for weight, gradient in zip(self._trainable, gradients, strict=True):
             weight.grad = gradient
-        torch.nn.utils.clip_grad_norm_(self._learning, _LONGEST_GRADIENT, foreach=True)
-        self._adam.param_groups[0]["lr"] = rate
+        torch.nn.utils.clip_grad_norm_(self._trainable, _MAX_GRADIENT_NORM, foreach=True)
+        self._adam.param_groups[0]["lr"] = learning_rate
         self._adam.step()
         with torch.no_grad():
             for shape, weights in self._by_shape.items():
@@ -41,8 +44,9 @@ class Optimiser:
                 momentum = self._momentum.setdefault(shape, torch.zeros_like(gradient)).lerp_(gradient, 1 - _MOMENTUM)
                 changes = _orthogonal(gradient.lerp_(momentum, _MOMENTUM).to(self._dtype))
                 for rows, change in zip(map(_rows, weights), changes, strict=True):
+                    rows.mul_(1 - learning_rate * self._weight_decay)
                     # The factor makes the root mean square of a step about that of Adam's.
-                    rows.mul_(1 - rate * self._decay).sub_(change, alpha=rate * 0.2 * change.shape[1] ** 0.5)
+                    rows.sub_(change, alpha=learning_rate * 0.2 * change.shape[1] ** 0.5)
 
 
 def _rows(weight: Tensor | None) -> Tensor:

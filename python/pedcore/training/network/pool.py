@@ -20,7 +20,7 @@ POOL_BYTES = 2**30
 _PIXEL_BYTES = 4  # as Pillow holds them
 _DRAWS_PER_PHOTO, _LEAST_DRAWS = 10, 200  # of one round
 _LEAST_VISIBLE = 0.25
-_FAINT = 0.2  # the least score of a mistake
+_MINED_SCORE = 0.2  # the least score of a false positive
 _NO_BOXES = np.empty((0, 4))
 
 
@@ -29,12 +29,12 @@ class Photo(NamedTuple):
 
     image: Image.Image
     people: NDArray[np.float64]
-    unsure: NDArray[np.float64] = _NO_BOXES
-    mistakes: NDArray[np.float64] = _NO_BOXES
+    ignore: NDArray[np.float64] = _NO_BOXES
+    false_positives: NDArray[np.float64] = _NO_BOXES
     zoom: float = 1.0
 
 
-class Pool:
+class PhotoPool:
     """Photos at the size at which `detector` searches them. If not all fit, each round has a random part of them."""
 
     def __init__(self, samples: Sequence[Sample], detector: Detector, random: np.random.Generator) -> None:
@@ -50,30 +50,34 @@ class Pool:
         return self._draws_left <= 0
 
     def start_round(self, model: NetworkModel | None = None) -> None:
-        """Take other photos if there are any, and note where `model` finds someone who is not there."""
+        """Take other photos if there are any, and mine the false positives of `model`."""
         if self._is_used and len(self._photos) < len(self._samples):
             self._fill()
         if model is not None:
-            self._photos = [photo._replace(mistakes=self._mistakes(model, photo)) for photo in self._photos]
+            self._photos = [self._mined(model, photo) for photo in self._photos]
         people = np.array([len(photo.people) for photo in self._photos])
-        weights = np.minimum(2, 0.7 + 0.3 * people**0.5) * [3 if len(photo.mistakes) else 1 for photo in self._photos]
-        if 0 < (peopled := weights[people > 0].sum()) < (empty := weights[people == 0].sum()):
+        weights = np.minimum(2, 0.7 + 0.3 * people**0.5)
+        weights[[len(photo.false_positives) > 0 for photo in self._photos]] *= 3
+        peopled, empty = weights[people > 0].sum(), weights[people == 0].sum()
+        if 0 < peopled < empty:
             weights[people == 0] *= peopled / empty  # Many negatives must not crowd out a few labels.
-        self._shares = np.cumsum(weights)[:-1] / weights.sum()
+        self._cumulative = np.cumsum(weights)[:-1] / weights.sum()
         self._draws_left, self._is_used = max(_DRAWS_PER_PHOTO * len(weights), _LEAST_DRAWS), True
 
     def draw(self) -> Photo:
-        """Return a photo. Those with more people, or with mistakes, come more often."""
+        """Return a photo. Those with more people, or with false positives, come more often."""
         self._draws_left -= 1
-        return self._photos[np.searchsorted(self._shares, self._random.random())]
+        return self._photos[np.searchsorted(self._cumulative, self._random.random())]
 
-    def misleads(self, model: NetworkModel) -> bool:
-        """Tell whether `model` finds someone who is not there, even faintly."""
-        return any(len(self._mistakes(model, photo)) for photo in self._photos)
+    def has_false_positives(self, model: NetworkModel) -> bool:
+        """Tell whether `model` finds someone who is not there, even with low confidence."""
+        return any(len(self._mined(model, photo).false_positives) for photo in self._photos)
 
-    def _mistakes(self, model: NetworkModel, photo: Photo) -> NDArray[np.float64]:
-        found = self._detector.replace(model=model, threshold=_FAINT, min_height=LEAST_HEIGHT / photo.zoom)(photo.image)
-        return found[match_boxes(found.xywh, found.scores, photo.people, photo.unsure, aspect=None) == 0].xywh
+    def _mined(self, model: NetworkModel, photo: Photo) -> Photo:
+        detector = self._detector.replace(model=model, threshold=_MINED_SCORE, min_height=LEAST_HEIGHT / photo.zoom)
+        found = detector(photo.image)
+        verdicts = match_boxes(found.xywh, found.scores, photo.people, photo.ignore, aspect=None)
+        return photo._replace(false_positives=found[verdicts == 0].xywh)
 
     def _fill(self) -> None:
         count = math.ceil(POOL_BYTES / np.mean([_bytes(photo) for photo in self._photos]))
@@ -93,8 +97,8 @@ class Pool:
             return np.asarray(inside * (image.size * 2) / (grid.size * 2))
 
         hidden = sample.visibility < _LEAST_VISIBLE
-        people, unsure = placed(sample.boxes[~hidden]), placed(np.concatenate([sample.boxes[hidden], sample.ignore]))
-        return Photo(image, people, unsure, zoom=max(zoom_of(self._detector, grid.size), 1))
+        people, ignore = placed(sample.boxes[~hidden]), placed(np.concatenate([sample.boxes[hidden], sample.ignore]))
+        return Photo(image, people, ignore, zoom=max(zoom_of(self._detector, grid.size), 1))
 
 
 def zoom_of(detector: Detector, size: tuple[int, int]) -> float:

@@ -31,13 +31,14 @@ from pedcore.io.sample import Sample
 from pedcore.models import ModelLike, load_model
 from pedcore.models.network import NetworkModel
 from pedcore.training.job import Job, Trainer
-from pedcore.training.network import learner, report
-from pedcore.training.network.device import Device, best_device
-from pedcore.training.network.pool import Pool, zoom_of
-from pedcore.training.network.trial import Judge, Trial, compare, hold_out_ends
+from pedcore.training.network import report
+from pedcore.training.network.module import Device, best_device
+from pedcore.training.network.pool import PhotoPool, zoom_of
+from pedcore.training.network.student import FROM_LABELS, FROM_NEGATIVES, FROM_RANDOM, Recipe, Student
+from pedcore.training.network.validator import Validation, Validator, compare, hold_out_ends
 
 _CHECKPOINT_SECONDS = 20.0
-_TRUST = 50  # held-out people, that the starting model's calibration counts for
+_PRIOR_PEOPLE = 50  # held-out people, that the starting model's calibration counts for
 _GPU_BATCHES = 8  # from random weights, a step on a GPU takes the samples of so many on the CPU
 _SMALL, _LEAST = 28, 5  # lengths of a typical person in pixels: as searched, and in the picture
 
@@ -53,7 +54,7 @@ class NetworkTrainer(Trainer):
         checkpoint: str | os.PathLike[str] | None,
         picture: str | os.PathLike[str] | None,
     ) -> None:
-        self._tuning = self.needs_no_labels = not (start is None or (isinstance(start, str) and start == "none"))
+        self._tuning = self.needs_no_labels = start not in (None, "none")
         model = load_model(start if start is not None and self._tuning else "default")
         if not isinstance(model, NetworkModel):
             raise ValueError(f"start is a {model.kind} model; pass a network, as no other kind can be fine-tuned")
@@ -67,16 +68,16 @@ class NetworkTrainer(Trainer):
         self._seconds, self._checkpoint, self._picture = seconds, checkpoint, picture
 
     def fit(self, job: Job) -> NetworkModel:
-        began, device = monotonic(), best_device(job.threads)
+        began, device = monotonic(), best_device()
         samples = dataclasses.replace(job.data, samples=[*job.data, *job.negatives])
         held = hold_out_ends(samples, job.random("held out"))
         learning = samples[~held]
         detector, longest = _fit_search(self._detector.replace(threads=job.threads), learning)
-        pool = Pool(learning, detector, job.random("photos"))
-        judge = Judge(samples[held] if held.any() else samples, detector)
+        pool = PhotoPool(learning, detector, job.random("photos"))
+        validator = Validator(samples[held] if held.any() else samples, detector)
         tried = monotonic()
-        old = judge.trial(self._old)
-        closing = 2 * (monotonic() - tried)  # Calibrating and trying the new model will take as long each.
+        old = validator.validate(self._old)
+        closing = 2 * (monotonic() - tried)  # Calibrating and validating the new model will take as long each.
         facts = {
             "start": self._name if self._tuning else None,
             "seed": job.seed,
@@ -90,37 +91,39 @@ class NetworkTrainer(Trainer):
         recipe = self._recipe(learning, longest, device)
         job.say(f"Learning from {len(learning):,} pictures on {device}. Ctrl-C keeps the best model so far.")
         with _own_torch(job):
-            pupil = learner.Learner(self._old, recipe, pool, device, deadline, job.random("samples"))
-            new = self._learn(job, pupil, recipe.steps, judge, deadline)
+            student = Student(self._old, recipe, pool, device, deadline, job.random("samples"))
+            new = self._learn(job, student, recipe.steps, validator, deadline)
         info: dict[str, Any] = {**facts, **new.model.info, "held_out": new.figures}
-        people = np.array([len(sample.boxes) for sample in judge.data])
+        people = np.array([len(sample.boxes) for sample in validator.data])
         info["comparison"] = {"name": self._name, **old.figures, **compare(old, new, people)}
         job.say(report.describe(info, monotonic() - began, str(device)))
         if self._picture is not None:
-            report.draw_both(judge, old, new, info, self._picture)
+            report.draw_both(validator, old, new, info, self._picture)
         return dataclasses.replace(new.model, info=info)
 
-    def _recipe(self, learning: Dataset, longest: float, device: Device) -> learner.Recipe:
+    def _recipe(self, learning: Dataset, longest: float, device: Device) -> Recipe:
         if not self._tuning:
-            recipe = learner.FROM_RANDOM
+            recipe = FROM_RANDOM
             batches = 1 if device.place.type == "cpu" else _GPU_BATCHES
             return dataclasses.replace(recipe, pixels=batches * recipe.pixels)
-        recipe = learner.FROM_LABELS if learning.people else learner.FROM_NEGATIVES
-        side = min(max(64 * math.ceil(1.2 * longest / 64), recipe.cutting.side), 448)
+        recipe = FROM_LABELS if learning.people else FROM_NEGATIVES
+        side = min(max(64 * math.ceil(1.2 * longest / 64), recipe.cropping.side), 448)
         steps = recipe.steps + recipe.steps_per_photo * len(learning)
-        return dataclasses.replace(recipe, cutting=dataclasses.replace(recipe.cutting, side=side), steps=steps)
+        return dataclasses.replace(recipe, cropping=dataclasses.replace(recipe.cropping, side=side), steps=steps)
 
-    def _learn(self, job: Job, pupil: learner.Learner, most_steps: float, judge: Judge, deadline: float) -> Trial:
-        """Return the trial of the last model, or after Ctrl-C that of the best so far."""
+    def _learn(
+        self, job: Job, student: Student, most_steps: float, validator: Validator, deadline: float
+    ) -> Validation:
+        """Return the validation of the last model, or after Ctrl-C that of the best so far."""
 
-        def keep(rival: Trial | None) -> Trial:
-            model = dataclasses.replace(pupil.model(), info={"steps": pupil.steps})
-            trial = judge.calibrated_trial(model, _TRUST if self._tuning else 0)
-            if rival is not None and rival.costs.sum() < trial.costs.sum():
+        def keep(rival: Validation | None) -> Validation:
+            model = dataclasses.replace(student.model(), info={"steps": student.steps})
+            result = validator.calibrate(model, _PRIOR_PEOPLE if self._tuning else 0)
+            if rival is not None and rival.costs.sum() < result.costs.sum():
                 return rival
             if self._checkpoint is not None:
-                trial.model.save(self._checkpoint)
-            return trial
+                result.model.save(self._checkpoint)
+            return result
 
         began, best = monotonic(), None
         due = began + _CHECKPOINT_SECONDS
@@ -128,18 +131,18 @@ class NetworkTrainer(Trainer):
         def progress() -> float:
             by_time = (monotonic() - began) / max(deadline - began, 1e-3)
             # The clock decides only where it is well ahead, so that a slow first step changes nothing.
-            return max(pupil.steps / most_steps, 1 - (1 - by_time) / 0.95) if pupil.steps else 0.0
+            return max(student.steps / most_steps, 1 - (1 - by_time) / 0.95) if student.steps else 0.0
 
         try:
             for percent in job.track(range(1, 101), "learning", unit="%"):
                 while (done := progress()) < percent / 100:
-                    pupil.step(done)
+                    student.step(done)
                     if (now := monotonic()) > due:
                         best = keep(best)
                         due = now + max(_CHECKPOINT_SECONDS, 20 * (monotonic() - now))
             return keep(None)
         except KeyboardInterrupt:
-            if not pupil.steps:
+            if not student.steps:
                 raise
             job.say("Interrupted; keeping the best model so far.")
             best = keep(best)
@@ -168,9 +171,9 @@ def _fit_search(detector: Detector, samples: Sequence[Sample]) -> tuple[Detector
 
 @contextmanager
 def _own_torch(job: Job) -> Iterator[None]:
-    """Give PyTorch the job's seed, and the caller's seed and threads back afterwards."""
+    """Give PyTorch the job's seed and threads, and the caller's back afterwards."""
     threads = torch.get_num_threads()
-    torch.set_num_threads(1)  # until a `Pace` finds that more are quicker
+    torch.set_num_threads(job.threads)
     try:
         with torch.random.fork_rng([]), torch.enable_grad():
             torch.default_generator.manual_seed(int(job.random("torch").integers(2**63)))

@@ -12,17 +12,17 @@ from threadpoolctl import threadpool_limits
 
 from pedcore._sliding import MIN_HEIGHT
 from pedcore.grid import MAX_ENLARGEMENT
-from pedcore.io.dataset import Dataset
 from pedcore.models.windows import SlidingModel
-from pedcore.training.figures import held_out_figures
 from pedcore.training.job import Job, Trainer
-from pedcore.training.photos import PixelCache, as_photos, hold_out
+from pedcore.training.photos import hold_out
+from pedcore.training.validation import held_out_figures
 from pedcore.training.windows.calibration import calibrate
 from pedcore.training.windows.geometry import fit_layout
-from pedcore.training.windows.kind import Kind, Plan, WindowJob
+from pedcore.training.windows.kind import Kind, WindowJob
 from pedcore.training.windows.negatives import hard_negatives, random_negatives, top_up
 from pedcore.training.windows.positives import cut_positives
-from pedcore.training.windows.report import describe_training
+
+_FEW_OBJECTS = 30
 
 
 @dataclasses.dataclass(frozen=True)
@@ -35,24 +35,30 @@ class WindowTrainer(Trainer):
     rounds: int | None
 
     def fit(self, job: Job) -> SlidingModel:
+        began = perf_counter()
+        learning, held_out = hold_out(job.data, np.random.default_rng(job.seed))
+        boxes = np.concatenate([sample.boxes for sample in job.data])
         plan = self.kind.study_plan() if self.recipe == "study" else self.kind.plan
-        plan = dataclasses.replace(plan, rounds=self.rounds or plan.rounds)
-        return _run(self.kind(_prepare(job, plan)), name=self.name, recipe=self.recipe)
-
-
-def _prepare(job: Job, plan: Plan) -> WindowJob:
-    """Hold out some photos, and fit the plan's window to the boxes."""
-    learning, held_out = hold_out(job.data, np.random.default_rng(job.seed))
-    boxes = np.concatenate([sample.boxes for sample in job.data])
-    plan = dataclasses.replace(plan, layout=fit_layout(plan.layout, boxes))
-    cache = PixelCache()
-    photos = as_photos([*learning, *job.negatives], cache)
-    if not (plan.near_misses or any(photo.is_empty for photo in photos)):
-        raise ValueError(
-            "the study's recipe takes its negatives only from photos without people; pass some as negatives"
-        )
-    least_height = max(float(np.quantile(boxes[:, 3], 0.05)), plan.layout.box[3] / MAX_ENLARGEMENT + 1)
-    return WindowJob(plan, photos, as_photos(held_out, cache), least_height, **vars(job))
+        plan = dataclasses.replace(plan, rounds=self.rounds or plan.rounds, layout=fit_layout(plan.layout, boxes))
+        least_height = max(float(np.quantile(boxes[:, 3], 0.05)), plan.layout.box[3] / MAX_ENLARGEMENT + 1)
+        min_height = min(MIN_HEIGHT, math.floor(least_height))
+        kind = self.kind(WindowJob(plan, [*learning, *job.negatives], least_height, **vars(job)))
+        # The order of a threaded BLAS's sums depends on the machine, and with it the model would too.
+        with threadpool_limits(1, "blas"):
+            model = dataclasses.replace(_bootstrap(kind), voting=plan.voting)
+            model, detections = calibrate(model, held_out, job, min_height, plan.ignore_credit)
+        facts = {
+            "name": self.name,
+            "recipe": self.recipe,
+            "seed": job.seed,
+            "images": len(kind.job.photos),
+            "objects": learning.people,
+            "min_height": min_height,
+            "held_out": held_out_figures(held_out, detections, model.aspect),
+        }
+        model = dataclasses.replace(model, info={**model.info, **facts})
+        job.say(_describe(model, perf_counter() - began))
+        return model
 
 
 def _bootstrap(kind: Kind) -> SlidingModel:
@@ -80,29 +86,20 @@ def _bootstrap(kind: Kind) -> SlidingModel:
     return dataclasses.replace(model, info={**model.info, "positives": len(positives), "negatives": counts})
 
 
-def _run(kind: Kind, **info: str) -> SlidingModel:
-    """Train, calibrate and report. `info` is added to the model's."""
-    job, start = kind.job, perf_counter()
-    # The order of a threaded BLAS's sums depends on the machine, and with it the model would too.
-    with threadpool_limits(1, "blas"):
-        bootstrapped = _bootstrap(kind)
-        model = dataclasses.replace(kind.finish(bootstrapped), voting=job.plan.voting)
-        min_height = min(MIN_HEIGHT, math.floor(job.least_height))
-        model, detections = calibrate(
-            model,
-            job.held_out,
-            min_height=min_height,
-            ignore_credit=job.plan.ignore_credit,
-            threads=job.threads,
-            progress=job.progress,
-        )
-    facts = {
-        "seed": job.seed,
-        "images": len(job.photos),
-        "objects": sum(len(photo.sample.boxes) for photo in job.photos),
-        "min_height": min_height,
-        "held_out": held_out_figures(Dataset([photo.sample for photo in job.held_out]), detections, model.aspect),
-    }
-    model = dataclasses.replace(model, info={**bootstrapped.info, **model.info, **info, **facts})
-    job.say(describe_training(model, perf_counter() - start))
-    return model
+def _describe(model: SlidingModel, seconds: float) -> str:
+    """Put the `info` of a newly trained model into words."""
+    info, held = model.info, model.info["held_out"]
+    lines = [
+        f"Trained {model.name} in {seconds:.0f} s, with a {model.layout.window[0]}x{model.layout.window[1]} window.",
+        f"Learned from {info['objects']:,} objects and {info['images']:,} images: {info['positives']:,} positives, and "
+        f"{' + '.join(f'{count:,}' for count in info['negatives'])} negatives by round.",
+        f"Held out {held['images']:,} images with {held['objects']:,} objects. At the threshold 0.5 it finds "
+        f"{held['found']:,}, with {held['false']:,} false.",
+        f"Miss rate there: {held['miss_rate_at_1_fppi']:.1%} at 1 false positive per image, "
+        f"{held['log_average_miss_rate']:.1%} log-average.",
+    ]
+    if held["objects"] < _FEW_OBJECTS:
+        lines.append("With so few held-out objects, these figures and the scores are rough.")
+    if info["min_height"] < MIN_HEIGHT:
+        lines.append(f"The objects are small: detect them with min_height={info['min_height']}.")
+    return "\n".join(lines)

@@ -13,8 +13,8 @@ from sklearn.base import BaseEstimator, clone, is_classifier
 from pedcore import _core
 from pedcore.grid import Scan
 from pedcore.models.windows import SlidingModel
+from pedcore.training.windows.discriminants import linear_model
 from pedcore.training.windows.kind import Kind, Plan, Rows, labelled
-from pedcore.training.windows.svm import linear_model
 
 _BATCH = 4096
 _MINED_VALUES = 2_000_000_000  # descriptor values that one round hands to a classifier outside the core

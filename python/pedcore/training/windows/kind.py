@@ -14,9 +14,10 @@ from numpy.typing import DTypeLike, NDArray
 from pedcore import _core
 from pedcore._sliding import Layout
 from pedcore.grid import Scan
+from pedcore.io.sample import Sample
 from pedcore.models.windows import SlidingModel
 from pedcore.training.job import Job
-from pedcore.training.photos import Photo
+from pedcore.training.photos import PixelCache
 
 #: One descriptor to a row.
 Rows: TypeAlias = NDArray[Any]
@@ -39,7 +40,7 @@ class Plan:
     shift, zoom : float
         The most that a jittered copy is moved, in pixels of the window, and the most that its size changes, as a share.
     varied_copies, varied_photos : float
-        The shares of jittered copies, and of photos searched for negatives, that go through `vary`.
+        The shares of jittered copies, and of photos searched for negatives, that go through `augment`.
     grey : float
         The share of those that lose their colour.
     first_negatives, new_negatives, most_negatives : int
@@ -94,16 +95,16 @@ class WindowJob(Job):
     ----------
     plan : Plan
         Its layout is already fitted to the objects.
-    photos, held_out : sequence of Photo
-        Those to learn from, with or without people, and those kept for calibration and the report.
+    photos : sequence of Sample
+        Those to learn from, with or without people. Their pixels are read through `cache`.
     least_height : float
         Of the objects that matter, in pixels of the photos.
     """
 
     plan: Plan
-    photos: Sequence[Photo]
-    held_out: Sequence[Photo]
+    photos: Sequence[Sample]
     least_height: float
+    cache: PixelCache = dataclasses.field(default_factory=PixelCache)
 
     @property
     def layout(self) -> Layout:
@@ -122,7 +123,7 @@ class Kind(ABC):
 
     @classmethod
     def study_plan(cls) -> Plan:
-        """Return the filtering study's plain bootstrapping: no jitter, variation, near misses or box voting."""
+        """Return the filtering study's plain bootstrapping: no jitter, augmentation, near misses or box voting."""
         return dataclasses.replace(cls.plan, copies=0, varied_photos=0.0, near_misses=False, voting=False, study=True)
 
     @cached_property
@@ -141,10 +142,6 @@ class Kind(ABC):
     def search(self, model: SlidingModel, scan: Scan) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
         """Return the numbers and raw scores of the windows that may be hard negatives."""
         return model.score(scan, None, self.job.plan.mining_floor)[:2]
-
-    def finish(self, model: SlidingModel) -> SlidingModel:
-        """Take any step between the last round and calibration."""
-        return model
 
 
 def labelled(positives: Rows, negatives: Rows, dtype: DTypeLike | None = None) -> tuple[Rows, NDArray[np.int8]]:

@@ -11,13 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pedcore import _core
+from pedcore.boxes import areas, overlaps, shared_areas, standardise
 from pedcore.grid import Scan
-from pedcore.training.photos import Photo
-from pedcore.training.windows.background import is_background, spread_out
+from pedcore.io.sample import Sample
+from pedcore.training.windows.augmentation import augment
 from pedcore.training.windows.geometry import bounded_grid
 from pedcore.training.windows.kind import Rows, WindowJob
 from pedcore.training.windows.positives import Describe
-from pedcore.training.windows.variation import vary
 
 #: Gives the numbers of some windows of a scan, and how much each is wanted.
 Search: TypeAlias = "Callable[[Scan], tuple[NDArray[np.int64], NDArray[np.float64]]]"
@@ -54,7 +54,7 @@ class Reservoir:
 def random_negatives(job: WindowJob, describe: Describe) -> Rows:
     """Return the plan's first negatives: windows at random places and scales."""
     random, total = job.random("random negatives"), job.plan.first_negatives
-    quota = math.ceil(1.2 * total / max(len(_choose_photos(job, 0)), 1))
+    quota = math.ceil(1.2 * total / len(_choose_photos(job, 0)))
 
     def draw(scan: Scan) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
         count = min(4 * quota, len(scan.grid))
@@ -81,7 +81,7 @@ def gather(job: WindowJob, describe: Describe, search: Search, round: int, total
     plan, reservoir = job.plan, Reservoir(total)
     for index in job.track(_choose_photos(job, round), f"negatives, round {round + 1}"):
         photo = job.photos[index]
-        scan, people, ignore = vary_scan(job, photo, job.random("negatives", round, index))
+        scan, people, ignore = augmented_scan(job, photo, job.random("negatives", round, index))
         if not len(scan.grid):
             continue
         numbers, keys = search(scan)
@@ -106,24 +106,53 @@ def top_up(new: Rows | None, earlier: Rows, total: int, random: np.random.Genera
     return rows
 
 
-def vary_scan(
-    job: WindowJob, photo: Photo, random: np.random.Generator
+def augmented_scan(
+    job: WindowJob, photo: Sample, random: np.random.Generator
 ) -> tuple[Scan, NDArray[np.float64], NDArray[np.float64]]:
     """Lay windows on a photo, with its people and ignore regions. Each call starts at another scale, to see others."""
     plan, layout = job.plan, job.layout
-    image, people, ignore = _core.Image(photo.pixels), photo.sample.boxes, photo.sample.ignore
+    image, people, ignore = _core.Image(job.cache.read(photo)), photo.boxes, photo.ignore
     least = min(job.least_height, layout.box[3]) * layout.scale ** random.random()
     grid = bounded_grid(layout, image.size, least)
     if len(grid) and random.random() < plan.varied_photos:
         size = grid.pyramid.levels[0].size
         factors = np.tile(np.divide(size, image.size), 2)
         people, ignore = people * factors, ignore * factors
-        image = _core.Image(vary(image.resized(size).array(), random, plan.grey))
+        image = _core.Image(augment(image.resized(size).array(), random, plan.grey))
         grid = dataclasses.replace(grid, size=size, least_size=size)
     return Scan(image, grid, job.threads), people, ignore
 
 
 def _choose_photos(job: WindowJob, round: int) -> list[int]:
-    usable = [index for index, photo in enumerate(job.photos) if job.plan.near_misses or photo.is_empty]
+    labels = np.array([len(photo.boxes) + len(photo.ignore) for photo in job.photos])
+    usable = np.flatnonzero((labels == 0) | job.plan.near_misses)
+    if not len(usable):
+        raise ValueError(
+            "the study's recipe takes its negatives only from photos without people; pass some as negatives"
+        )
     # In their own order, since a video is cheap to read only forwards.
     return sorted(job.random("choice of photos", round).permutation(usable)[: job.plan.most_photos].tolist())
+
+
+def is_background(
+    boxes: NDArray[np.float64],
+    people: NDArray[np.float64],
+    ignore: NDArray[np.float64],
+    person_overlap: float,
+    ignore_overlap: float,
+) -> NDArray[np.bool_]:
+    """Mark the boxes, all of one shape, that are clear of the people and mostly outside each ignore region."""
+    if not len(boxes):
+        return np.ones(0, bool)
+    on_person = overlaps(boxes, standardise(people, boxes[0, 2] / boxes[0, 3])) >= person_overlap
+    ignored = (overlaps(boxes, ignore) >= ignore_overlap) | (shared_areas(boxes, ignore) / areas(boxes)[:, None] >= 0.5)
+    return np.asarray(~(on_person.any(axis=1) | ignored.any(axis=1)))
+
+
+def spread_out(boxes: NDArray[np.float64]) -> NDArray[np.intp]:
+    """Return the positions, in order, of the first box at each place and size. Neighbours would teach the same."""
+    octave_halves = np.round(2 * np.log2(boxes[:, 3]))
+    step = 2 ** (octave_halves / 2) * np.sqrt(boxes[:, 2] / boxes[:, 3]) / 2
+    across, down = ((boxes[:, :2] + boxes[:, 2:] / 2) / step[:, None]).astype(np.int64).T
+    places = octave_halves.astype(np.int64) * 2**48 + across * 2**24 + down
+    return np.sort(np.unique(places, return_index=True)[1])

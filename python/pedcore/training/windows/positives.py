@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from pedcore import _core
 from pedcore._sliding import Layout
 from pedcore.grid import MAX_ENLARGEMENT
-from pedcore.training.photos import Photo
+from pedcore.io.sample import Sample
+from pedcore.training.windows.augmentation import augment
 from pedcore.training.windows.kind import Rows, WindowJob
-from pedcore.training.windows.variation import vary
 
 #: See `Kind.describe`.
 Describe: TypeAlias = "Callable[[_core.Image, _core.Pyramid, NDArray[np.int64] | None], Rows]"
@@ -24,10 +24,10 @@ _MOST_COPIES = 30
 _CONTEXT = 32  # pixels around a window that its features may read
 
 
-def usable_boxes(photo: Photo, layout: Layout) -> NDArray[np.float64]:
+def usable_boxes(photo: Sample, layout: Layout) -> NDArray[np.float64]:
     """Return the objects that are visible enough and large enough to learn from."""
-    boxes = photo.sample.boxes
-    return boxes[(photo.sample.visibility >= _LEAST_VISIBILITY) & (boxes[:, 3] >= layout.box[3] / MAX_ENLARGEMENT)]
+    boxes = photo.boxes
+    return boxes[(photo.visibility >= _LEAST_VISIBILITY) & (boxes[:, 3] >= layout.box[3] / MAX_ENLARGEMENT)]
 
 
 def place_windows(
@@ -50,16 +50,17 @@ def cut_positives(job: WindowJob, describe: Describe) -> Rows:
             f"no labelled object is at least {job.layout.box[3] / MAX_ENLARGEMENT:.0f} pixels tall and "
             f"{_LEAST_VISIBILITY:.0%} visible; check that the boxes are in pixels"
         )
-    copies = plan.copies and max(plan.copies, min(math.ceil(plan.least_positives / views) - 1, _MOST_COPIES))
+    to_fill = min(math.ceil(plan.least_positives / views) - 1, _MOST_COPIES)
+    copies = max(plan.copies, to_fill) if plan.copies else 0
     copies = min(copies, max(plan.most_positives // views - 1, 0))
     # Where even the exact views pass the limit, some objects are left out.
     chosen = job.random("choice of positives").permutation(views // 2) < plan.most_positives // 2
     wanted = np.split(chosen, np.cumsum([len(part) for part in boxes])[:-1])
     parts: list[Rows] = []
     for index in job.track([index for index, flags in enumerate(wanted) if flags.any()], "positives"):
-        pixels = job.photos[index].pixels
+        pixels = job.cache.read(job.photos[index])
         people = boxes[index][wanted[index]]
-        _check_inside(people, pixels, job.photos[index].sample.name)
+        _check_inside(people, pixels, job.photos[index].name)
         mirrored = people.copy()
         mirrored[:, 0] = pixels.shape[1] - people[:, 0] - people[:, 2]
         random = job.random("positives", index)
@@ -103,4 +104,4 @@ def _views(
         width, height = size = (corner + layout.window + _CONTEXT).clip(start + 1, level) - start
         patch = image.crops(_core.Pyramid.of_windows((width, height), [level], [start]), [0], True)[0]
         window = _core.Pyramid.of_windows(layout.window, [size], [corner - start], layout.padding)
-        yield describe(_core.Image(vary(patch, random, plan.grey)), window, None)
+        yield describe(_core.Image(augment(patch, random, plan.grey)), window, None)

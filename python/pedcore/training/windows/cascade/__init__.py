@@ -1,4 +1,4 @@
-"""The default kind: a soft cascade of boosted trees on channel features, and a small network on its survivors."""
+"""A soft cascade of boosted trees on channel features, and a small network on its survivors."""
 
 from __future__ import annotations
 
@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from pedcore import _core
 from pedcore._sliding import Layout
 from pedcore.models.windows import SlidingModel, WindowModel
-from pedcore.training.windows.cascade.network import Learning, fit_network, no_network
-from pedcore.training.windows.cascade.planes import with_mirror_images
-from pedcore.training.windows.cascade.trees import Boosting, boost
+from pedcore.training.windows.cascade.features import with_mirror_images
+from pedcore.training.windows.cascade.network import MlpSettings, fit_network, no_network
+from pedcore.training.windows.cascade.trees import LEAF_UNIT, boost
 from pedcore.training.windows.kind import Kind, Plan, Rows
 
 _CELL, _TREES_PER_STAGE = 4, 4
@@ -42,8 +42,7 @@ class Cascade(Kind):
         ignore_overlap=0.35,
         ignore_credit=0.5,
     )
-    boosting = Boosting()
-    learning = Learning()
+    mlp = MlpSettings()
     trees = 1024
     mirrored = 40_000  # The newest negatives, which the trees also see mirrored.
     network_weight = 0.75
@@ -60,28 +59,22 @@ class Cascade(Kind):
         count = int(effort * self.trees / _TREES_PER_STAGE) * _TREES_PER_STAGE
         if rounds_left > 1:
             count = min(count, 32 * 4**round)
-        boosting = dataclasses.replace(self.boosting, threads=self.job.threads)
-        trees = boost(
-            positives,
-            with_mirror_images(negatives, cells, self.mirrored),
-            cells,
-            count,
-            boosting,
-            self.job.random("trees", round),
-        )
+        with_mirrored = with_mirror_images(negatives, cells, self.mirrored)
+        trees = boost(positives, with_mirrored, cells, count, self.job.threads, self.job.random("trees", round))
+        del with_mirrored  # It may take gigabytes.
         network = no_network()
         if rounds_left <= 1:
-            learning = dataclasses.replace(self.learning, steps=int(effort * self.learning.steps))
-            network = fit_network(positives, negatives, cells, learning, self.job.random("network", round))
+            mlp = dataclasses.replace(self.mlp, steps=int(effort * self.mlp.steps))
+            network = fit_network(positives, negatives, cells, mlp, self.job.random("network", round))
         spread = np.sqrt(count / self.trees)  # Of the scores, roughly.
         arrays = {
             **vars(trees),
             **network,
             "outputs": network["outputs"] * np.float32(self.network_weight),
             "offset": network["offset"] * np.float32(self.network_weight),
-            "leaf_unit": np.array(self.boosting.leaf_unit, np.float32),
+            "leaf_unit": np.array(LEAF_UNIT, np.float32),
             "size_bonus": np.array(self.size_bonus * spread, np.float32),
-            "floors": np.rint(_floors(count) / self.boosting.leaf_unit).astype(np.int32),
+            "floors": np.rint(_floors(count) / LEAF_UNIT).astype(np.int32),
         }
         support = float(np.float32(self.support * spread))
         return WindowModel(kind="cascade", arrays=arrays, layout=layout, floor=-1e6, support=support, overlap_floor=0.4)

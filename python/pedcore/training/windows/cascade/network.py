@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.neural_network import MLPClassifier
 
-from pedcore.training.windows.cascade.planes import as_planes, mirror_planes
+from pedcore.training.windows.cascade.features import as_planes, mirror_planes
 
 _LARGEST_WEIGHT = 64  # See cpp/windows/scoring/cascade_kernels.hpp.
 
 
 @dataclass(frozen=True)
-class Learning:
+class MlpSettings:
     """How the network is fitted."""
 
     planes: tuple[int, ...] = (0, 1, 2, 3, 14, 15, 16, 17, 18, 19)  # Sharp colour and magnitude, blurred orientations.
@@ -25,7 +25,7 @@ class Learning:
     rate: float = 6e-4
     decay: float = 0.03
     dropout: float = 0.2
-    blending: float = 0.5  # Mixup's alpha, see `_blend`; 0 is none, and more gives more even blends.
+    mixup: float = 0.5  # Mixup's alpha, see `_mixup`; 0 is none, and more gives more even blends.
 
 
 def no_network() -> dict[str, NDArray[Any]]:
@@ -37,7 +37,7 @@ def fit_network(
     positives: NDArray[np.uint8],
     negatives: NDArray[np.uint8],
     cells: tuple[int, int],
-    settings: Learning,
+    settings: MlpSettings,
     rng: np.random.Generator,
 ) -> dict[str, NDArray[Any]]:
     """Return the arrays of a network whose output is the log odds of a positive, were both classes as common."""
@@ -68,7 +68,7 @@ def fit_network(
     averaged = range(settings.steps // 2, settings.steps)
     totals = [0.0] * 4
     for step in range(settings.steps):
-        inputs = _blend(draw(), settings.blending, rng)
+        inputs = _mixup(draw(), settings.mixup, rng)
         inputs -= mean
         inputs /= spread * (1 - settings.dropout)
         inputs *= rng.integers(256, size=inputs.shape, dtype=np.uint8) >= 256 * settings.dropout
@@ -84,7 +84,7 @@ def fit_network(
     return _arrays(settings.planes, weights, biases / unit - weights @ mean.ravel(), outputs[:, 0] * unit, offset[0])
 
 
-def _blend(samples: NDArray[np.float32], amount: float, rng: np.random.Generator) -> NDArray[np.float32]:
+def _mixup(samples: NDArray[np.float32], amount: float, rng: np.random.Generator) -> NDArray[np.float32]:
     """Fade each sample towards another of either class, so that the network cannot learn a few people by heart.
 
     This is mixup (Zhang et al., 2018). scikit-learn takes no blended labels, so each sample keeps its own and is the

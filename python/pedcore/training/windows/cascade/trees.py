@@ -13,28 +13,14 @@ import lightgbm
 import numpy as np
 from numpy.typing import NDArray
 
-from pedcore.training.windows.cascade.candidates import draw_pairs
+from pedcore.training.windows.cascade.features import draw_pairs
 
 DEPTH = 3
 NODES, LEAVES = 2**DEPTH - 1, 2**DEPTH
-
-
-@dataclass(frozen=True)
-class Boosting:
-    """How the trees are grown."""
-
-    learning_rate: float = 0.3
-    trees_per_run: int = 32
-    candidates: int = 1600
-    candidates_per_tree: float = 0.4
-    samples: int = 16_000  # Of both classes together, in one run.
-    least_leaf: int = 50
-    threads: int = 1
-
-    @property
-    def leaf_unit(self) -> float:
-        """The worth of 1 in a stored leaf. A Newton step on the exponential loss is at most the learning rate."""
-        return self.learning_rate / 127
+_LEARNING_RATE = 0.3
+#: The worth of 1 in a stored leaf. A Newton step on the exponential loss is at most the learning rate.
+LEAF_UNIT = _LEARNING_RATE / 127
+_TREES_PER_RUN, _CANDIDATES_PER_RUN, _SAMPLES_PER_CLASS = 32, 1600, 8000
 
 
 @dataclass(frozen=True)
@@ -53,21 +39,13 @@ class Trees:
 
     def leaf_values(self, samples: NDArray[np.uint8]) -> NDArray[np.int8]:
         """Return the leaf that each sample reaches in each tree."""
-        values = np.empty((len(samples), len(self.leaves)), np.int8)
+        values, trees = np.empty((len(samples), len(self.leaves)), np.int8), np.arange(len(self.leaves))
         for start in range(0, len(samples), 512):
-            block = samples[start : start + 512]
-            right = differences(block, self.plus.T.ravel(), self.minus.T.ravel()) > self.limits.T.ravel().astype(
-                np.int16
-            )
-            right = right.reshape(len(block), NODES, -1)
-            subtrees = list(self.leaves.T)
-            for depth in reversed(range(DEPTH)):
-                first = 2**depth - 1
-                subtrees = [
-                    subtrees[2 * i] + right[:, first + i] * (subtrees[2 * i + 1] - subtrees[2 * i])
-                    for i in range(2**depth)
-                ]
-            values[start : start + 512] = subtrees[0]
+            right = differences(samples[start : start + 512], self.plus, self.minus) > self.limits
+            rows, nodes = np.arange(len(right))[:, None], np.zeros(right.shape[:2], np.intp)
+            for _ in range(DEPTH):
+                nodes = 2 * nodes + 1 + right[rows, trees, nodes]
+            values[start : start + 512] = self.leaves[trees, nodes - NODES]
         return values
 
 
@@ -81,7 +59,7 @@ def boost(
     negatives: NDArray[np.uint8],
     cells: tuple[int, int],
     count: int,
-    settings: Boosting,
+    threads: int,
     rng: np.random.Generator,
 ) -> Trees:
     """Grow `count` trees on descriptors of a window that is `cells` wide and high."""
@@ -89,19 +67,19 @@ def boost(
     margins = [np.zeros(len(samples)) for samples in classes]
     parts: list[Trees] = []
     while (grown := sum(len(part.leaves) for part in parts)) < count:
-        run = min(settings.trees_per_run, count - grown)
+        run = min(_TREES_PER_RUN, count - grown)
         # Every window pays for the first trees, so they are picked from more candidates.
-        plus, minus = draw_pairs(cells, settings.candidates * (1 if grown else 4), rng)
-        rows, weights = zip(*(_draw_samples(margin, settings.samples // 2, rng) for margin in margins), strict=True)
+        plus, minus = draw_pairs(cells, _CANDIDATES_PER_RUN * (1 if grown else 4), rng)
+        rows, weights = zip(*(_draw_samples(margin, _SAMPLES_PER_CLASS, rng) for margin in margins), strict=True)
         table = np.empty((len(rows[0]) + len(rows[1]), len(plus)), np.float32)
         for samples, chosen, target in zip(classes, rows, np.split(table, [len(rows[0])]), strict=True):
             for start in range(0, len(chosen), 512):
                 target[start : start + 512] = differences(samples[chosen[start : start + 512]], plus, minus)
         signs = np.repeat([1.0, -1.0], [len(chosen) for chosen in rows])
-        booster = _run_lightgbm(table, signs, np.concatenate(weights), run, settings, rng)
-        parts.append(_export(booster, run, plus, minus, settings.leaf_unit))
+        booster = _run_lightgbm(table, signs, np.concatenate(weights), run, threads, rng)
+        parts.append(_export(booster, run, plus, minus, LEAF_UNIT))
         for samples, margin, sign in zip(classes, margins, (1, -1), strict=True):
-            margin += sign * settings.leaf_unit * parts[-1].leaf_values(samples).sum(axis=1)
+            margin += sign * LEAF_UNIT * parts[-1].leaf_values(samples).sum(axis=1)
     return Trees.join(parts)
 
 
@@ -123,7 +101,7 @@ def _run_lightgbm(
     signs: NDArray[np.float64],
     weights: NDArray[np.float64],
     count: int,
-    settings: Boosting,
+    threads: int,
     rng: np.random.Generator,
 ) -> lightgbm.Booster:
     def exponential_loss(scores: NDArray[np.float64], _: object) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
@@ -133,12 +111,12 @@ def _run_lightgbm(
 
     parameters = {
         "objective": exponential_loss,
-        "learning_rate": settings.learning_rate,
+        "learning_rate": _LEARNING_RATE,
         "max_depth": DEPTH,
         "num_leaves": LEAVES,
-        "feature_fraction": settings.candidates_per_tree,
+        "feature_fraction": 0.4,
         "min_data_in_leaf": 1,
-        "min_sum_hessian_in_leaf": min(settings.least_leaf, len(table) / 100),
+        "min_sum_hessian_in_leaf": min(50, len(table) / 100),
         "lambda_l2": 1.0,
         "max_bin": 31,
         "bin_construct_sample_cnt": 1000,
@@ -147,7 +125,7 @@ def _run_lightgbm(
         "use_missing": False,
         "force_col_wise": True,
         "deterministic": True,
-        "num_threads": settings.threads,
+        "num_threads": threads,
         "seed": int(rng.integers(2**31)),
         "verbosity": -1,
     }
@@ -170,10 +148,8 @@ def _export(
             trees.leaves[tree, place - NODES] = np.clip(round(node["leaf_value"] / leaf_unit), -127, 127)
             return
         if "split_feature" in node:
-            trees.plus[tree, place], trees.minus[tree, place] = (
-                plus[node["split_feature"]],
-                minus[node["split_feature"]],
-            )
+            trees.plus[tree, place] = plus[node["split_feature"]]
+            trees.minus[tree, place] = minus[node["split_feature"]]
             trees.limits[tree, place] = np.floor(node["threshold"])
         copy(tree, 2 * place + 1, node.get("left_child", node))
         copy(tree, 2 * place + 2, node.get("right_child", node))

@@ -1,6 +1,6 @@
-"""Pictures that a network takes for people, made from its weights alone (after Yin et al., 2020).
+"""Synthetic replay: pictures that a network takes for people, made from its weights (DeepInversion; Yin et al., 2020).
 
-The photos that it learned from are not at hand. Holding it to its old answers on these keeps it from forgetting them.
+The photos that it learned from are not at hand. Distilling its old outputs on these keeps it from forgetting them.
 """
 
 from __future__ import annotations
@@ -15,26 +15,25 @@ from PIL import Image
 from torch import Tensor
 from torch.nn import functional
 
-from pedcore.training.network.device import Device
 from pedcore.training.network.loss import PERSON, assign, loss
-from pedcore.training.network.module import Network
-from pedcore.training.network.pace import Pace
+from pedcore.training.network.module import Device, FloatNetwork
 from pedcore.training.network.pool import Photo
 
-_SIDE, _AT_ONCE, _STEPS = 256, 4, 50
+_SIDE, _BATCH, _STEPS = 256, 4, 50
 _GRAINS = (32, 16, 8, 4, 2)  # A picture is a sum of patterns with cells of these sizes, so that shapes form quickly.
-_SHAKE = 4  # pixels
+_JITTER = 4  # pixels
 
 
-def dream(network: Network, device: Device, count: int, deadline: float, random: np.random.Generator) -> list[Photo]:
+def synthesise(
+    network: FloatNetwork, device: Device, count: int, deadline: float, random: np.random.Generator
+) -> list[Photo]:
     """Return `count` pictures, or fewer if the `deadline` of `time.monotonic` comes first."""
     photos: list[Photo] = []
-    pace = Pace(device.threads)
     while not photos or (len(photos) < count and time.monotonic() < deadline):
-        people = [_random_people(1 + index % 2, random) for index in range(_AT_ONCE)]
+        people = [_random_people(1 + index % 2, random) for index in range(_BATCH)]
         rows = [torch.tensor([[x, y, x + w, y + h, PERSON] for x, y, w, h in boxes]).float() for boxes in people]
         truth = torch.nn.utils.rnn.pad_sequence(rows, batch_first=True)
-        pixels = _paint(network, device, pace, truth.to(device.place), deadline, random).cpu().numpy()
+        pixels = _invert(network, device, truth.to(device.place), deadline, random).cpu().numpy()
         photos += [Photo(Image.fromarray(rgb), boxes) for rgb, boxes in zip(pixels, people, strict=True)]
     return photos
 
@@ -50,8 +49,8 @@ def _random_people(across: int, random: np.random.Generator) -> NDArray[np.float
     return np.array(rows)
 
 
-def _paint(
-    network: Network, device: Device, pace: Pace, truth: Tensor, deadline: float, random: np.random.Generator
+def _invert(
+    network: FloatNetwork, device: Device, truth: Tensor, deadline: float, random: np.random.Generator
 ) -> Tensor:
     """Change noise until the network finds the people of `truth` in it. Returns (B, side, side, 3) bytes."""
     shapes = [(len(truth), 3, _SIDE // grain, _SIDE // grain) for grain in _GRAINS]
@@ -67,15 +66,14 @@ def _paint(
     for _ in range(_STEPS):
         if time.monotonic() > deadline:
             break
-        with pace.step():
-            # Shaking and noise keep it from fooling the network with single pixels.
-            x, y = random.integers(-_SHAKE, _SHAKE + 1, 2).tolist()
-            shaken = pictures().roll((y, x), (2, 3)) + 0.03 * torch.randn(3, _SIDE, _SIDE).to(device.place)
-            logits, boxes, centres = network.decode(device.run(network, shaken))
-            adam.zero_grad()
-            targets = assign(logits, boxes, centres, truth + truth.new_tensor([x, y, x, y, 0]))
-            torch.autograd.backward(loss(logits, boxes, targets))
-            adam.step()
+        # Jitter and noise keep it from fooling the network with single pixels.
+        x, y = random.integers(-_JITTER, _JITTER + 1, 2).tolist()
+        jittered = pictures().roll((y, x), (2, 3)) + 0.03 * torch.randn(3, _SIDE, _SIDE).to(device.place)
+        logits, boxes, centres = network.decode(device.run(network, jittered))
+        adam.zero_grad()
+        targets = assign(logits, boxes, centres, truth + truth.new_tensor([x, y, x, y, 0]))
+        torch.autograd.backward(loss(logits, boxes, targets))
+        adam.step()
     return (255 * pictures().detach()).byte().permute(0, 2, 3, 1)
 
 

@@ -1,4 +1,4 @@
-"""The ways in which cameras differ: sharpness, exposure, contrast, noise, compression and colour."""
+"""Photometric augmentation: sharpness, exposure, contrast, noise, compression and colour."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from pedcore import _core
 _LONGEST_JPEG_SIDE = 65500
 
 
-def vary(pixels: NDArray[np.uint8], random: np.random.Generator, grey: float = 0.2) -> NDArray[np.uint8]:
+def augment(pixels: NDArray[np.uint8], random: np.random.Generator, grey: float = 0.2) -> NDArray[np.uint8]:
     """Return (H, W, 3) or (H, W) pixels as another camera might have taken them; `grey` is the chance of no colour.
 
     Sizes are in pixels of a window, so resize first. Both classes must go through it, or a model learns its traces.

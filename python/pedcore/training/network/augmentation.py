@@ -1,4 +1,4 @@
-"""Square samples with their boxes, cut from the photos at about the zoom at which those will be searched."""
+"""Augmentation: square crops with their boxes, at about the zoom of the search, and photometric changes to them."""
 
 from __future__ import annotations
 
@@ -13,17 +13,17 @@ from PIL import Image
 from torch import Tensor
 from torch.nn import functional
 
-from pedcore.training.network.loss import PERSON, UNSURE
+from pedcore.training.network.loss import IGNORE, PERSON
 from pedcore.training.network.pool import Photo
 
-_AIMED = 0.6  # the chance that a part is cut around a mistake, and if not, around a person
+_AIMED = 0.6  # the chance that a crop is centred on a false positive, and if not, around a person
 # A search leaves larger people to a further pass, at so much less zoom.
 _LARGEST, _SHRINK = 440, 3
 
 
 @dataclasses.dataclass(frozen=True)
-class Cutting:
-    """How samples are cut.
+class Cropping:
+    """How samples are cropped.
 
     Attributes
     ----------
@@ -31,33 +31,33 @@ class Cutting:
         In pixels.
     scales : (float, float)
         The least and the most that a photo is scaled beyond its zoom.
-    mosaics, tilted : float
-        The shares of samples that are made of four photos, and of photos that are tilted.
-    least_seen : float
-        A person of whom the cut leaves less than this share is neither right nor wrong to find. If it is high, the
+    mosaics, rotated : float
+        The shares of samples that are made of four photos, and of photos that are rotated.
+    least_visible : float
+        A person of whom the crop leaves less than this share is neither right nor wrong to find. If it is high, the
         labels alone say what to do at the edge of a picture.
     """
 
     side: int = 256
     scales: tuple[float, float] = (0.7, 1.4)
     mosaics: float = 0.0
-    tilted: float = 0.1
-    least_seen: float = 0.9
+    rotated: float = 0.1
+    least_visible: float = 0.9
 
 
-def cut_batch(
-    draw: Callable[[], Photo], cutting: Cutting, count: int, random: np.random.Generator
+def crop_batch(
+    draw: Callable[[], Photo], cropping: Cropping, count: int, random: np.random.Generator
 ) -> tuple[Tensor, Tensor]:
     """Return (B, side, side, 3) bytes, and (B, P, 5) corners and kinds, padded with zeros."""
-    side = cutting.side
+    side = cropping.side
     pixels, truth = np.empty((count, side, side, 3), np.uint8), []
     for sample in pixels:
-        x, y = random.integers(side // 4, side - side // 4, 2) if random.random() < cutting.mosaics else (side, side)
+        x, y = random.integers(side // 4, side - side // 4, 2) if random.random() < cropping.mosaics else (side, side)
         boxes = [np.zeros((1, 5))]
         for left, top, right, bottom in ((0, 0, x, y), (x, 0, side, y), (0, y, x, side), (x, y, side, side)):
             if left < right and top < bottom:
                 size = np.array([right - left, bottom - top])
-                sample[top:bottom, left:right], shown = _cut(draw(), size, cutting, random)
+                sample[top:bottom, left:right], shown = _crop(draw(), size, cropping, random)
                 boxes.append(shown + np.array([left, top, left, top, 0]))
         truth.append(torch.from_numpy(np.concatenate(boxes)).float())
     return torch.from_numpy(pixels), torch.nn.utils.rnn.pad_sequence(truth, batch_first=True)
@@ -67,7 +67,7 @@ def _aim(
     photo: Photo, size: NDArray[np.int64], scale: float, random: np.random.Generator
 ) -> tuple[NDArray[np.float64], float]:
     """Return the middle of a part of `size`, in the photo, and the scale of the pass that would find what is there."""
-    for boxes in (photo.mistakes, photo.people):
+    for boxes in (photo.false_positives, photo.people):
         if len(boxes) and random.random() < _AIMED:
             corner, sides = random.choice(boxes).reshape(2, 2)
             while sides.max() * scale > _LARGEST:
@@ -76,16 +76,16 @@ def _aim(
     return random.random(2) * photo.image.size, scale
 
 
-def _cut(
-    photo: Photo, size: NDArray[np.int64], cutting: Cutting, random: np.random.Generator
+def _crop(
+    photo: Photo, size: NDArray[np.int64], cropping: Cropping, random: np.random.Generator
 ) -> tuple[NDArray[np.uint8], NDArray[np.float64]]:
-    """Return a part of a photo, scaled, stretched and perhaps mirrored and tilted, with the boxes that show in it."""
-    middle, scale = _aim(photo, size, photo.zoom * math.exp(random.uniform(*np.log(cutting.scales))), random)
+    """Return a part of a photo, scaled, stretched and perhaps mirrored and rotated, with the boxes that show in it."""
+    middle, scale = _aim(photo, size, photo.zoom * math.exp(random.uniform(*np.log(cropping.scales))), random)
     scales = scale * np.exp(random.uniform(-0.15, 0.15) * np.array([1, -1]))
     # So the edges of a photo are often those of the part, as they will be in a search.
     reach = size / scales / 2
     middle = middle.clip(*np.sort([reach, photo.image.size - reach], axis=0))
-    angle = random.uniform(-0.2, 0.2) if random.random() < cutting.tilted else 0.0
+    angle = random.uniform(-0.2, 0.2) if random.random() < cropping.rotated else 0.0
     cos, sin = math.cos(angle), math.sin(angle)
     forward = np.array([[cos, -sin], [sin, cos]]) * scales * (random.choice([-1, 1]), 1)
 
@@ -96,17 +96,17 @@ def _cut(
         size.tolist(), Image.Transform.AFFINE, inverse.ravel().tolist(), Image.Resampling.BILINEAR
     )
 
-    corners, sides = np.hsplit(np.concatenate([photo.people, photo.unsure]), 2)
+    corners, sides = np.hsplit(np.concatenate([photo.people, photo.ignore]), 2)
     centres = (corners + sides / 2 - middle) @ forward.T + size / 2
-    halves = np.sqrt(sides**2 @ forward.T**2) / 2  # of a tilted ellipse
+    halves = np.sqrt(sides**2 @ forward.T**2) / 2  # of a rotated ellipse
     first, last = (centres - halves).clip(0, size), (centres + halves).clip(0, size)
     seen = (last - first).prod(1) / (4 * halves.prod(1))
-    clear = (seen > cutting.least_seen) & ((last - first).max(1) >= 10) & ((last - first).min(1) >= 3)
-    clear[len(photo.people) :] = False
-    return np.asarray(part), np.column_stack([first, last, np.where(clear, PERSON, UNSURE)])[seen > 0]
+    counted = (seen > cropping.least_visible) & ((last - first).max(1) >= 10) & ((last - first).min(1) >= 3)
+    counted[len(photo.people) :] = False
+    return np.asarray(part), np.column_stack([first, last, np.where(counted, PERSON, IGNORE)])[seen > 0]
 
 
-def relight(pixels: Tensor, random: np.random.Generator) -> Tensor:
+def photometric(pixels: Tensor, random: np.random.Generator) -> Tensor:
     """Return (B, H, W, 3) bytes as (B, 3, H, W) floats in [0, 1], with other sharpness, colour, light and noise."""
     batch = pixels.permute(0, 3, 1, 2).contiguous() / 255
     noise = torch.Generator(batch.device).manual_seed(int(random.integers(2**63)))

@@ -1,0 +1,147 @@
+"""The network that learns, step by step, by one of three recipes. The starting model is its teacher."""
+
+from __future__ import annotations
+
+import copy
+import dataclasses
+import math
+import time
+
+import numpy as np
+import torch
+
+from pedcore.models.network import NetworkModel
+from pedcore.training.network.augmentation import Cropping, crop_batch, photometric
+from pedcore.training.network.loss import Targets, assign, loss
+from pedcore.training.network.module import Device, FloatNetwork
+from pedcore.training.network.optimiser import Optimiser
+from pedcore.training.network.pool import Photo, PhotoPool
+from pedcore.training.network.quantisation import dequantise, quantise
+from pedcore.training.network.replay import synthesise
+
+_REPLAY_PHOTOS, _REPLAYED_PER_STEP = 32, 2
+_REPLAY_CROPPING = Cropping(scales=(0.8, 1.3), rotated=0.2)
+_FEATURE_WEIGHT = 60  # of the hidden maps in the distillation loss, beside the outputs
+_SYNTHESIS_SHARE = 0.2  # the most of the time that making the replay photos takes
+
+
+@dataclasses.dataclass(frozen=True)
+class Recipe:
+    """How to learn.
+
+    Attributes
+    ----------
+    learning_rate : float
+        At its peak.
+    pixels : int
+        Of the samples of one step.
+    steps, steps_per_photo : float
+        Together, the most steps. Going over few photos more often would only make the model forget.
+    distillation : float
+        The weight of the distillation loss. With 0, it starts from random weights.
+    least_logit : float
+        Background that scores less is left alone. With no people to weigh against it, it would drag them down too.
+    interpolations : tuple of float
+        How far the result may go from the starting weights to the learned ones (WiSE-FT; Wortsman et al., 2022).
+        It takes the first that leaves no false positive in the photos, or else the last.
+    """
+
+    learning_rate: float
+    pixels: int
+    cropping: Cropping = dataclasses.field(default_factory=Cropping)
+    weight_decay: float = 0.0
+    steps: float = math.inf
+    steps_per_photo: float = 0
+    distillation: float = 0.0
+    least_logit: float = -math.inf
+    interpolations: tuple[float, ...] = (1.0,)
+
+
+FROM_RANDOM = Recipe(3e-3, 8 * 384**2, Cropping(384, (0.55, 1.3), 0.3, 0.2, 0.25), weight_decay=0.05)
+FROM_LABELS = Recipe(4e-4, 8 * 256**2, steps=400, steps_per_photo=8, distillation=0.25, interpolations=(0.9,))
+FROM_NEGATIVES = Recipe(
+    1e-4,
+    3 * 384**2,
+    Cropping(384, (0.8, 1.25)),
+    steps=60,
+    steps_per_photo=1,
+    distillation=0.5,
+    least_logit=-2,
+    interpolations=(0.3, 0.4, 0.55, 0.7),
+)
+
+
+class Student:
+    """A float network with the graph of `start`, which learns from `pool` until about the `deadline`."""
+
+    def __init__(
+        self,
+        start: NetworkModel,
+        recipe: Recipe,
+        pool: PhotoPool,
+        device: Device,
+        deadline: float,
+        random: np.random.Generator,
+    ) -> None:
+        self._start, self._recipe, self._pool, self._device, self._random = start, recipe, pool, device, random
+        self.network = dequantise(start.layers, start.arrays) if recipe.distillation else FloatNetwork(start.layers)
+        self.network.to(device.place, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._teacher = copy.deepcopy(self.network).requires_grad_(False)
+        self._optimiser = Optimiser(self.network, recipe.weight_decay, device.dtype)
+        self._replay: list[Photo] = []
+        if recipe.distillation:
+            synthesis_end = deadline - (1 - _SYNTHESIS_SHARE) * (deadline - time.monotonic())
+            self._replay = synthesise(self._teacher, device, _REPLAY_PHOTOS, synthesis_end, random)
+        self.steps = 0
+
+    def step(self, progress: float) -> None:
+        """Learn from one batch, at the rate for so much of the whole run."""
+        if self._pool.round_is_over:
+            self._pool.start_round(self.model() if self._recipe.distillation else None)
+        recipe = self._recipe
+        count = max(round(recipe.pixels / recipe.cropping.side**2), 2)
+        pixels, truth = crop_batch(self._pool.draw, recipe.cropping, count, self._random)
+        logits, boxes, centres = self.network.decode(self._device.run(self.network, self._augmented(pixels)))
+        targets = assign(logits, boxes, centres, truth.to(logits.device))
+        total = loss(logits, boxes, targets._replace(counts=targets.counts & (logits > recipe.least_logit)))
+        if self._replay:
+            total = total + recipe.distillation * self._distillation_loss()
+        if not total.isfinite():
+            raise ValueError(f"training diverged after {self.steps} steps; try another seed")
+        self.steps += 1
+        warm_up = self.steps / (10 if recipe.distillation else 30)
+        self._optimiser.step(total, recipe.learning_rate * min(warm_up, 1, (1 - progress) / 0.7))
+
+    def model(self) -> NetworkModel:
+        """Return the network as it stands, in integers, with the calibration of `start` and no `info`."""
+        for model in map(self._interpolate, self._recipe.interpolations[:-1]):
+            if not self._pool.has_false_positives(model):
+                return model
+        return self._interpolate(self._recipe.interpolations[-1])
+
+    @torch.no_grad()
+    def _interpolate(self, share: float) -> NetworkModel:
+        blend = copy.deepcopy(self.network)
+        for weight, old in zip(blend.parameters(), self._teacher.parameters(), strict=True):
+            weight.lerp_(old, 1 - share)
+        arrays = quantise(blend, self._start.arrays if self._recipe.distillation else None)
+        # Gates were fitted to the old weights, and would skip whoever only the new ones find.
+        return dataclasses.replace(self._start, arrays=arrays, glances=(), info={})
+
+    def _distillation_loss(self) -> torch.Tensor:
+        """Return how far the student's outputs and hidden maps are from the teacher's, on some replay photos."""
+        photos, random = self._replay, self._random
+        pixels, _ = crop_batch(
+            lambda: photos[random.integers(len(photos))], _REPLAY_CROPPING, _REPLAYED_PER_STEP, random
+        )
+        rgb = self._augmented(pixels)
+        network = self.network
+        old, new = self._device.run(self._teacher, rgb), self._device.run(network, rgb)
+        (old_logits, old_boxes, _), (logits, boxes, _) = network.decode(old), network.decode(new)
+        outputs = Targets(old_logits.sigmoid(), old_boxes, torch.ones_like(logits, dtype=torch.bool))
+        pairs = [(old[name].float(), new[name].float()) for name in network.hidden if network.strides[name] >= 8]
+        drifts = [(after - before).square().mean() / (before.square().mean() + 1e-4) for before, after in pairs]
+        return loss(logits, boxes, outputs) + _FEATURE_WEIGHT * torch.stack(drifts).mean()
+
+    def _augmented(self, pixels: torch.Tensor) -> torch.Tensor:
+        return photometric(pixels.to(self._device.place), self._random)
