@@ -47,10 +47,11 @@ def write_video(
     images = list(images)
     with av.open(str(path), "w", container_options=options) as container:
         video = container.add_stream(codec, rate=rate)
-        video.height, video.width = images[0].shape[:2]
+        encoder = video.codec_context
+        encoder.height, encoder.width = images[0].shape[:2]
         usual = {"pix_fmt": "yuvj420p" if codec == "mjpeg" else "yuv420p", "gop_size": 50, "bit_rate": 2_000_000}
         for name, value in (usual | fields).items():
-            setattr(video.codec_context, name, value)
+            setattr(encoder, name, value)
         if adjust:
             adjust(video)
         sound_codec = {".avi": "pcm_s16le", ".mkv": "pcm_s16le", ".wmv": "wmav2"}.get(Path(path).suffix, "aac")
@@ -58,8 +59,10 @@ def write_video(
         for tick, image in zip(ticks or itertools.count(), images, strict=False):
             frame = av.VideoFrame.from_ndarray(image, "rgb24")
             if "colorspace" in fields:
-                matrix = {1: "ITU709", 6: "ITU601"}[video.colorspace]
-                frame = frame.reformat(format=video.pix_fmt, dst_colorspace=matrix, dst_color_range=video.color_range)
+                matrix = {1: "ITU709", 6: "ITU601"}[encoder.colorspace]
+                frame = frame.reformat(
+                    format=encoder.pix_fmt, dst_colorspace=matrix, dst_color_range=encoder.color_range
+                )
             frame.pts, frame.time_base = tick, 1 / Fraction(rate)
             container.mux(video.encode(frame))
         container.mux(video.encode())

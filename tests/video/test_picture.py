@@ -164,7 +164,7 @@ def test_interlaced_frames_lose_their_combs(tmp_path, codec, pix_fmt):
     woven[1::2] = walker(3)[1::2]
 
     def interlace(stream):
-        stream.options = {"flags": "+ildct+ilme"}
+        stream.codec_context.options = {"flags": "+ildct+ilme"}
 
     path = write_video(tmp_path / "a.ts", [woven] * 3, codec, pix_fmt=pix_fmt, adjust=interlace)
     with av.open(str(path)) as container:
@@ -187,6 +187,8 @@ def test_a_frame_is_converted_once_and_only_if_asked(tmp_path, monkeypatch):
 @pytest.mark.parametrize("matrix", [8, 10])  # YCgCo, and BT.2020 with constant luminance
 def test_a_matrix_that_ffmpeg_cannot_convert_still_shows_the_brightness(tmp_path, matrix):
     grey = SCENE[..., [1, 1, 1]]
-    path = write_video(tmp_path / "a.mkv", [grey], "ffv1", adjust=lambda video: setattr(video, "colorspace", matrix))
+    path = write_video(
+        tmp_path / "a.mkv", [grey], "ffv1", adjust=lambda video: setattr(video.codec_context, "colorspace", matrix)
+    )
     assert first(path).picture._frame.colorspace == matrix
     assert distance(first(path).image, grey) < 2

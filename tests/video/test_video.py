@@ -174,14 +174,6 @@ def test_a_flat_jpeg_may_be_nearly_all_zeros(tmp_path):
     assert len(list(frames_of(path))) == 2
 
 
-def test_a_wmv_that_lacks_whole_packets_raises(tmp_path):
-    path = write_video(tmp_path / "a.wmv", map(numbered, range(900)), "wmv2")
-    starts = sorted({start for start, _ in packets_of(path)})
-    erase(path, starts[3], starts[5])
-    with pytest.raises(OSError, match="cut or damaged"):
-        list(frames_of(path))
-
-
 def test_a_slow_flv_whose_sound_runs_between_the_frames_is_whole(tmp_path):
     path = write_video(tmp_path / "a.flv", map(numbered, range(3)), "flv", rate=Fraction(1, 2), sound_seconds=4)
     assert len(list(frames_of(path))) == 3

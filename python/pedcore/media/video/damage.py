@@ -11,7 +11,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-from pedcore.media.video.ffmpeg import av
+from pedcore.media.video.ffmpeg import ANY_METADATA, av
 
 # Whole files draw other complaints, so only these count.
 _LOSS = re.compile(
@@ -88,7 +88,7 @@ class Damage:
             with (
                 suppress(av.FFmpegError),
                 path.open("rb") as file,
-                av.open(SimpleNamespace(read=file.read), "r", "asf", metadata_errors="ignore") as unsized,
+                av.open(SimpleNamespace(read=file.read), "r", "asf", **ANY_METADATA) as unsized,
             ):
                 duration = unsized.duration
         stated = (duration or 0) / av.time_base

@@ -14,9 +14,11 @@ try:
 except ImportError as error:
     raise ImportError(f'video needs PyAV ({error}). Install the extra with: pip install ".[video]"') from error
 
-__all__ = ["FULL_RANGE", "Clock", "SideDataContainer", "av", "filter_chain", "log", "reformat"]
+__all__ = ["ANY_METADATA", "FULL_RANGE", "Clock", "SideDataContainer", "av", "filter_chain", "log", "reformat"]
 
 FULL_RANGE = ColorRange.JPEG
+# Before PyAV 19, a title that is not UTF-8 would keep a file from opening.
+ANY_METADATA: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
 _thread = threading.local()
 
 

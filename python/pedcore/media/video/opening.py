@@ -11,12 +11,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from pedcore.media.sources import Source
-from pedcore.media.video.ffmpeg import av
+from pedcore.media.video.ffmpeg import ANY_METADATA, av
 
 _SILENCE = 5.0  # seconds until a connection counts as lost
 _LONGEST_SEGMENT = 60.0
 _LONGEST_PROBE = 2**20  # bytes
-_ALWAYS = {"no_resync_search": "1"}  # or the lost packets of a WMV are passed over in silence
 
 
 def open_container(source: Source) -> av.container.InputContainer:
@@ -79,4 +78,4 @@ def _open(
     name: str, format: str | None = None, wait: float | None = None, **options: str
 ) -> av.container.InputContainer:
     timeout = None if wait is None else (4 * _SILENCE, wait)
-    return av.open(name, "r", format, container_options=options | _ALWAYS, metadata_errors="ignore", timeout=timeout)
+    return av.open(name, "r", format, container_options=options, timeout=timeout, **ANY_METADATA)

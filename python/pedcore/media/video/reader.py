@@ -43,7 +43,8 @@ class Capture:
         self._video, self._decoder = video, video.codec_context
         self._decoder.thread_type, self._decoder.thread_count = "AUTO", min(thread_count(threads), _MOST_THREADS)
         self._decoder.options = {"max_pixels": str(MAX_PIXELS)}
-        self.rate = next((r for r in (video.guessed_rate, video.average_rate) if r and 1e-3 <= r <= 1000), Fraction(25))
+        rate = next((r for r in (video.guessed_rate, video.average_rate) if r and 1e-3 <= r <= 1000), Fraction(25))
+        self.rate = Fraction(rate.numerator, rate.denominator)  # PyAV 19 has a type of its own
         self.format = self.container.format.name.partition(",")[0]
         estimate = round((self.container.duration or 0) / av.time_base * (video.average_rate or self.rate))
         self.count = video.frames if self.format == "mov" else estimate  # an MP4's duration grows with its fragments

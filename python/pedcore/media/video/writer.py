@@ -29,6 +29,7 @@ _PHOTO_RATE, _LIVE_RATE, _SAMPLE_RATE, _TICKS = 10, 30, 48_000, 90_000
 _LONGEST_PAUSE = {".avi": 60_000, ".mp4": 2**31 - 2, ".mov": 2**31 - 2}  # in steps of the time base
 _LONGEST_SILENCE = 600  # seconds of a gap in the sound that are filled; a longer one is left open
 _LIMITED_RANGE, _BT601 = 1, 6  # as FFmpeg numbers them
+_BIT_EXACT = cast(int, av.container.Flags.bitexact.value)  # no random identifiers, so equal runs write equal files
 
 
 class VideoWriter:
@@ -51,15 +52,16 @@ class VideoWriter:
         if width % 2 or height % 2:  # players take even sizes
             pixels = np.pad(pixels, [(0, height % 2), (0, width % 2), (0, 0)][: pixels.ndim], "edge")
         video = self._video or self._open(pixels.shape[1], pixels.shape[0], frame)
-        if pixels.shape[:2] != (video.height, video.width):
-            pixels = np.asarray(ImageOps.pad(Image.fromarray(pixels), (video.width, video.height)))
+        encoder = video.codec_context
+        if pixels.shape[:2] != (encoder.height, encoder.width):
+            pixels = np.asarray(ImageOps.pad(Image.fromarray(pixels), (encoder.width, encoder.height)))
         tick = self._tick + 1 if frame.time is None else round((frame.time - self._start) / self._base)
         if tick <= self._tick:
             return  # an AVI has a steady rate, and no place for this one
         if tick - self._tick > _LONGEST_PAUSE.get(self._path.suffix.lower(), tick + 1):
             raise ValueError(f"{self._path} cannot hold the long pause before frame {frame.index}; write an .mkv file")
         rgb = av.VideoFrame.from_ndarray(pixels if pixels.ndim == 3 else np.dstack([pixels] * 3), "rgb24")
-        coded = reformat(rgb, format="yuv420p", dst_colorspace="ITU601", dst_color_range=video.color_range)
+        coded = reformat(rgb, format="yuv420p", dst_colorspace="ITU601", dst_color_range=encoder.color_range)
         coded.pts, coded.duration, coded.time_base = tick, self._duration, self._base
         self._tick, self._index = tick, frame.index
         self._encode(video, coded)
@@ -90,16 +92,17 @@ class VideoWriter:
         self._base = 1 / rate if suffix == ".avi" or first.time is None else Fraction(1, _TICKS)
         self._duration = round(1 / rate / self._base)
         self._path.parent.mkdir(parents=True, exist_ok=True)
-        flags = {"movflags": "faststart", "fflags": "bitexact"}
+        flags = {"movflags": "faststart"} if suffix in (".mp4", ".mov") else {}
         self._output = self._stack.enter_context(av.open(str(self._path.absolute()), "w", container_options=flags))
+        self._output.flags |= _BIT_EXACT
         codec, options, sound_codec = _CODECS.get(suffix, _H264)
         video = cast(av.VideoStream, self._output.add_stream(codec, rate, options, width=width, height=height))
-        video.codec_context.time_base, video.codec_context.thread_type = self._base, "AUTO"
-        video.colorspace, video.color_range = _BT601, FULL_RANGE if codec == "mjpeg" else _LIMITED_RANGE
-        video.thread_count = self._threads
-        video.codec_context.flags |= av.codec.context.Flags.frame_duration
-        if isinstance(track, av.AudioStream) and track.codec_context and track.channels:
-            layout = "stereo" if track.channels > 1 else "mono"
+        encoder = video.codec_context
+        encoder.time_base, encoder.thread_type, encoder.thread_count = self._base, "AUTO", self._threads
+        encoder.colorspace, encoder.color_range = _BT601, FULL_RANGE if codec == "mjpeg" else _LIMITED_RANGE
+        encoder.flags |= av.codec.context.Flags.frame_duration
+        if isinstance(track, av.AudioStream) and track.codec_context and track.codec_context.channels:
+            layout = "stereo" if track.codec_context.channels > 1 else "mono"
             sound = cast(av.AudioStream, self._output.add_stream(sound_codec, _SAMPLE_RATE, layout=layout))
             self._sound = self._stack.enter_context(closing(self._recode(track, sound, origin + self._start)))
         self._video = video
@@ -122,7 +125,7 @@ class VideoWriter:
                 if time - written / _SAMPLE_RATE > _LONGEST_SILENCE:
                     written, like = round(time * _SAMPLE_RATE), None
                 if like != (like := (frame.format.name, frame.layout.name, frame.rate)):
-                    target = f"{_SAMPLE_RATE}:async=1:first_pts=0:osf=flt:ochl={sound.layout.name}"
+                    target = f"{_SAMPLE_RATE}:async=1:first_pts=0:osf=flt:ochl={sound.codec_context.layout.name}"
                     graph, since = filter_chain(frame, "aresample", target), written / _SAMPLE_RATE
                 frame.pts, frame.time_base = round((time - since) * frame.rate), Fraction(1, frame.rate)
                 graph.push(frame)
