@@ -1,4 +1,4 @@
-"""Prints the figures of docs/guides/blur.md, and redraws its picture.
+"""Prints the figures of docs/reports/blur-accuracy.md, and redraws the guide's picture.
 
 python tools/blur_figures.py DATA
 """

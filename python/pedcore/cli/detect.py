@@ -9,7 +9,7 @@ import click
 from pedcore.cli.request import Request, reads_sources
 from pedcore.io.formats import FORMATS, format_of
 
-BLUR_THRESHOLD = 0.03  # docs/guides/blur.md has what it misses
+BLUR_THRESHOLD = 0.03  # docs/reports/blur-accuracy.md has what it misses
 
 
 @click.command("detect")
