@@ -54,6 +54,7 @@ def precision(model, data, **options):
     return pedcore.evaluate(data, Detector(model, **options), progress=False).average_precision
 
 
+@pytest.mark.slow
 def test_fine_tuning_learns_the_labels_and_still_finds_people(recipes, signs, unseen_signs, photo):
     recipes(steps=60, learning_rate=1.5e-3, pixels=3 * 256**2)
     model = train(signs, min_height=LEAST_HEIGHT)
@@ -73,6 +74,7 @@ def test_replay_photos_hold_the_people_that_they_were_meant_to(monkeypatch):
     assert precision(model, Dataset.from_lists([photo.image for photo in photos], boxes), min_height=LEAST_HEIGHT) > 0.5
 
 
+@pytest.mark.slow
 def test_negatives_alone_end_a_false_positive_and_keep_the_calibration(recipes, photo):
     recipes(steps=30, learning_rate=4e-4)
     statue = photo[340:548, 260:452]
@@ -86,6 +88,7 @@ def test_negatives_alone_end_a_false_positive_and_keep_the_calibration(recipes, 
     assert (model.info["held_out"]["false"], model.info["comparison"]["verdict"]) == (0, "better")
 
 
+@pytest.mark.slow
 def test_it_learns_from_random_weights_without_bfloat16(recipes, signs, unseen_signs, monkeypatch):
     recipes(steps=100, pixels=3 * 128**2, cropping=Cropping(128))
     monkeypatch.setattr(trainer, "best_device", lambda: Device(torch.device("cpu"), torch.float32))
@@ -203,6 +206,7 @@ def test_ctrl_c_keeps_the_best_and_not_the_last(run, recipes, monkeypatch):
     assert (result.exit_code, pedcore.load_model("mine.npz").info["steps"]) == (130, 1)
 
 
+@pytest.mark.slow
 def test_a_checkpoint_survives_a_kill(run, tmp_path):
     program = "from pedcore.training.network import trainer; trainer._CHECKPOINT_SECONDS = 0; import pedcore.cli"
     line = "train labels.csv --output mine.npz --start none"

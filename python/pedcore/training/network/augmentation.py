@@ -109,7 +109,6 @@ def _crop(
 def photometric(pixels: Tensor, random: np.random.Generator) -> Tensor:
     """Return (B, H, W, 3) bytes as (B, 3, H, W) floats in [0, 1], with other sharpness, colour, light and noise."""
     batch = pixels.permute(0, 3, 1, 2).contiguous() / 255
-    noise = torch.Generator(batch.device).manual_seed(int(random.integers(2**63)))
     for rgb in batch:
         for chance, reach in ((0.2, (1, 1)), (0.07, (0, 4))):  # out of focus, and moving sideways
             if random.random() < chance:
@@ -122,6 +121,6 @@ def photometric(pixels: Tensor, random: np.random.Generator) -> Tensor:
             rgb.lerp_(rgb.new_tensor(0.5), random.uniform(0, 0.5))
         rgb *= random.uniform(0.12, 0.62) if random.random() < 0.15 else random.uniform(0.7, 1.3)
         if random.random() < 0.25:
-            grain = rgb.new_empty(4, *rgb.shape[1:]).normal_(0, random.uniform(0, 0.035), generator=noise)
+            grain = random.uniform(0, 0.035) * torch.randn(4, *rgb.shape[1:]).to(rgb.device)
             rgb += 0.8 * grain[0] + 0.6 * grain[1:]
     return batch.clamp_(0, 1)

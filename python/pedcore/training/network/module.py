@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 import torch
@@ -108,15 +109,20 @@ class Device(NamedTuple):
 
     def run(self, network: FloatNetwork, rgb: Tensor) -> dict[str, Tensor]:
         """Return the network's maps of some pictures."""
-        with torch.autocast(self.place.type, torch.bfloat16, enabled=self.dtype == torch.bfloat16):
+        with torch.autocast(self.place.type, self.dtype) if self.dtype != torch.float32 else nullcontext():
             return network(rgb)  # type: ignore[no-any-return]
 
 
 def best_device() -> Device:
-    """Return a GPU if there is one. It takes bfloat16 only where that is built in, as emulating it is very slow."""
-    place = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
-    if place.type == "cpu":
-        built_in = torch.backends.cpu.get_cpu_capability() == "AVX512" and torch.cpu.get_capabilities()["avx512_bf16"]
+    """Return a CUDA or Apple GPU, which have every operation that training uses, or else the CPU.
+
+    It takes bfloat16 only where that is built in, as emulating it is very slow.
+    """
+    if torch.cuda.is_available():
+        place, built_in = "cuda", torch.cuda.is_bf16_supported(including_emulation=False)
+    elif torch.backends.mps.is_available():
+        place, built_in = "mps", False
     else:
-        built_in = place.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-    return Device(place, torch.bfloat16 if built_in else torch.float32)
+        place = "cpu"
+        built_in = torch.backends.cpu.get_cpu_capability() == "AVX512" and torch.cpu.get_capabilities()["avx512_bf16"]
+    return Device(torch.device(place), torch.bfloat16 if built_in else torch.float32)

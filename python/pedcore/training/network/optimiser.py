@@ -27,32 +27,26 @@ class Optimiser:
             if hidden.conv.weight.requires_grad:
                 self._by_shape[hidden.conv.weight.shape].append(hidden.conv.weight)
         matrices = {weight for weights in self._by_shape.values() for weight in weights}
-        self._adam = torch.optim.Adam([weight for weight in self._trainable if weight not in matrices], foreach=True)
+        self._adam = torch.optim.Adam([weight for weight in self._trainable if weight not in matrices])
         self._momentum: dict[torch.Size, Tensor] = {}
 
     def step(self, loss: Tensor, learning_rate: float) -> None:
         """Take one step down `loss`."""
-        gradients = torch.autograd.grad(loss, self._trainable)
-        for weight, gradient in zip(self._trainable, gradients, strict=True):
+        gradients = dict(zip(self._trainable, torch.autograd.grad(loss, self._trainable), strict=True))
+        for weight, gradient in gradients.items():
             weight.grad = gradient
-        torch.nn.utils.clip_grad_norm_(self._trainable, _MAX_GRADIENT_NORM, foreach=True)
+        torch.nn.utils.clip_grad_norm_(self._trainable, _MAX_GRADIENT_NORM)
         self._adam.param_groups[0]["lr"] = learning_rate
         self._adam.step()
         with torch.no_grad():
             for shape, weights in self._by_shape.items():
-                gradient = torch.stack([_rows(weight.grad) for weight in weights])
+                gradient = torch.stack([gradients[weight].flatten(1) for weight in weights])
                 momentum = self._momentum.setdefault(shape, torch.zeros_like(gradient)).lerp_(gradient, 1 - _MOMENTUM)
                 changes = _orthogonal(gradient.lerp_(momentum, _MOMENTUM).to(self._dtype))
-                for rows, change in zip(map(_rows, weights), changes, strict=True):
-                    rows.mul_(1 - learning_rate * self._weight_decay)
+                for weight, change in zip(weights, changes, strict=True):
+                    weight.mul_(1 - learning_rate * self._weight_decay)
                     # The factor makes the root mean square of a step about that of Adam's.
-                    rows.sub_(change, alpha=learning_rate * 0.2 * change.shape[1] ** 0.5)
-
-
-def _rows(weight: Tensor | None) -> Tensor:
-    """Return a view with a row for each output, of a weight whose channels are last in memory."""
-    assert weight is not None
-    return weight.permute(0, 2, 3, 1).view(len(weight), -1)
+                    weight.sub_(change.view(shape), alpha=learning_rate * 0.2 * change.shape[1] ** 0.5)
 
 
 def _orthogonal(matrices: Tensor) -> Tensor:
