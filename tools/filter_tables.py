@@ -17,7 +17,7 @@ import numpy as np
 
 import pedcore
 from pedcore._sliding import Layout, WindowSearch
-from pedcore.evaluation.ideal import sites_in_reach
+from pedcore.evaluation.ideal import anchors_in_reach
 from pedcore.filters import Entropy, Magnitude, Saliency
 from pedcore.filters.cues import TABLES
 
@@ -67,7 +67,7 @@ class Run:
             self.found.append((scan.grid, hits))
             counted = scan._replace(grid=window_search.grid(sample.size)) if window_search else scan
             boxes = counted.grid.boxes(np.arange(len(counted.grid)))
-            matches = sites_in_reach(sample.boxes, boxes, counted.grid.reach, LAYOUT.box[2] / LAYOUT.box[3])
+            matches = anchors_in_reach(sample.boxes, boxes, counted.grid.reach, LAYOUT.box[2] / LAYOUT.box[3])
             for trial in self.trials:
                 own = trial.filter.own_scores(scan)
                 trial.add(trial.filter.own_scores(counted) if window_search else own, matches, own[hits.sites])

@@ -56,6 +56,12 @@ def check_writable(path: str | os.PathLike[str]) -> None:
         check_folder(Path(path).resolve().parent)
 
 
+def check_suffix(path: str | os.PathLike[str], suffixes: tuple[str, ...]) -> None:
+    """Refuse the name of a picture that cannot be written."""
+    if Path(path).suffix.lower() not in suffixes:
+        raise ValueError(f"cannot write {path}: the name must end in {' or '.join(suffixes)}")
+
+
 def check_folder(folder: Path) -> None:
     """Refuse a folder in which no file can be made, once it is made itself."""
     nearest = next(parent for parent in (folder, *folder.absolute().parents) if parent.exists())

@@ -389,3 +389,17 @@ def test_a_spreadsheets_numbered_classes_are_not_all_people(put, heading):
 def test_one_empty_cell_does_not_hide_the_class_column(put):
     with pytest.raises(ValueError, match="line 4: the class is missing"):
         load_dataset(put("a.csv", "image,x,y,w,h,Objekt\na.jpg,1,1,4,8,Person\na.jpg,2,1,4,8,Auto\na.jpg,3,1,4,8,\n"))
+
+
+@pytest.mark.parametrize("corners", [19, 20, 27, 28])
+def test_a_polygon_as_long_as_a_pose_stays_a_polygon(put, tmp_path, corners):
+    turns = np.arange(corners) * 2 * np.pi / corners
+    outline = 0.5 + np.column_stack([np.sin(turns), np.cos(turns)]) * (0.1, 0.3)
+    put("a.jpg"), put("a.txt", " ".join(map(str, [0, *outline.flat])))
+    expected = np.hstack([outline.min(axis=0), np.ptp(outline, axis=0)]) * (200, 100, 200, 100)
+    np.testing.assert_allclose(load_dataset(tmp_path)[0].boxes, [expected])
+
+
+def test_flags_of_visibility_tell_any_skeleton(put, tmp_path):
+    put("a.jpg"), put("a.txt", f"0 {ROW} 0.2 0.2 2 0.2 0.3 1 0 0 0\n")
+    assert boxes_of(load_dataset(tmp_path)) == {"a.jpg": [BOX]}

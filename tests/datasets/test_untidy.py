@@ -232,3 +232,18 @@ def test_names_with_two_suffixes_or_a_hash(put, tmp_path):
     put("labels/ff1b2c3d-c.txt", ROW)
     with pytest.raises(ValueError, match=r"ff1b2c3d-c\.txt has no image"):
         load_dataset(tmp_path)
+
+
+@pytest.mark.parametrize(("name", "labels"), [("1.txt", ROW), ("1.xml", voc(BOX)), ("gt.txt", mot(1))])
+def test_reports_among_the_photos_are_no_empty_photos(put, tmp_path, name, labels):
+    put("1.jpg"), put("2.jpg"), put(name, labels)
+    report = evaluate(tmp_path, [Detections([BOX]), Detections([BOX])])
+    report.plot(tmp_path / "0-curve.png")
+    report.contact_sheet(tmp_path / "mistakes.jpg"), report.contact_sheet(tmp_path / "mistakes.png")
+    put("door.report.jpg")
+    assert [(sample.name, len(sample.boxes)) for sample in load_dataset(tmp_path)] == [("1.jpg", 1), ("2.jpg", 0)]
+
+
+def test_a_labelled_photo_may_be_named_like_a_report(put, tmp_path):
+    put("police.report.jpg"), put("police.report.txt", ROW)
+    assert [sample.path.name for sample in load_dataset(tmp_path)] == ["police.report.jpg"]

@@ -10,7 +10,7 @@ from pycocotools.cocoeval import COCOeval
 from pedcore import Dataset, Detections, evaluate, load_dataset
 from pedcore.cli import main
 from pedcore.evaluation import Setting, plot_curves
-from pedcore.evaluation.run import protocol_aspect
+from pedcore.evaluation.protocol import protocol_aspect
 from pedcore.io.labels import save_coco
 from pedcore.io.results import write_results
 from pedcore.io.sample import Sample

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from PIL import ExifTags, Image, ImageFile, ImageOps
 
 import pedcore
-from pedcore.io.labels.orientation import fit_to_image
+from pedcore.io.labels.assembly import fit_to_image
 from pedcore.media.images import as_picture, as_pixels
 from pedcore.media.images.files import image_size, read_image
 

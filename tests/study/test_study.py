@@ -15,8 +15,8 @@ from pedcore import Dataset, Detector, filters, study
 from pedcore.cli import main
 from pedcore.evaluation import ideal_recall
 from pedcore.io.sample import Sample
-from pedcore.study import figures, published, timing
-from pedcore.study.masks import Masks
+from pedcore.study import figures, measure, published
+from pedcore.study.sweep import Masks
 
 HOG = "opencv-hog"
 ODD_NAME = "=<b>$_x^$"
@@ -198,7 +198,7 @@ def test_nothing_stale_is_reused(small, scored, data):
 
 def test_times_are_kept_except_those_of_users_code(small, data, monkeypatch):
     timed = []
-    monkeypatch.setattr(timing, "_time", lambda detector, image: timed.append(detector) or (len(image), 1))
+    monkeypatch.setattr(measure, "_time", lambda detector, image: timed.append(detector) or (len(image), 1))
     chosen = [["random", "entropy"], ["random", filters.Custom(brightness)]]
     assert math.isnan(small(filters=chosen).cells[0].seconds)
     assert not timed

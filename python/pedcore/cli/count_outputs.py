@@ -19,7 +19,8 @@ class CountRows(Consumer):
 
     def __init__(self, run: Run, counter: Counter, plot: Path | None) -> None:
         if plot:
-            from pedcore.evaluation.plots import PLOT_SUFFIXES, check_suffix
+            from pedcore._atomic import check_suffix
+            from pedcore.evaluation.plots import PLOT_SUFFIXES
 
             check_suffix(plot, PLOT_SUFFIXES)
         self._run, self._counter, self._plot = run, counter, plot

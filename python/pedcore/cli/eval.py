@@ -4,18 +4,14 @@ from __future__ import annotations
 
 import dataclasses
 import json
-import math
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from pedcore.cli.guards import FILE, check_targets
 from pedcore.cli.labelled import EXISTING, ListCommand, label_options, naming_options, read_dataset
 from pedcore.cli.options import MODEL_HELP, detector_options, option_files
-
-if TYPE_CHECKING:
-    from pedcore.evaluation import Report
 
 
 def _parse_aspect(ctx: click.Context, param: click.Parameter, text: str) -> float | str | None:
@@ -30,39 +26,6 @@ def _parse_aspect(ctx: click.Context, param: click.Parameter, text: str) -> floa
 def _names(paths: tuple[Path, ...]) -> list[str]:
     stems = [path.stem for path in paths]
     return stems if len(set(stems)) == len(stems) else list(map(str, paths))
-
-
-def _summary(report: Report, fppi: float, resamples: int) -> dict[str, Any]:
-    threshold = report.threshold_at(fppi)
-    return report.summary() | {
-        "log_average_miss_rate_interval": report.interval(resamples=resamples) if resamples else None,
-        "fppi": fppi,
-        "miss_rate_at_fppi": report.miss_rate_at(fppi),
-        "threshold_at_fppi": None if math.isnan(threshold) else threshold,
-    }
-
-
-def _table(summaries: list[dict[str, Any]]) -> str:
-    first = summaries[0]
-    miss = f"miss at {first['fppi']:g} FPPI"
-    rows = [["", "log-average miss rate", "95% interval", miss, "threshold", "AP", "COCO AP", "aspect"]]
-    for summary in summaries:
-        interval, threshold = summary["log_average_miss_rate_interval"], summary["threshold_at_fppi"]
-        rows.append(
-            [
-                summary["name"],
-                f"{summary['log_average_miss_rate']:.2%}",
-                f"{interval[0]:.1%} to {interval[1]:.1%}" if interval else "-",
-                f"{summary['miss_rate_at_fppi']:.2%}",
-                "-" if threshold is None else f"{threshold:.5g}",
-                f"{summary['average_precision']:.2%}",
-                f"{summary['coco_ap']:.2%}",
-                "as given" if summary["aspect"] is None else f"forced to {summary['aspect']:.2f}",
-            ]
-        )
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ["  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]) for name, *cells in rows]
-    return "\n".join([f"{first['images']} images, {first['people']} people", *lines])
 
 
 @click.command("eval", cls=ListCommand)
@@ -114,9 +77,11 @@ def command(
 ) -> None:
     """Score models, or saved detections, on a labelled DATASET."""
     from pedcore import Detector
+    from pedcore._atomic import check_suffix
     from pedcore.evaluation import REASONABLE, Setting, evaluate, plot_curves
+    from pedcore.evaluation.comparison import comparison_table, summarise
     from pedcore.evaluation.contact_sheet import SHEET_SUFFIXES
-    from pedcore.evaluation.plots import PLOT_SUFFIXES, check_suffix
+    from pedcore.evaluation.plots import PLOT_SUFFIXES
     from pedcore.io.results import read_results
 
     if options and detections and not models:
@@ -134,7 +99,8 @@ def command(
         setting = dataclasses.replace(setting, min_visibility=min_visibility)
 
     # Whatever can fail quickly does so before the first long run.
-    detectors: list[tuple[str, Any]] = [(m, Detector(m, **options)) for m in models or ["default"] * (not detections)]
+    models = models if models or detections else ("default",)
+    detectors: list[tuple[str, Any]] = [(model, Detector(model, **options)) for model in models]
     data = read_dataset(dataset, **labels)
     with naming_options("detection-class"):
         for name, path in zip(_names(detections), detections, strict=True):
@@ -151,8 +117,8 @@ def command(
 
     data = data[::every]
     reports = [evaluate(data, found, name=name, setting=setting, aspect=aspect, iou=iou) for name, found in detectors]
-    summaries = [_summary(report, fppi, resamples) for report in reports]
-    click.echo(json.dumps(summaries, indent=2) if as_json else _table(summaries))
+    summaries = [summarise(report, fppi, resamples) for report in reports]
+    click.echo(json.dumps(summaries, indent=2) if as_json else comparison_table(summaries))
     if plot is not None:
         plot_curves(reports, plot)
     for report, sheet in zip(reports, sheets, strict=False):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from pedcore._errors import OptionError
 from pedcore.cli.options import Command
 
 if TYPE_CHECKING:
@@ -17,8 +17,6 @@ if TYPE_CHECKING:
 
 EXISTING = click.Path(exists=True, path_type=Path)
 _LISTS = ("--model", "--detections", "--filter", "--scale")
-# The library's messages name its own arguments.
-_ARGUMENT = re.compile(r"\b(with|pass) (format|images|classes|split)=")
 _OPTIONS = [
     click.option("--format", metavar="NAME", help="Of the labels, such as coco or yolo, if a folder holds several."),
     click.option("--images", type=EXISTING, help="The folder of images, or the video, if not beside the labels."),
@@ -42,7 +40,8 @@ class ListCommand(click.Command):
             if argument.startswith("-"):
                 option = argument
             elif not (spread and spread[-1] in valued):
-                spread += [option] * (has_dataset and option in lists)
+                if has_dataset and option in lists:
+                    spread.append(option)
                 has_dataset = True
             spread.append(argument)
         return super().parse_args(ctx, spread)
@@ -60,9 +59,9 @@ def naming_options(class_option: str) -> Iterator[None]:
     """Make a reader's errors name the command's options, with `class_option` for ``classes``."""
     try:
         yield
-    except ValueError as error:
-        message = _ARGUMENT.sub(lambda m: f"{m[1]} --{class_option if m[2] == 'classes' else m[2]}", str(error))
-        raise ValueError(message) from error
+    except OptionError as error:
+        option = class_option if error.argument == "classes" else error.argument
+        raise ValueError(error.naming(f"--{option}")) from error
 
 
 def read_dataset(path: Path, *, classes: tuple[str, ...], ignore: Path | None, **options: Any) -> Dataset:

@@ -21,7 +21,7 @@ from pedcore._progress import warn
 from pedcore.cli.run import Consumer, Run, counted
 from pedcore.cli.text_file import append
 from pedcore.detections import Detections
-from pedcore.io.parsing.frame_names import frame_name
+from pedcore.io.parsing.names import frame_name
 from pedcore.io.stores import STORES
 from pedcore.media.images.files import size_and_orientation, write_image
 from pedcore.streaming.jobs import Seen

@@ -20,8 +20,7 @@ from pedcore._progress import warn
 from pedcore.cli.run import Consumer, Run
 from pedcore.cli.text_file import append, other_results
 from pedcore.io.formats import check_name_fits, yolo_name
-from pedcore.io.records import Record
-from pedcore.io.yolo_writer import YoloWriter
+from pedcore.io.records import Record, YoloWriter
 from pedcore.streaming.jobs import Seen
 
 _LIST = ".pedcore-written"

@@ -5,15 +5,14 @@ from __future__ import annotations
 import math
 import os
 from pathlib import PurePosixPath
-from typing import TYPE_CHECKING
 
 from PIL import Image, ImageDraw, ImageFont
+from PIL.PngImagePlugin import PngInfo
 
-from pedcore._atomic import atomic_path
-from pedcore.evaluation.plots import check_suffix
-
-if TYPE_CHECKING:
-    from pedcore.evaluation.report import Mistake, Report
+from pedcore._atomic import atomic_path, check_suffix
+from pedcore.evaluation.protocol import Mistake
+from pedcore.io.dataset import Dataset
+from pedcore.io.formats import REPORT_MARK
 
 SHEET_SUFFIXES = (".png", ".jpg", ".jpeg")
 _TILE_WIDTH, _TILE_HEIGHT = 120, 180
@@ -37,15 +36,15 @@ def _tile(photo: Image.Image, mistake: Mistake, colour: str) -> Image.Image:
     return tile
 
 
-def contact_sheet(report: Report, path: str | os.PathLike[str] | None, count: int) -> Image.Image:
+def contact_sheet(
+    data: Dataset, false_positives: list[Mistake], misses: list[Mistake], path: str | os.PathLike[str] | None
+) -> Image.Image:
     """Lay out the false positives above the misses; see `Report.contact_sheet`."""
-    if count < 1:
-        raise ValueError(f"count must be at least 1, not {count!r}")
     if path is not None:
         check_suffix(path, SHEET_SUFFIXES)
     sections = [
-        ("False positives, highest score first", _FALSE_POSITIVE_COLOUR, report.false_positives(count)),
-        ("Missed at 1 FPPI, tallest first", _MISS_COLOUR, report.misses(count)),
+        ("False positives, highest score first", _FALSE_POSITIVE_COLOUR, false_positives),
+        ("Missed at 1 FPPI, tallest first", _MISS_COLOUR, misses),
     ]
     across, down = _TILE_WIDTH + _GAP, _TILE_HEIGHT + _CAPTION + _GAP
     heights = [_HEADING + down * math.ceil(len(mistakes) / _COLUMNS) for *_, mistakes in sections]
@@ -53,13 +52,13 @@ def contact_sheet(report: Report, path: str | os.PathLike[str] | None, count: in
     pen, small = ImageDraw.Draw(sheet), ImageFont.load_default(11)
     placed = []
     for top, (heading, colour, mistakes) in zip((0, heights[0]), sections, strict=True):
-        pen.text((_GAP, top + _GAP), heading + ": none" * (not mistakes), "black", ImageFont.load_default(15))
+        pen.text((_GAP, top + _GAP), heading if mistakes else f"{heading}: none", "black", ImageFont.load_default(15))
         for rank, mistake in enumerate(mistakes):
             row, column = divmod(rank, _COLUMNS)
             placed.append((mistake, colour, _GAP + across * column, top + _HEADING + down * row))
     # In the data set's order, which reads a video once.
     for mistake, colour, left, top in sorted(placed, key=lambda item: item[0].image):
-        sample = report.data[mistake.image]
+        sample = data[mistake.image]
         sheet.paste(_tile(Image.fromarray(sample.image).convert("RGB"), mistake, colour), (left, top))
         name = PurePosixPath(sample.name).name
         while small.getlength(name) > _TILE_WIDTH:
@@ -67,6 +66,8 @@ def contact_sheet(report: Report, path: str | os.PathLike[str] | None, count: in
         figure = f"{mistake.xywh[3]:.0f} px" if mistake.score is None else f"score {mistake.score:.4g}"
         pen.text((left, top + _TILE_HEIGHT + 2), f"{figure}\n{name}", "black", small, spacing=2)
     if path is not None:
+        text = PngInfo()
+        text.add_text("Creator", REPORT_MARK)
         with atomic_path(path) as draft:
-            sheet.save(draft)
+            sheet.save(draft, comment=REPORT_MARK, pnginfo=text)
     return sheet

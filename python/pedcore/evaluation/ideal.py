@@ -10,10 +10,8 @@ from numpy.typing import NDArray
 
 from pedcore import _progress
 from pedcore.boxes import PEDESTRIAN_ASPECT, overlaps, standardise
-from pedcore.evaluation.matching import check_rules
-from pedcore.evaluation.report import counted_people
+from pedcore.evaluation.protocol import check_rules, counted_people
 from pedcore.evaluation.run import as_dataset
-from pedcore.evaluation.setting import Setting
 from pedcore.io.dataset import Dataset
 
 # The longer side of nearly every person whom a network's cell finds, in heights of its nominal box.
@@ -29,20 +27,20 @@ class IdealRecall(NamedTuple):
     kept: int
 
 
-def sites_in_reach(
+def anchors_in_reach(
     people: NDArray[np.float64], nominal: NDArray[np.float64], reach: float, aspect: float | None, iou: float = 0.5
 ) -> list[NDArray[np.intp]]:
-    """List, for each person, which of the sites with these `nominal` boxes and this `Grid.reach` could report them."""
+    """List, for each person, which anchors with these `nominal` boxes and this `Grid.reach` could report them."""
     if not reach:
         boxes = standardise(nominal, aspect)
         return [np.flatnonzero(overlaps(person[None], boxes) >= iou) for person in standardise(people, aspect)]
     centres, heights = nominal[:, :2] + nominal[:, 2:] / 2, nominal[:, 3]
-    sites = []
+    anchors = []
     for person in people:
         on_person = np.abs(centres - person[:2] - person[2:] / 2) <= np.maximum(person[2:] / 2, heights[:, None] / 8)
         length = person[2:].max() / heights
-        sites.append(np.flatnonzero(on_person.all(axis=1) & (length >= _SHORTEST) & (length <= _LONGEST)))
-    return sites
+        anchors.append(np.flatnonzero(on_person.all(axis=1) & (length >= _SHORTEST) & (length <= _LONGEST)))
+    return anchors
 
 
 def ideal_recall(
@@ -73,16 +71,15 @@ def ideal_recall(
 
     check_rules(aspect, iou)
     data = as_dataset(data)
-    counted_people(data, Setting())
+    counted_people(data)
     detector = filter.replace(**options) if isinstance(filter, Detector) else None
     found = total = kept = 0
     for sample in _progress.progress(data, "ideal recall", show=progress):
         image = sample.image
         candidates = detector.candidates(image) if detector else windows(image, filter=filter, **options)
         reach = detector.search.grid((image.shape[1], image.shape[0])).reach if detector else 0
-        found += sum(
-            len(sites) > 0 for sites in sites_in_reach(sample.boxes, candidates.object_xywh, reach, aspect, iou)
-        )
+        reachable = anchors_in_reach(sample.boxes, candidates.object_xywh, reach, aspect, iou)
+        found += sum(len(anchors) > 0 for anchors in reachable)
         total += candidates.total
         kept += len(candidates)
     return IdealRecall(found / data.people, 1 - kept / total if total else 0.0, total, kept)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -21,6 +23,44 @@ def read_curve(fppi: NDArray[np.float64], miss_rate: NDArray[np.float64], at: Ar
 def log_average(fppi: NDArray[np.float64], miss_rate: NDArray[np.float64]) -> float:
     """Return the geometric mean of the miss rate at `REFERENCE_FPPI`."""
     return float(np.exp(np.log(np.maximum(read_curve(fppi, miss_rate, REFERENCE_FPPI), _MISS_RATE_FLOOR)).mean()))
+
+
+class Curve:
+    """A named detector's miss rate against FPPI, with a point for each detection, best score first."""
+
+    name: str
+    thresholds: NDArray[np.float64]
+    fppi: NDArray[np.float64]
+    miss_rate: NDArray[np.float64]
+
+    @cached_property
+    def log_average_miss_rate(self) -> float:
+        """The geometric mean of the miss rate at nine FPPI values from 0.01 to 1, as a share."""
+        return log_average(self.fppi, self.miss_rate)
+
+    def miss_rate_at(self, fppi: float) -> float:
+        """Return the miss rate at the last point with at most `fppi` false positives per image."""
+        return float(read_curve(self.fppi, self.miss_rate, checked_fppi(fppi)))
+
+    def threshold_at(self, fppi: float) -> float:
+        """Return the lowest score that can be kept, with all above it, at no more than `fppi`.
+
+        Tied scores are kept or dropped together. If even the best is too many, the result is just above it. With no
+        detections it is NaN.
+        """
+        allowed = int(np.searchsorted(self.fppi, checked_fppi(fppi), side="right"))
+        if allowed == len(self.thresholds):
+            return float(self.thresholds[-1]) if allowed else np.nan
+        too_low = self.thresholds[allowed]
+        higher = self.thresholds[self.thresholds > too_low]
+        return float(higher[-1] if len(higher) else np.nextafter(too_low, np.inf))
+
+
+def checked_fppi(fppi: float) -> float:
+    """Return a number of false positives per image, or refuse it."""
+    if not fppi >= 0:
+        raise ValueError(f"fppi must be 0 or more, not {fppi!r}")
+    return fppi
 
 
 def _envelope(right: NDArray[np.bool_]) -> NDArray[np.float64]:

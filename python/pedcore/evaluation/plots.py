@@ -4,18 +4,16 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pedcore._atomic import atomic_path
-from pedcore.evaluation.metrics import REFERENCE_FPPI, read_curve
+from pedcore._atomic import atomic_path, check_suffix
+from pedcore.evaluation.metrics import REFERENCE_FPPI, Curve, read_curve
+from pedcore.io.formats import REPORT_MARK
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-    from pedcore.evaluation.report import Report
 
 PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 _FPPI_RANGE = (1e-3, 10.0)
@@ -23,13 +21,7 @@ _MISS_TICKS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.64, 0.8, 1.0)
 _DASHES = ("-", "--", "-.", ":")
 
 
-def check_suffix(path: str | os.PathLike[str], suffixes: tuple[str, ...]) -> None:
-    """Refuse the name of a picture that cannot be written."""
-    if Path(path).suffix.lower() not in suffixes:
-        raise ValueError(f"cannot write {path}: the name must end in {' or '.join(suffixes)}")
-
-
-def plot_curves(reports: Iterable[Report], path: str | os.PathLike[str] | None = None, *, title: str = "") -> Figure:
+def plot_curves(reports: Iterable[Curve], path: str | os.PathLike[str] | None = None, *, title: str = "") -> Figure:
     """Draw several detectors' curves, with their log-average miss rates in the legend, worst first.
 
     Parameters
@@ -77,5 +69,5 @@ def plot_curves(reports: Iterable[Report], path: str | os.PathLike[str] | None =
     axes.grid(color="0.85")
     if path is not None:
         with atomic_path(path) as draft:
-            figure.savefig(draft, dpi=130)
+            figure.savefig(draft, dpi=130, metadata={"Creator": REPORT_MARK})
     return figure

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,26 +12,17 @@ from numpy.typing import NDArray
 from pedcore.boxes import IGNORED, WRONG, BoxesByImage, match_images
 from pedcore.evaluation import metrics
 from pedcore.evaluation.plots import plot_curves
-from pedcore.evaluation.setting import Setting
+from pedcore.evaluation.protocol import Mistake, Setting, counted_people
+from pedcore.io.dataset import Dataset
 from pedcore.io.formats import image_ids
+from pedcore.io.results import Results
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from PIL.Image import Image
 
-    from pedcore.io.dataset import Dataset
-    from pedcore.io.results import Results
 
-
-class Mistake(NamedTuple):
-    """A false positive or a missed person: the image's position in the data set, the box, and any score."""
-
-    image: int
-    xywh: NDArray[np.float64]
-    score: float | None
-
-
-class Report:
+class Report(metrics.Curve):
     """The scores that `evaluate` returns.
 
     Attributes
@@ -64,34 +55,12 @@ class Report:
         self._ranked = self._order[outcomes[self._order] != IGNORED]
         self._claims = outcomes[self._ranked]
         self._right = self._claims != WRONG
-        self.thresholds: NDArray[np.float64] = self._scores[self._ranked]
-        self.fppi: NDArray[np.float64] = np.cumsum(~self._right) / self.images
-        self.miss_rate: NDArray[np.float64] = 1 - np.cumsum(self._right) / self.people
+        self.thresholds = self._scores[self._ranked]
+        self.fppi = np.cumsum(~self._right) / self.images
+        self.miss_rate = 1 - np.cumsum(self._right) / self.people
 
     def _match(self, overlaps: Any, **rules: Any) -> NDArray[np.int32]:
         return match_images(self._found, self._scores, self._people, self._ignore, overlaps, **rules)
-
-    @cached_property
-    def log_average_miss_rate(self) -> float:
-        """The geometric mean of the miss rate at nine FPPI values from 0.01 to 1, as a share."""
-        return metrics.log_average(self.fppi, self.miss_rate)
-
-    def miss_rate_at(self, fppi: float) -> float:
-        """Return the miss rate at the last point with at most `fppi` false positives per image."""
-        return float(metrics.read_curve(self.fppi, self.miss_rate, _checked_fppi(fppi)))
-
-    def threshold_at(self, fppi: float) -> float:
-        """Return the lowest score that can be kept, with all above it, at no more than `fppi`.
-
-        Tied scores are kept or dropped together. If even the best is too many, the result is just above it. With no
-        detections it is NaN.
-        """
-        allowed = int(np.searchsorted(self.fppi, _checked_fppi(fppi), side="right"))
-        if allowed == len(self.thresholds):
-            return float(self.thresholds[-1]) if allowed else np.nan
-        too_low = self.thresholds[allowed]
-        higher = self.thresholds[self.thresholds > too_low]
-        return float(higher[-1] if len(higher) else np.nextafter(too_low, np.inf))
 
     def interval(self, confidence: float = 0.95, *, resamples: int = 1000, seed: int = 0) -> tuple[float, float]:
         """Return a percentile bootstrap interval for the log-average miss rate, from resampling the images."""
@@ -147,7 +116,7 @@ class Report:
 
     def misses(self, count: int = 24, *, fppi: float = 1.0) -> list[Mistake]:
         """List the tallest people who are still not found at `fppi`."""
-        hits = self._right & (self.fppi <= _checked_fppi(fppi))
+        hits = self._right & (self.fppi <= metrics.checked_fppi(fppi))
         found = self._people.starts[self._image[self._ranked[hits]]] + self._claims[hits]
         missed = np.setdiff1d(np.arange(self.people), found)
         rows = missed[np.argsort(-self._people.xywh[missed, 3], kind="stable")][:count]
@@ -162,7 +131,9 @@ class Report:
         """Picture up to `count` each of the worst false positives and misses, and save that if `path` is given."""
         from pedcore.evaluation.contact_sheet import contact_sheet
 
-        return contact_sheet(self, path, count)
+        if count < 1:
+            raise ValueError(f"count must be at least 1, not {count!r}")
+        return contact_sheet(self.data, self.false_positives(count), self.misses(count), path)
 
     def summary(self) -> dict[str, Any]:
         """Return the main figures, ready for JSON."""
@@ -183,26 +154,6 @@ class Report:
         return f"Report({self.name!r}, images={self.images}, people={self.people}, aspect={self.aspect}, {figure})"
 
 
-def counted_people(data: Dataset, setting: Setting) -> tuple[BoxesByImage, BoxesByImage]:
-    """Return the people who count, and the ignore regions with the other people among them."""
-    people, ignore = [sample.boxes for sample in data], [sample.ignore for sample in data]
-    if setting != Setting():
-        for position, sample in enumerate(data):
-            counts = setting.counts_people(sample.boxes[:, 3], sample.visibility)
-            people[position] = sample.boxes[counts]
-            ignore[position] = np.concatenate([sample.ignore, sample.boxes[~counts]])
-    if not any(map(len, people)):
-        under = " under this setting" if data.people else ""
-        raise ValueError(f"the data set has no people{under}, so there is no miss rate")
-    return BoxesByImage.join(people), BoxesByImage.join(ignore)
-
-
 def _right_among_counted(outcomes: NDArray[np.int32]) -> NDArray[np.bool_]:
     counted: NDArray[np.int32] = outcomes[outcomes != IGNORED]
     return counted > WRONG
-
-
-def _checked_fppi(fppi: float) -> float:
-    if not fppi >= 0:
-        raise ValueError(f"fppi must be 0 or more, not {fppi!r}")
-    return fppi

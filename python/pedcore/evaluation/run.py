@@ -6,19 +6,15 @@ import itertools
 import os
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from pedcore import _progress
-from pedcore.boxes import PEDESTRIAN_ASPECT
 from pedcore.detections import Detections
-from pedcore.evaluation.matching import check_rules
-from pedcore.evaluation.report import Report, counted_people
-from pedcore.evaluation.setting import REASONABLE, SETTINGS, Setting
+from pedcore.detector import Detector
+from pedcore.evaluation.protocol import SETTINGS, Setting, check_rules, counted_people, protocol_aspect
+from pedcore.evaluation.report import Report
 from pedcore.io.dataset import Dataset
 from pedcore.io.results import Results, read_results
-
-if TYPE_CHECKING:
-    from pedcore.detector import Detector
 
 #: A curve that ends early inflates the log-average miss rate, so a Detector reports nearly all that it sees.
 EVALUATION_THRESHOLD = 0.001
@@ -34,16 +30,6 @@ def as_dataset(data: Dataset | str | os.PathLike[str]) -> Dataset:
     if not isinstance(data, Iterable):
         raise TypeError(f"data must be a Dataset or the path of one, not a {type(data).__name__}")
     return data if isinstance(data, Dataset) else Dataset(data)
-
-
-def protocol_aspect(data: Dataset, model_aspect: float | None = None, setting: Setting | None = None) -> float | None:
-    """Return the shape that boxes get for the miss rate, or None where they stay as they are.
-
-    The data set's protocol decides whether they get one, or else Caltech's "reasonable" setting. A window model was
-    trained for the one shape that it has, so that takes the place of the protocol's.
-    """
-    aspect = data.aspect or (PEDESTRIAN_ASPECT if setting == REASONABLE else None)
-    return aspect and (model_aspect or aspect)
 
 
 def _detect_all(data: Dataset, detector: Detector) -> Iterator[Detections]:
@@ -114,8 +100,6 @@ def evaluate(
     ValueError
         If there are no people to find, or the results name an image that the data set lacks.
     """
-    from pedcore.detector import Detector
-
     if not isinstance(setting, Setting):
         if setting not in SETTINGS:
             raise ValueError(f"setting must be 'all', 'reasonable' or a Setting, not {setting!r}")

@@ -16,9 +16,9 @@ from pedcore.io.formats import format_of
 from pedcore.io.locate import UNLABELLED, frame_finder, locate, name_finder, name_index
 from pedcore.io.parsing.box_csv import box_columns, read_box_csv
 from pedcore.io.parsing.classes import Classes
-from pedcore.io.parsing.frame_names import numbered_frames
 from pedcore.io.parsing.json_rows import read_coco_rows, read_jsonl_rows
 from pedcore.io.parsing.mot_rows import looks_like_mot, read_mot_rows
+from pedcore.io.parsing.names import numbered_frames
 from pedcore.io.parsing.rows import BoxRows
 from pedcore.io.parsing.text import blaming, read_text
 from pedcore.io.parsing.yolo_rows import have_scores, is_label_file, read_yolo_rows
@@ -65,7 +65,7 @@ def _read_yolo(folder: Path, files: list[Path], data: Sequence[Sample]) -> list[
             position = by_frame(*frame) if in_sequence and frame and not index.matches(name) else by_name(name)
         rows = read_yolo_rows(file, scored=scored)
         if not scored and rows.scores is not None:  # as Ultralytics saves them by default
-            rows.places.refuse(~np.isnan(rows.scores), "the box has a score, but those of other rows have none")
+            rows.origins.refuse(~np.isnan(rows.scores), "the box has a score, but those of other rows have none")
             rows.scores[:] = 1
         if len(rows.xywh) and position != UNLABELLED:
             rows.xywh *= data[position].size * 2

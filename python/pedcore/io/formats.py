@@ -22,6 +22,9 @@ FORMATS = {
 }
 """The formats of results, with the suffixes that a file of each may have. A suffix stands for the first that has it."""
 
+#: In the metadata of a plot or a contact sheet, so that a data set does not take it for a photo.
+REPORT_MARK = "pedcore report"
+
 _OTHER_FILE_TYPES = frozenset(
     {".xlsx", ".xls", ".ods", ".xml", ".html", ".yaml", ".yml", ".pdf", ".parquet", ".feather", ".h5", ".mat"}
     | {".npy", ".npz", ".pkl", ".db", ".sqlite", ".zip", ".gz", ".bz2", ".xz", ".zst"}

@@ -14,21 +14,21 @@ from numpy.typing import NDArray
 from pedcore._listing import natural_key
 from pedcore.io.formats import image_ids
 from pedcore.io.parsing.names import NameIndex, caseless_name, without_suffix
-from pedcore.io.parsing.rows import BoxRows, Places
+from pedcore.io.parsing.rows import BoxRows, Origins
 from pedcore.io.sample import Sample
 
 #: The position of a frame that a sequence's labels pass over.
 UNLABELLED = -1
 
 
-def _look_up(keys: Sequence[Any], find: Callable[[Any], int], places: Places) -> NDArray[np.int64]:
+def _look_up(keys: Sequence[Any], find: Callable[[Any], int], origins: Origins) -> NDArray[np.int64]:
     """Apply `find` once to each distinct key, and blame its errors on the first row with that key."""
     positions = dict.fromkeys(keys, 0)
     for key in positions:
         try:
             positions[key] = find(key)
         except ValueError as error:
-            raise places.error(keys.index(key), str(error)) from None
+            raise origins.error(keys.index(key), str(error)) from None
     return np.fromiter(map(positions.__getitem__, keys), dtype=np.int64, count=len(keys))
 
 
@@ -97,8 +97,8 @@ def _by_number(rows: BoxRows, frames: list[int], data: Sequence[Sample]) -> NDAr
     may_be_stills = all(sample.path for sample in data) and max(frames, default=0) < len(data)
     is_one = len({sample.sequence for sample in data}) == 1
     if None not in own and not (may_be_stills and is_one and set(frames) - set(own)):
-        by_frame, name = frame_finder(data), "/".join(rows.places.path.parts[-3:])
-        return _look_up(frames, lambda frame: by_frame(name, frame), rows.places)
+        by_frame, name = frame_finder(data), "/".join(rows.origins.path.parts[-3:])
+        return _look_up(frames, lambda frame: by_frame(name, frame), rows.origins)
     by_name = sorted(range(len(data)), key=lambda position: natural_key(data[position].name))
 
     def find(frame: int) -> int:
@@ -106,7 +106,7 @@ def _by_number(rows: BoxRows, frames: list[int], data: Sequence[Sample]) -> NDAr
             raise ValueError(f"the data set has no frame {frame + 1}")
         return by_name[frame]
 
-    return _look_up(frames, find, rows.places)
+    return _look_up(frames, find, rows.origins)
 
 
 def locate(rows: BoxRows, data: Sequence[Sample]) -> NDArray[np.int64]:
@@ -114,10 +114,10 @@ def locate(rows: BoxRows, data: Sequence[Sample]) -> NDArray[np.int64]:
     if rows.frames is not None and rows.names is None:
         return _by_number(rows, rows.frames.tolist(), data)
     if rows.names is None:
-        return _look_up(rows.image_ids or [], _id_finder(data), rows.places)
+        return _look_up(rows.image_ids or [], _id_finder(data), rows.origins)
     by_name = name_finder(data)
     if rows.frames is None or all(sample.frame is None for sample in data):
-        return _look_up(rows.names, by_name, rows.places)
+        return _look_up(rows.names, by_name, rows.origins)
     by_frame, own_names = frame_finder(data), {sample.name for sample in data}
 
     def find(key: tuple[str, int]) -> int:
@@ -125,4 +125,4 @@ def locate(rows: BoxRows, data: Sequence[Sample]) -> NDArray[np.int64]:
         is_picture = frame < 0 or name in own_names or without_suffix(name) != name
         return by_name(name) if is_picture else by_frame(name, frame)
 
-    return _look_up(list(zip(rows.names, rows.frames.tolist(), strict=True)), find, rows.places)
+    return _look_up(list(zip(rows.names, rows.frames.tolist(), strict=True)), find, rows.origins)

@@ -1,17 +1,18 @@
-"""The text of each results format. The same record always gives the same text."""
+"""Each format of results, written a record at a time. The same record always gives the same text."""
 
 from __future__ import annotations
 
 import functools
 import json
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, TextIO
+import os
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, TextIO
 
-from pedcore.io.formats import default_image_id
+from pedcore.detections import Detections
+from pedcore.io.formats import default_image_id, yolo_name
 from pedcore.io.parsing.spreadsheet import text_cell
-
-if TYPE_CHECKING:
-    from pedcore.detections import Detections
 
 
 class Record(NamedTuple):
@@ -69,7 +70,7 @@ def _moment_cells(record: Record, video: bool) -> list[str]:
     moment = _moment(record)
     if moment and not video:
         raise ValueError(f"{record.name} is a video, so its format needs video=True")
-    return ["" if moment.get(key) is None else str(moment[key]) for key in ("frame", "time")] * video
+    return ["" if moment.get(key) is None else str(moment[key]) for key in ("frame", "time")] if video else []
 
 
 def _ids(record: Record) -> list[int | None]:
@@ -89,7 +90,12 @@ def _table(
             lines = [f"{line}{delimiter}{'' if id is None else id}" for line, id in zip(lines, ids, strict=True)]
         return "\n".join(lines) + "\n"
 
-    return TextFormat(text, f"image {columns}{' frame time' * video}{' id' * tracked}\n".replace(" ", delimiter))
+    headings = ["image", *columns.split()]
+    if video:
+        headings += ["frame", "time"]
+    if tracked:
+        headings.append("id")
+    return TextFormat(text, delimiter.join(headings) + "\n")
 
 
 def _jsonl_text(record: Record) -> str:
@@ -154,11 +160,11 @@ def yolo_text(record: Record, class_id: int = 0, *, scores: bool = True) -> str:
     if record.size is None:
         raise ValueError(f"the record of {record.name} needs a size to be written as YOLO")
     width, height = record.size
-    return "".join(
-        f"{class_id} {(x + w / 2) / width:.7f} {(y + h / 2) / height:.7f} {w / width:.7f} {h / height:.7f}"
-        f"{f' {score}' * scores}\n"
-        for x, y, w, h, score in _rows(record)
-    )
+    lines = []
+    for x, y, w, h, score in _rows(record):
+        box = f"{class_id} {(x + w / 2) / width:.7f} {(y + h / 2) / height:.7f} {w / width:.7f} {h / height:.7f}"
+        lines.append(f"{box} {score}\n" if scores else f"{box}\n")
+    return "".join(lines)
 
 
 class StreamWriter:
@@ -188,3 +194,49 @@ class StreamWriter:
     def _put(self, text: str) -> None:
         self._stream.write(text)
         self._stream.flush()
+
+
+class YoloWriter:
+    """Writes one file for each record into `folder`; it is empty if no one was found.
+
+    Parameters
+    ----------
+    folder : path
+    class_id : int
+    names : iterable of str
+        The names of the records to come. Of two such as ``a.jpg`` and ``a.png``, each then keeps its suffix, as in
+        ``a.jpg.txt``. Without them, the files of the first are renamed when the second comes.
+    """
+
+    def __init__(self, folder: str | os.PathLike[str], class_id: int = 0, *, names: Iterable[str] = ()) -> None:
+        self.folder, self._class_id = Path(folder), class_id
+        self._namesakes: defaultdict[str, set[str]] = defaultdict(set)
+        self._written: dict[Path, tuple[str, int | None]] = {}
+        for name in names:
+            self._namesakes_of(name).add(name)
+
+    def path(self, name: str, frame: int | None = None) -> Path:
+        """Return the file for an image's name, or for a video's and a 0-based frame number."""
+        return self.folder / yolo_name(f"{name}.txt" if len(self._namesakes_of(name)) > 1 else name, frame)
+
+    def text(self, record: Record) -> str:
+        """Return what the file of a record holds."""
+        return yolo_text(record, self._class_id)
+
+    def write(self, record: Record) -> None:
+        """Write one record."""
+        name, namesakes = record.name, self._namesakes_of(record.name)
+        is_first_clash = len(namesakes) == 1 and name not in namesakes
+        namesakes.add(name)
+        if is_first_clash:
+            for path, earlier in list(self._written.items()):
+                if earlier[0] in namesakes:
+                    self._written[path.replace(self.path(*earlier))] = self._written.pop(path)
+        path = self.path(name, record.frame)
+        if (owner := self._written.setdefault(path, (name, record.frame))[0]) != name:
+            raise ValueError(f"{owner} and {name} would share {path}; rename one of them")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(self.text(record), encoding="utf-8", newline="\n")
+
+    def _namesakes_of(self, name: str) -> set[str]:
+        return self._namesakes[str(yolo_name(name)).casefold()]

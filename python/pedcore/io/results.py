@@ -14,15 +14,13 @@ from numpy.typing import NDArray
 
 from pedcore._atomic import atomic_path
 from pedcore._progress import warn
-from pedcore.boxes import BoxesByImage
 from pedcore.detections import Detections
 from pedcore.io.box_files import Part, read_parts
 from pedcore.io.dataset import Dataset
 from pedcore.io.formats import check_name_fits, delimiter_of, format_of, frame_numbers, image_ids
 from pedcore.io.locate import UNLABELLED
 from pedcore.io.parsing.classes import Classes, choose_classes, describe_classes
-from pedcore.io.records import Record, StreamWriter, text_format
-from pedcore.io.yolo_writer import YoloWriter
+from pedcore.io.records import Record, StreamWriter, YoloWriter, text_format
 
 __all__ = ["Record", "Results", "StreamWriter", "YoloWriter", "read_results", "text_format", "write_results"]
 
@@ -53,10 +51,6 @@ class Results(Sequence[Detections]):
         ids = [boxes.ids for boxes in found if boxes.ids is not None]
         return cls(starts, xywh, scores, np.concatenate(ids) if ids and sum(map(len, ids)) == len(scores) else None)
 
-    def boxes_of(self, image: int) -> NDArray[np.float64]:
-        """Return the (N, 4) boxes of one image."""
-        return self.xywh[self.starts[image] : self.starts[image + 1]]
-
     def __len__(self) -> int:
         return len(self.starts) - 1
 
@@ -72,45 +66,41 @@ class Results(Sequence[Detections]):
         return Detections(self.xywh[rows], self.scores[rows], ids=None if self.ids is None else self.ids[rows])
 
 
-def _collect(parts: list[Part], keeps: list[NDArray[np.bool_]], images: int, default_score: float) -> Results:
-    """Sort the rows that are marked in `keeps` by image."""
+def _collect(parts: list[Part], images: int, default_score: float, path: Path) -> Results:
+    """Sort the rows that have a box by image, and leave out repeats, as when a run was appended to the last one."""
     tables, ids = [np.empty((0, 6))], [np.empty(0, np.int64)]
-    for (rows, positions), marked in zip(parts, keeps, strict=True):
-        count = len(marked)
-        keep = marked & (positions[:count] != UNLABELLED)
+    for rows, positions in parts:
+        count = len(rows.xywh)
+        keep = rows.present & (positions[:count] != UNLABELLED)
         scores = np.full(count, default_score) if rows.scores is None else np.nan_to_num(rows.scores, nan=default_score)
         tables.append(np.column_stack([positions[:count], scores, rows.xywh])[keep])
         ids.append((np.full(count, -1) if rows.tracks is None else rows.tracks)[keep])
     table, tracks = np.concatenate(tables), np.concatenate(ids)
-    order = np.argsort(table[:, 0], kind="stable")
-    starts = np.searchsorted(table[order, 0], np.arange(images + 1)).astype(np.int64)
     tracked = len(tracks) and tracks.min() >= 0
+    order = np.flatnonzero(_first_copies(np.column_stack([table, tracks]) if tracked else table))
+    if repeats := len(table) - len(order):
+        warn(f"{path}: {repeats} row(s) repeat earlier ones, and count once")
+    order = order[np.argsort(table[order, 0], kind="stable")]
+    starts = np.searchsorted(table[order, 0], np.arange(images + 1)).astype(np.int64)
     return Results(starts, table[order, 2:], table[order, 1], tracks[order] if tracked else None)
 
 
-def _without_repeats(results: Results, path: Path) -> Results:
-    """Leave out each row that an earlier one equals, as when a run was appended to the last one's file."""
-    boxes = BoxesByImage(results.starts, results.xywh)
-    ids = np.zeros(len(results.scores)) if results.ids is None else results.ids
-    table = np.column_stack([boxes.image, ids, results.scores, results.xywh])
-    # Equal rows have equal sums, which are far quicker to sort.
-    _, sums, counts = np.unique((table * _WEIGHTS).sum(axis=1), return_inverse=True, return_counts=True)
-    keep = counts[sums] == 1
-    keep[np.flatnonzero(~keep)[np.unique(table[~keep], axis=0, return_index=True)[1]]] = True
-    if keep.all():
-        return results
-    warn(f"{path}: {(~keep).sum()} row(s) repeat earlier ones, and count once")
-    return Results(*boxes.where(keep), results.scores[keep], None if results.ids is None else results.ids[keep])
+def _first_copies(table: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """Mark each row that no earlier one equals. Equal rows have equal sums, which are far quicker to sort."""
+    sums = (table * _WEIGHTS[: table.shape[1]]).sum(axis=1)
+    _, groups, counts = np.unique(sums, return_inverse=True, return_counts=True)
+    first: NDArray[np.bool_] = counts[groups] == 1
+    first[np.flatnonzero(~first)[np.unique(table[~first], axis=0, return_index=True)[1]]] = True
+    return first
 
 
-def _remark_on_gaps(parts: list[Part], results: Results, data: Dataset, path: Path) -> None:
+def _remark_on_gaps(parts: list[Part], results: Results, data: Dataset, path: Path, names_empty_images: bool) -> None:
     """Say so if the results may be about a part of the data set only, or the data set about a part of them."""
     named = np.zeros(len(data) + 1, bool)
     for _, positions in parts:
         named[positions] = True
     missing = [sample for sample, is_named in zip(data, named, strict=False) if not is_named]
     peopled = sum(bool(len(sample.boxes)) for sample in missing)
-    names_empty_images = any(len(positions) > rows.present.sum() for rows, positions in parts)
     if named[UNLABELLED]:
         warn(f"{path}: left out the detections in frames that are not among the data set's {len(data)}")
     if not len(results.scores):
@@ -120,11 +110,22 @@ def _remark_on_gaps(parts: list[Part], results: Results, data: Dataset, path: Pa
         warn(f"{path} has nothing on {remark}, so their people count as missed; if it is about a part, load that split")
 
 
-def _people(kinds: set[str], classes: Classes, class_ids: Sequence[int], path: Path) -> set[str]:
-    if classes is None and class_ids and all(kind.isdigit() for kind in kinds):
+def _drop_other_classes(parts: list[Part], classes: Classes, class_ids: Sequence[int], path: Path) -> None:
+    """Take the box out of each row whose class does not count as people."""
+    found = {name for rows, _ in parts for name in set(rows.categories or ())} - {""}
+    numbered, chosen = all(map(str.isdigit, found)), classes
+    if classes is None and class_ids and numbered:
         # One of several classes of people may well have no detections.
-        classes = [number for number in class_ids if str(number) in kinds] or class_ids
-    return choose_classes({kind: kind for kind in sorted(kinds)}, classes, path)
+        chosen = [number for number in class_ids if str(number) in found] or class_ids
+    people = choose_classes({name: name for name in sorted(found)}, chosen, path)
+    for rows, _ in parts:
+        rows.check_categories()
+        if rows.categories and people != found:
+            rows.xywh[[name not in people for name in rows.categories]] = np.nan
+    if classes is None and people != found and numbered:  # a model may number them otherwise
+        others = Counter(name for rows, _ in parts for name in rows.categories or () if name not in people)
+        remark = f"class {', '.join(sorted(people))} counts as people, as in the labels"
+        warn(f"{path}: {remark}; left out {describe_classes(others)}")
 
 
 def read_results(
@@ -154,23 +155,14 @@ def read_results(
     """
     path = Path(path)
     format, parts = read_parts(path, data, format, classes)
-    kinds = {kind for rows, _ in parts for kind in set(rows.kinds or ())} - {""}
-    people = _people(kinds, classes, data.class_ids.get(format, ()), path)
-    keeps = []
-    for rows, _ in parts:
-        rows.check_kinds()
-        keeps.append(keep := rows.present)
-        if rows.kinds and people != kinds:
-            keep &= np.array([kind in people for kind in rows.kinds])
-        if default_score is None:
-            unscored = keep if rows.scores is None else keep & np.isnan(rows.scores)
-            rows.places.refuse(unscored, "the box has no score")
-    if classes is None and people != kinds and all(map(str.isdigit, kinds)):  # a model may number them otherwise
-        others = Counter(kind for rows, _ in parts for kind in rows.kinds or () if kind not in people)
-        remark = f"class {', '.join(sorted(people))} counts as people, as in the labels"
-        warn(f"{path}: {remark}; left out {describe_classes(others)}")
-    results = _without_repeats(_collect(parts, keeps, len(data), default_score or 0.0), path)
-    _remark_on_gaps(parts, results, data, path)
+    names_empty_images = any(len(positions) > rows.present.sum() for rows, positions in parts)
+    _drop_other_classes(parts, classes, data.class_ids.get(format, ()), path)
+    if default_score is None:
+        for rows, _ in parts:
+            unscored = True if rows.scores is None else np.isnan(rows.scores)
+            rows.origins.refuse(rows.present & unscored, "the box has no score")
+    results = _collect(parts, len(data), default_score or 0.0, path)
+    _remark_on_gaps(parts, results, data, path, names_empty_images)
     return results
 
 

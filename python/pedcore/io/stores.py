@@ -12,7 +12,7 @@ from pedcore._atomic import write_atomically
 from pedcore.detections import Detections
 from pedcore.io.labels.yolo_index import find_index
 from pedcore.io.parsing.classes import choose_classes
-from pedcore.io.parsing.entries import id_table
+from pedcore.io.parsing.json_rows import id_table
 from pedcore.io.parsing.text import blaming, parse_json, read_text
 from pedcore.io.records import Record, yolo_text
 

@@ -1,4 +1,4 @@
-"""A stand-in for OpenCV's `HOGDescriptor` and `groupRectangles`, with the same answers.
+"""A drop-in replacement for OpenCV's `HOGDescriptor` and `groupRectangles`, with the same answers.
 
 ``import pedcore.opencv as cv2`` is the whole migration: every other name comes from the installed ``cv2``.
 The modules in here are private, so that they hide none of its names.

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pedcore import _core
-from pedcore.opencv._raising import as_cv2_error
+from pedcore.opencv._raising import raising_cv2_errors
 from pedcore.opencv._settings import DEFAULT, Settings, as_detector
 from pedcore.opencv._threads import getNumThreads
 
@@ -140,11 +140,9 @@ class HOGDescriptor:
         _nlevels: int = 64,
         _signedGradient: bool = False,
     ) -> None: ...
+    @raising_cv2_errors
     def __init__(self, *args: Any, **keywords: Any) -> None:
-        try:
-            self._state = _constructed(args, keywords)
-        except (TypeError, ValueError, FileNotFoundError) as error:
-            raise as_cv2_error(error) from None
+        self._state = _constructed(args, keywords)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_state": (tuple(self._state.settings), self._state.detector)}
@@ -171,12 +169,10 @@ class HOGDescriptor:
         """Return OpenCV's 1,980 weights and bias for people in a 48x96 window."""
         return np.load(Path(__file__).parent / "daimler-people.npy")  # type: ignore[no-any-return]
 
+    @raising_cv2_errors
     def setSVMDetector(self, svmdetector: ArrayLike | None) -> None:
         """Set one weight for each value of a descriptor, and optionally a bias after them. None or empty clears it."""
-        try:
-            self._state = _state_of(self._state.settings, svmdetector)
-        except (TypeError, ValueError) as error:
-            raise as_cv2_error(error) from None
+        self._state = _state_of(self._state.settings, svmdetector)
 
     def getDescriptorSize(self) -> int:
         """Return the number of values for one window."""
@@ -190,6 +186,7 @@ class HOGDescriptor:
         """Return True: a detector that does not fit is never accepted."""
         return True
 
+    @raising_cv2_errors
     def compute(
         self,
         img: NDArray[Any],
@@ -209,11 +206,9 @@ class HOGDescriptor:
         locations : (N, 2) array_like of int, optional
             Top left corners, in place of the grid. A window that leaves the padded image gives zeros.
         """
-        try:
-            return _core.opencv_compute(self._state.hog, img, winStride, padding, locations, getNumThreads())
-        except (TypeError, ValueError) as error:
-            raise as_cv2_error(error) from None
+        return _core.opencv_compute(self._state.hog, img, winStride, padding, locations, getNumThreads())
 
+    @raising_cv2_errors
     def detect(
         self,
         img: NDArray[Any],
@@ -227,13 +222,9 @@ class HOGDescriptor:
         The windows are those of `compute`.
         """
         _, hog, _, scorer = self._state
-        try:
-            return _core.opencv_detect(
-                hog, scorer, img, hitThreshold, winStride, padding, searchLocations, getNumThreads()
-            )
-        except (TypeError, ValueError) as error:
-            raise as_cv2_error(error) from None
+        return _core.opencv_detect(hog, scorer, img, hitThreshold, winStride, padding, searchLocations, getNumThreads())
 
+    @raising_cv2_errors
     def detectMultiScale(
         self,
         img: NDArray[Any],
@@ -269,24 +260,12 @@ class HOGDescriptor:
         """
         settings, hog, _, scorer = self._state
         if finalThreshold is not None and groupThreshold is not None:
-            raise as_cv2_error(TypeError("groupThreshold and finalThreshold are the same thing; pass one of them"))
-        try:
-            return _core.opencv_detect_multi_scale(
-                hog,
-                scorer,
-                settings.nlevels,
-                img,
-                hitThreshold,
-                winStride,
-                padding,
-                scale,
-                groupThreshold if finalThreshold is None else finalThreshold,
-                useMeanshiftGrouping,
-                getNumThreads(),
-            )
-        except (TypeError, ValueError) as error:
-            raise as_cv2_error(error) from None
+            raise TypeError("groupThreshold and finalThreshold are the same thing; pass one of them")
+        least = groupThreshold if finalThreshold is None else finalThreshold
+        search = hitThreshold, winStride, padding, scale, least, useMeanshiftGrouping
+        return _core.opencv_detect_multi_scale(hog, scorer, settings.nlevels, img, *search, getNumThreads())
 
+    @raising_cv2_errors
     def computeGradient(
         self,
         img: NDArray[Any],
@@ -300,25 +279,18 @@ class HOGDescriptor:
         `grad` and `angleOfs` are filled and returned if they have the right shape and type. The paddings add a mirrored
         border at the top left and the bottom right, or crop if they are negative.
         """
-        try:
-            return _core.opencv_compute_gradient(self._state.hog, img, grad, angleOfs, paddingTL, paddingBR)
-        except (TypeError, ValueError) as error:
-            raise as_cv2_error(error) from None
+        return _core.opencv_compute_gradient(self._state.hog, img, grad, angleOfs, paddingTL, paddingBR)
 
+    @raising_cv2_errors
     def save(self, filename: _Path, objname: str = "") -> None:
         """Write XML for ``.xml``, JSON for ``.json`` and otherwise YAML. A further ``.gz`` compresses it."""
         from pedcore.opencv import _files
 
         settings, _, detector, _ = self._state
-        try:
-            _files.write(_checked_path(filename, objname), objname, settings, detector)
-        except (TypeError, ValueError) as error:
-            raise as_cv2_error(error) from None
+        _files.write(_checked_path(filename, objname), objname, settings, detector)
 
+    @raising_cv2_errors
     def load(self, filename: _Path, objname: str = "") -> bool:
         """Replace the parameters and the detector with those of a file's first object, or of the one named."""
-        try:
-            self._state = _read_state(filename, objname)
-        except (TypeError, ValueError, FileNotFoundError) as error:
-            raise as_cv2_error(error) from None
+        self._state = _read_state(filename, objname)
         return True

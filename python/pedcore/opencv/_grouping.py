@@ -1,17 +1,13 @@
 """OpenCV's grouping of integer boxes. `pedcore.clustering` has the same method for boxes with scores."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from pedcore import _core
-from pedcore.opencv._raising import as_cv2_error
-
-if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import ArrayLike, NDArray
+from pedcore.opencv._raising import raising_cv2_errors
 
 
+@raising_cv2_errors
 def groupRectangles(
     rectList: ArrayLike | None, groupThreshold: int, eps: float = 0.2
 ) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
@@ -31,7 +27,4 @@ def groupRectangles(
     boxes, counts : (K, 4) and (K,) ndarray of int32
         The mean and the size of each cluster, or ``((), ())`` if there is none.
     """
-    try:
-        return _core.opencv_group_rectangles(rectList, groupThreshold, eps)
-    except (TypeError, ValueError) as error:
-        raise as_cv2_error(error) from None
+    return _core.opencv_group_rectangles(rectList, groupThreshold, eps)

@@ -12,6 +12,17 @@ from pedcore import _core
 from pedcore._checks import flag, number, whole_number
 
 SIZES = ("winSize", "blockSize", "blockStride", "cellSize")
+# What the core's HOG, and a model's file, call the settings.
+_FEATURES = {
+    "block": "blockSize",
+    "block_stride": "blockStride",
+    "cell": "cellSize",
+    "bins": "nbins",
+    "sigma": "winSigma",
+    "clip": "L2HysThreshold",
+    "gamma": "gammaCorrection",
+    "signed_gradient": "signedGradient",
+}
 _LONGEST_SIDE = 8192
 _LONGEST_DESCRIPTOR = 2**26
 _INT32 = (-(2**31), 2**31 - 1)
@@ -40,16 +51,7 @@ class Settings(NamedTuple):
 
     def features(self) -> dict[str, Any]:
         """Return these settings as the keywords of the core's HOG, which a model stores too."""
-        return {
-            "block": self.blockSize,
-            "block_stride": self.blockStride,
-            "cell": self.cellSize,
-            "bins": self.nbins,
-            "sigma": self.sigma,
-            "clip": self.L2HysThreshold,
-            "gamma": self.gammaCorrection,
-            "signed_gradient": self.signedGradient,
-        }
+        return {keyword: getattr(self, name) for keyword, name in _FEATURES.items()} | {"sigma": self.sigma}
 
     def checked(self) -> Settings:
         """Return these settings as plain Python values, or raise an error that names the first bad one."""
@@ -92,17 +94,7 @@ DAIMLER = DEFAULT._replace(winSize=(48, 96), gammaCorrection=False)
 def from_features(window: tuple[int, int], features: Mapping[str, Any]) -> Settings:
     """Undo `Settings.features`. What is left out has the core's default, which is that of `DEFAULT`."""
     given = DEFAULT.features() | dict(features)
-    return Settings(
-        window,
-        given["block"],
-        given["block_stride"],
-        given["cell"],
-        given["bins"],
-        winSigma=given["sigma"],
-        L2HysThreshold=given["clip"],
-        gammaCorrection=given["gamma"],
-        signedGradient=given["signed_gradient"],
-    )
+    return Settings(window, **{name: given[keyword] for keyword, name in _FEATURES.items()})
 
 
 def as_detector(name: str, values: ArrayLike | None) -> NDArray[np.float32]:

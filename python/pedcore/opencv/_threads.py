@@ -5,7 +5,7 @@ import sys
 
 from pedcore._checks import thread_count, whole_number
 from pedcore.opencv._installed import installed_cv2
-from pedcore.opencv._raising import as_cv2_error
+from pedcore.opencv._raising import raising_cv2_errors
 
 _MOST_THREADS = 1024
 
@@ -20,16 +20,14 @@ def getNumThreads() -> int:
     return _count
 
 
+@raising_cv2_errors
 def setNumThreads(nthreads: int) -> None:
     """Set the number of threads, here and in the installed OpenCV. 0 means one, and a negative number the default.
 
     A forked child leaves the OpenCV that it inherited alone, because that can hang when its count changes.
     """
     global _count
-    try:
-        count = min(whole_number("nthreads", nthreads, -(2**31)), _MOST_THREADS)
-    except (TypeError, ValueError) as error:
-        raise as_cv2_error(error) from None
+    count = min(whole_number("nthreads", nthreads, -(2**31)), _MOST_THREADS)
     _count = 0 if count < 0 else max(count, 1)
     if not _inherited_cv2 and (cv2 := installed_cv2()):
         cv2.setNumThreads(count)

@@ -5,21 +5,17 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from pedcore.evaluation.run import as_dataset
-from pedcore.study.accuracy import measure_accuracy
+from pedcore.filters import FilterLike
+from pedcore.io.dataset import Dataset
+from pedcore.models import ModelLike
+from pedcore.study.cache import SCORES, TIMES, open_cache
 from pedcore.study.cells import Cell, Study, lay_out_cells
+from pedcore.study.measure import measure_accuracy, measure_times
 from pedcore.study.output import check_folder, write_output
 from pedcore.study.plan import COMBINATION, FILTERS, MODELS, SCALES, make_plan
-from pedcore.study.store import SCORES, TIMES, Store
-from pedcore.study.survey import survey_windows
-from pedcore.study.timing import measure_times
-
-if TYPE_CHECKING:
-    from pedcore.filters import FilterLike
-    from pedcore.io.dataset import Dataset
-    from pedcore.models import ModelLike
+from pedcore.study.sweep import sweep_thresholds
 
 __all__ = ["COMBINATION", "FILTERS", "MODELS", "SCALES", "Cell", "Study", "run"]
 
@@ -72,13 +68,13 @@ def run(
     plan = make_plan(as_dataset(data), models, filters, scales, exact=exact, quick=quick, options=options)
     folder = Path(folder)
     check_folder(folder)
-    with Store(folder / SCORES) as store:
-        surveys = survey_windows(plan, progress)
-        cells = lay_out_cells(plan, surveys)
-        measure_accuracy(cells, plan.data, store, progress)
+    with open_cache(folder / SCORES) as cache:
+        sweeps = sweep_thresholds(plan, progress)
+        cells = lay_out_cells(plan, sweeps)
+        measure_accuracy(cells, plan.data, cache, progress)
     if timing:
-        with Store(folder / TIMES) as store:
-            measure_times(cells, plan.timed, store, progress)
+        with open_cache(folder / TIMES) as cache:
+            measure_times(cells, plan.timed, cache, progress)
     study = Study(folder, cells)
-    write_output(study, plan, surveys[plan.first.search])
+    write_output(study, plan, sweeps[plan.first.search])
     return study

@@ -11,8 +11,8 @@ from pedcore.evaluation import Report
 from pedcore.filters import Filter
 from pedcore.grid import Search
 from pedcore.study import published
-from pedcore.study.plan import Plan
-from pedcore.study.survey import Survey
+from pedcore.study.plan import StudyPlan
+from pedcore.study.sweep import ThresholdSweep
 
 AS_GIVEN, PAIRED = "as given", "80%"
 _PAIRED_SHARE = 0.8
@@ -103,9 +103,9 @@ class Study:
         return [cell for cell in self.cells if cell.table == number]
 
 
-def lay_out_cells(plan: Plan, surveys: dict[Search, Survey]) -> list[Cell]:
+def lay_out_cells(plan: StudyPlan, sweeps: dict[Search, ThresholdSweep]) -> list[Cell]:
     """List the cells, not yet measured. Each comes after its baseline."""
-    filters = {search: _set_filters(plan, survey) for search, survey in surveys.items()}
+    filters = {search: _set_filters(plan, sweep) for search, sweep in sweeps.items()}
     cells = []
     for model, detector in plan.detectors.items():
         scaled = [detector.replace(scale=scale) for scale in plan.scales] if detector.search.scale else [detector]
@@ -120,11 +120,11 @@ def lay_out_cells(plan: Plan, surveys: dict[Search, Survey]) -> list[Cell]:
     return cells
 
 
-def _set_filters(plan: Plan, survey: Survey) -> list[tuple[str, str, Filter]]:
+def _set_filters(plan: StudyPlan, sweep: ThresholdSweep) -> list[tuple[str, str, Filter]]:
     ranged = [
-        (dial.name, setting, survey.discarding(dial, share))
-        for dial in plan.singles
-        for setting, share in zip(published.RANGES, published.SHARES.get(dial.name, _MIDDLE_SHARES), strict=True)
+        (tunable.name, setting, sweep.discarding(tunable, share))
+        for tunable in plan.singles
+        for setting, share in zip(published.RANGES, published.SHARES.get(tunable.name, _MIDDLE_SHARES), strict=True)
     ]
     given = [(name, AS_GIVEN, filter) for name, filter in plan.filters.items()]
-    return ranged + given + [(dial.name, PAIRED, survey.discarding(dial, _PAIRED_SHARE)) for dial in plan.pairs]
+    return ranged + given + [(tunable.name, PAIRED, sweep.discarding(tunable, _PAIRED_SHARE)) for tunable in plan.pairs]

@@ -5,22 +5,19 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, NullFormatter, PercentFormatter, StrMethodFormatter
+from numpy.typing import NDArray
 
 from pedcore._atomic import atomic_path
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from numpy.typing import NDArray
-
-    from pedcore.detector import Detector
-    from pedcore.evaluation import IdealRecall
-    from pedcore.study.cells import Cell
+from pedcore.detector import Detector
+from pedcore.evaluation import IdealRecall
+from pedcore.study.cells import Cell
 
 _MARKERS = "osD^vP<>Xph"
 _RULES = {"mean": "over the map's mean", "sum": "sum of at least 1", "area": "sum over 10% of area"}

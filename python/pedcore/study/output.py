@@ -10,10 +10,10 @@ from typing import Any
 from pedcore._atomic import write_atomically
 from pedcore.evaluation import plot_curves
 from pedcore.io.parsing.spreadsheet import text_cell
-from pedcore.study import page, store
+from pedcore.study import cache, page
 from pedcore.study.cells import AS_GIVEN, Cell, Study
-from pedcore.study.plan import Plan
-from pedcore.study.survey import Survey
+from pedcore.study.plan import StudyPlan
+from pedcore.study.sweep import ThresholdSweep
 
 _TABLES = {1: "table1-scales.csv", 2: "table2-filters.csv", 3: "table3-combinations.csv"}
 _REGIONS, _WINDOWS, _RULES = "figure1-regions.png", "figure5-windows.png", "figure6-saliency-rules.png"
@@ -33,22 +33,22 @@ def check_folder(folder: Path) -> None:
     """Refuse a folder in which a result would replace a file that no study wrote."""
     if folder.exists() and not folder.is_dir():
         raise NotADirectoryError(f"{folder} is a file; pass a folder for the study's results")
-    if not (folder / store.SCORES).exists():
+    if not (folder / cache.SCORES).exists():
         for name in ("report.html", *_TABLES.values(), *_CAPTIONS, *_FIGURE_DATA.values()):
             if (folder / name).exists():
                 raise FileExistsError(f"{folder / name} exists, and no study is saved beside it; pass another folder")
 
 
-def write_output(study: Study, plan: Plan, survey: Survey) -> None:
-    """Write the tables, the figures and the report. `survey` is that of the first model's windows."""
+def write_output(study: Study, plan: StudyPlan, sweep: ThresholdSweep) -> None:
+    """Write the tables, the figures and the report. `sweep` is that of the first model's windows."""
     from pedcore.study import figures  # Matplotlib is slow to import.
 
     folder = study.folder
     for number, name in _TABLES.items():
         _write_csv(folder / name, list(_row(study.cells[0])), (_row(cell).values() for cell in study.table(number)))
 
-    counts, rules = _window_counts(plan), survey.rules()
-    curves = {dial.name: survey.curve(dial) for dial in plan.singles}
+    counts, rules = _window_counts(plan), sweep.rules()
+    curves = {tunable.name: sweep.curve(tunable) for tunable in plan.singles}
     outcome = ("ideal_recall", "discarded", "windows", "kept")
     _write_csv(folder / _FIGURE_DATA[_WINDOWS], ("scale", "levels", "windows"), counts)
     _write_csv(folder / _FIGURE_DATA[_RULES], ("rule", *outcome), ((rule, *point) for rule, point in rules.items()))
@@ -75,7 +75,7 @@ def write_output(study: Study, plan: Plan, survey: Survey) -> None:
     write_atomically(study.report_path, page.render(study, plan, captions))
 
 
-def _window_counts(plan: Plan) -> list[tuple[float, int, int]]:
+def _window_counts(plan: StudyPlan) -> list[tuple[float, int, int]]:
     detector = next((each for each in plan.detectors.values() if each.search.scale), None)
     if detector is None:
         return []

@@ -8,7 +8,7 @@ from html import escape
 
 from pedcore import __version__, instruction_set
 from pedcore.study.cells import Cell, Study
-from pedcore.study.plan import Plan
+from pedcore.study.plan import StudyPlan
 
 _STYLE = """
 body { font: 16px/1.45 system-ui, sans-serif; max-width: 62em; margin: 2em auto; padding: 0 1em; color: #222 }
@@ -21,11 +21,11 @@ img { max-width: 100% }
 _AFFORDABLE, _WORTHWHILE = 0.02, 1.1
 
 
-def render(study: Study, plan: Plan, captions: Mapping[str, str]) -> str:
+def render(study: Study, plan: StudyPlan, captions: Mapping[str, str]) -> str:
     """Return the page, which shows the picture files that `captions` names."""
     timed = not math.isnan(study.cells[0].seconds)
     method = (
-        f"{'Quick mode: ' * plan.quick}{len(plan.data)} images with {plan.data.people} people, sought from "
+        f"{'Quick mode: ' if plan.quick else ''}{len(plan.data)} images with {plan.data.people} people, sought from "
         f"{plan.first.min_height:g} pixels. Each cell has the miss rate at one false positive per image, on which one "
         f"person is {1 / plan.data.people:.3f}. "
     )

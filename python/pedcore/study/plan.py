@@ -13,20 +13,9 @@ import numpy as np
 
 from pedcore._checks import number
 from pedcore.detector import Detector
-from pedcore.evaluation.report import counted_people
+from pedcore.evaluation.protocol import counted_people
 from pedcore.evaluation.run import EVALUATION_THRESHOLD
-from pedcore.evaluation.setting import Setting
-from pedcore.filters import (
-    All,
-    Entropy,
-    Filter,
-    FilterLike,
-    Motion,
-    Random,
-    Saliency,
-    ScoredFilter,
-    resolve_filter,
-)
+from pedcore.filters import All, Entropy, Filter, FilterLike, Motion, Random, Saliency, ScoredFilter, resolve_filter
 from pedcore.io.dataset import Dataset
 
 T = TypeVar("T")
@@ -42,20 +31,20 @@ _QUICK_IMAGES, _QUICK_TIMED_IMAGES, _QUICK_SCALES = 24, 3, SCALES[:2]
 
 
 @dataclass(frozen=True, eq=False)
-class Dial:
-    """A filter, or a pair of them, that is turned up with one number: the `discard` of each."""
+class TunableFilter:
+    """A filter, or a pair of them, whose thresholds follow one number: the `discard` of each."""
 
     name: str
     filters: tuple[ScoredFilter, ...]
 
     def at(self, discard: float) -> Filter:
-        """Return the filter at one position."""
-        turned = [filter.with_discard(discard) for filter in self.filters]
-        return All(turned) if len(turned) > 1 else turned[0]
+        """Return the filter that is set to `discard`."""
+        parts = [filter.with_discard(discard) for filter in self.filters]
+        return All(parts) if len(parts) > 1 else parts[0]
 
 
 @dataclass(frozen=True)
-class Plan:
+class StudyPlan:
     """The images, and the detectors and filters by their names in the report. Window models have the first scale."""
 
     data: Dataset
@@ -63,8 +52,8 @@ class Plan:
     detectors: dict[str, Detector]
     scales: list[float]
     filters: dict[str, Filter]
-    singles: list[Dial]
-    pairs: list[Dial]
+    singles: list[TunableFilter]
+    pairs: list[TunableFilter]
     quick: bool
 
     @property
@@ -75,9 +64,9 @@ class Plan:
 
 def make_plan(
     data: Dataset, models: Any, filters: Any, scales: Any, *, exact: bool, quick: bool, options: dict[str, Any]
-) -> Plan:
+) -> StudyPlan:
     """Check and resolve the arguments of `run`."""
-    counted_people(data, Setting())
+    counted_people(data)
     if quick:
         few = _spread(data, _QUICK_IMAGES)
         data = few if few.people else _spread(data[[len(sample.boxes) > 0 for sample in data]], _QUICK_IMAGES)
@@ -97,10 +86,13 @@ def make_plan(
     if any(isinstance(part, Motion) for filter in resolved for part in parts_of(filter)):
         raise ValueError("filters has 'motion', and a study takes each image alone; measure it with pedcore.evaluate")
     named = _by_name([filter.name for filter in resolved], resolved)
-    singles = [Dial(name, (filter,)) for name, filter in named.items() if isinstance(filter, ScoredFilter)]
-    pairs = [Dial(f"{one.name}+{other.name}", one.filters + other.filters) for one, other in combinations(singles, 2)]
+    singles = [TunableFilter(name, (filter,)) for name, filter in named.items() if isinstance(filter, ScoredFilter)]
+    pairs = [
+        TunableFilter(f"{one.name}+{other.name}", one.filters + other.filters)
+        for one, other in combinations(singles, 2)
+    ]
     timed = _spread(data, _QUICK_TIMED_IMAGES if quick else _TIMED_IMAGES)
-    return Plan(data, timed, _by_name(names, detectors), scales, named, singles, pairs, quick)
+    return StudyPlan(data, timed, _by_name(names, detectors), scales, named, singles, pairs, quick)
 
 
 def parts_of(filter: Filter) -> list[Filter]:
@@ -124,8 +116,8 @@ def _in_form(given: Any, exact: bool) -> Any:
     if exact and isinstance(given, list | tuple):
         return [_in_form(item, exact) for item in given]
     if exact and isinstance(given, str) and isinstance(fast := resolve_filter(given), ScoredFilter):
-        kind: Any = type(fast)
-        return kind(exact=True)
+        filter_class: Any = type(fast)
+        return filter_class(exact=True)
     return given
 
 

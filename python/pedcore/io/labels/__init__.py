@@ -4,48 +4,34 @@ from __future__ import annotations
 
 import errno
 import os
-from collections.abc import Callable
 from pathlib import Path
 
+from pedcore._errors import OptionError
 from pedcore._listing import absolute
 from pedcore.io.dataset import Dataset
-from pedcore.io.labels import (
-    coco,
-    createml,
-    crowdhuman,
-    cvat,
-    datumaro,
-    label_studio,
-    labelme,
-    mot,
-    pascal_text,
-    table,
-    voc,
-    yolo,
-)
-from pedcore.io.labels.annotation import Annotations
+from pedcore.io.labels import coco, cvat, json_formats, label_studio, mot, pascal_text, table, voc, yolo
 from pedcore.io.labels.assembly import assemble
 from pedcore.io.labels.coco import save_coco
-from pedcore.io.labels.folder import Request
+from pedcore.io.labels.folder import LabelRequest
+from pedcore.io.labels.signatures import find_label_files
 from pedcore.io.labels.yolo_index import YAML_SUFFIXES
 from pedcore.io.parsing.classes import Classes
 
 __all__ = ["FORMATS", "load_dataset", "save_coco"]
 
-# Each format has a function that finds its label files, and one that reads them.
-_READERS: dict[str, tuple[Callable[[Request], list[Path]], Callable[[Request, list[Path]], Annotations]]] = {
-    "inria": (pascal_text.find, pascal_text.read),
-    "voc": (voc.find, voc.read),
-    "coco": (coco.find, coco.read),
-    "yolo": (yolo.find, yolo.read),
-    "mot": (mot.find, mot.read),
-    "csv": (table.find, table.read),
-    "cvat": (cvat.find, cvat.read),
-    "datumaro": (datumaro.find, datumaro.read),
-    "label-studio": (label_studio.find, label_studio.read),
-    "labelme": (labelme.find, labelme.read),
-    "createml": (createml.find, createml.read),
-    "crowdhuman": (crowdhuman.find, crowdhuman.read),
+_READERS = {
+    "inria": pascal_text.read,
+    "voc": voc.read,
+    "coco": coco.read,
+    "yolo": yolo.read,
+    "mot": mot.read,
+    "csv": table.read,
+    "cvat": cvat.read,
+    "datumaro": json_formats.read_datumaro,
+    "label-studio": label_studio.read,
+    "labelme": json_formats.read_labelme,
+    "createml": json_formats.read_createml,
+    "crowdhuman": json_formats.read_crowdhuman,
 }
 FORMATS = tuple(_READERS)
 
@@ -83,20 +69,20 @@ def load_dataset(
     for given in (path, images):
         if given is not None and not Path(given).exists():
             raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), os.fspath(given))
-    request = Request(absolute(path), None if images is None else absolute(images), classes, split)
-    found = {name: files for name in ([format] if format else FORMATS) if (files := _READERS[name][0](request))}
+    request = LabelRequest(absolute(path), None if images is None else absolute(images), classes, split)
+    found = find_label_files(request, [format] if format else FORMATS)
     if not found:
         if format in (None, "yolo") and (index := request.path / "data.yaml").is_file():  # it may lead elsewhere
             return load_dataset(index, format=format, classes=classes, images=images, split=split)
         if request.path.suffix.lower() in YAML_SUFFIXES:
             raise ValueError(f"found no labels where {path} leads, in {request.labels.root}; check its path and splits")
+        if request.path.suffix.lower() == ".zip":
+            raise ValueError(f"found no labels in {path}; unpack it first")
         if format in (None, "yolo") or not request.path.is_file():
-            remedy = "unpack it first" if request.path.suffix.lower() == ".zip" else None
-            remedy = remedy or f"looked for the formats {format or ', '.join(FORMATS)}"
-            raise ValueError(f"found no labels in {path}; {remedy}")
+            raise ValueError(f"found no labels in {path}; looked for the formats {format or ', '.join(FORMATS)}")
         found = {format: [request.path]}
     if len(found) > 1:
         listing = ", ".join(f"{name} ({files[0].name})" for name, files in found.items())
-        raise ValueError(f"{path} has labels in more than one format: {listing}; choose one with format=")
+        raise OptionError(f"{path} has labels in more than one format: {listing}; choose one with", "format")
     [(format, files)] = found.items()
-    return assemble(_READERS[format][1](request, files), request, format)
+    return assemble(_READERS[format](request, files), request, format)

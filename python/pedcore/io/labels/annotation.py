@@ -8,18 +8,19 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from pedcore._listing import absolute
 from pedcore._progress import warn
-from pedcore.io.labels.folder import Request, splits_of
+from pedcore.io.labels.folder import LabelRequest, is_report, splits_of
 from pedcore.io.labels.frames import VideoFrame
 from pedcore.io.parsing.names import normal_name
 from pedcore.io.parsing.rows import BoxRows
 from pedcore.io.parsing.text import numbered_lines, read_text
 
+Size: TypeAlias = tuple[int, int]
 #: The class of boxes in a file that has no classes.
 PERSON = "person"
 #: Of a sequence whose length only its label file states.
@@ -28,10 +29,10 @@ _FEW_IMAGES = 10
 
 
 class Label(NamedTuple):
-    """One object. With `kind` None it is an ignore region whichever classes are chosen."""
+    """One object. With `category` None it is an ignore region whichever classes are chosen."""
 
     xywh: tuple[float, ...]
-    kind: str | None
+    category: str | None
     ignored: bool = False
     visibility: float = 1.0
     track: int = -1
@@ -40,14 +41,14 @@ class Label(NamedTuple):
 def labels_of(rows: BoxRows) -> list[Label]:
     """Return a label for each row, whether or not it has a box."""
     count = len(rows.xywh)
-    shares = np.ones(count) if rows.visibility is None else np.nan_to_num(rows.visibility, nan=1.0)
-    rows.places.refuse((shares < 0) | (shares > 1), "visibility must be a share from 0 to 1")
+    visible = np.ones(count) if rows.visibility is None else np.nan_to_num(rows.visibility, nan=1.0)
+    rows.origins.refuse((visible < 0) | (visible > 1), "visibility must be a share from 0 to 1")
     ignored = [False] * count if rows.ignored is None else rows.ignored.tolist()
-    columns = map(tuple, rows.xywh.tolist()), rows.kinds or [PERSON] * count, ignored, shares.tolist()
+    columns = map(tuple, rows.xywh.tolist()), rows.categories or [PERSON] * count, ignored, visible.tolist()
     return [Label(*row) for row in zip(*columns, strict=True)]
 
 
-def stated_size(width: object, height: object) -> tuple[int, int] | None:
+def stated_size(width: object, height: object) -> Size | None:
     """Return the image size that a label file states, unless it is missing or a placeholder such as 0."""
     if isinstance(width, int | float) and isinstance(height, int | float) and 1 <= width < 1e9 and 1 <= height < 1e9:
         return int(width), int(height)
@@ -62,19 +63,19 @@ class Annotation:
     labels: list[Label] = dataclasses.field(default_factory=list)
     name: str | None = None
     #: The width and height that the label file states.
-    stated_size: tuple[int, int] | None = None
+    stated_size: Size | None = None
     image_id: int | str | None = None
     frame: int | None = None
     sequence: str | None = None
     #: Its label file, in the formats that have one for each image.
     file: Path | None = None
-    #: Whether the boxes are shares of the image's size.
-    in_shares: bool = False
+    #: Whether the boxes are normalised by the image's size.
+    normalised: bool = False
 
 
 @dataclasses.dataclass
 class Annotations:
-    """All that a reader found. `class_names` maps kinds to names, for the formats that list their classes."""
+    """All that a reader found. `class_names` maps categories to names, for the formats that list their classes."""
 
     images: list[Annotation]
     class_names: dict[str, str] = dataclasses.field(default_factory=dict)
@@ -95,15 +96,16 @@ def spaced_out(labelled: Sequence[int]) -> Sequence[int] | None:
     return range(labelled[0], labelled[-1] + 1, step) if regular else labelled
 
 
-def _without_label_file(request: Request, labelled: dict[Path, Annotation], more: Iterable[Path]) -> list[Path]:
+def _without_label_file(request: LabelRequest, labelled: dict[Path, Annotation], more: Iterable[Path]) -> list[Path]:
     """List the images that count as free of people: `more`, and those that share a folder with labelled ones."""
     folders = {image.parent for image in labelled}
     by_folder = defaultdict(list)
     for image in request.images.images:
-        by_folder[image.parent].append(image)
+        if image in labelled or (image.parent in folders and not is_report(image)):
+            by_folder[image.parent].append(image)
     empty: list[Path] = []
     passed_over: list[Path] = []
-    for images in (images for folder, images in by_folder.items() if folder in folders):
+    for images in by_folder.values():
         places = [place for place, image in enumerate(images) if image in labelled]
         numbered = all(image.stem[-1:].isdigit() for image in images)
         are_frames = numbered and len(images) > max(2 * len(places), _FEW_IMAGES)
@@ -117,10 +119,10 @@ def _without_label_file(request: Request, labelled: dict[Path, Annotation], more
     if len(empty) > max(len(labelled), _FEW_IMAGES):
         remark = f"{len(empty)} images, such as {empty[0].name}, have no label file"
         warn(f"{request.path}: {remark}, so they count as free of people")
-    return empty + [image for image in more if image.parent not in folders]
+    return empty + [image for image in more if image.parent not in folders and not is_report(image)]
 
 
-def with_background(request: Request, read: Iterable[Annotation], more: Iterable[Path] = ()) -> Annotations:
+def with_background(request: LabelRequest, read: Iterable[Annotation], more: Iterable[Path] = ()) -> Annotations:
     """Join the annotations of one-image label files with the images that have none, and with `more` of those."""
     by_image: dict[Path, Annotation] = {}
     imageless = []
@@ -135,7 +137,13 @@ def with_background(request: Request, read: Iterable[Annotation], more: Iterable
     return Annotations([*in_order, *by_image.values(), *imageless])
 
 
-def paired(request: Request, file: Path, name: str, labels: list[Label], size: tuple[int, int] | None) -> Annotation:
+def listed(request: LabelRequest, file: Path, name: str, labels: list[Label], size: Size | None = None) -> Annotation:
+    """Return the annotation of an image that a label file of many calls `name`."""
+    image = request.images.image_named(name, file)
+    return Annotation(image, labels, None if image else name, size)
+
+
+def paired(request: LabelRequest, file: Path, name: str, labels: list[Label], size: Size | None) -> Annotation:
     """Return the annotation of a one-image label file that calls its image `name`."""
     image = request.images.image_beside(file, name)
     if not image and name and not request.images.images and os.path.isfile(far := file.parent / normal_name(name)):  # noqa: PTH113
@@ -144,17 +152,17 @@ def paired(request: Request, file: Path, name: str, labels: list[Label], size: t
     return Annotation(image, labels, name=None if image else fallback, stated_size=size, file=file)
 
 
-def in_split(images: list[Annotation], request: Request, split: str) -> list[Annotation]:
+def in_split(images: list[Annotation], request: LabelRequest, split: str) -> list[Annotation]:
     """Keep the images of the list or the folder that is named `split`. Val, valid and validation are one."""
     lists = [
         file for file in request.labels.with_suffix(".txt") if file.parts[-3:] == ("ImageSets", "Main", f"{split}.txt")
     ]
     if lists:
-        listed = {normal_name(line).rpartition("/")[2] for file in lists for _, line in numbered_lines(read_text(file))}
+        wanted = {normal_name(line).rpartition("/")[2] for file in lists for _, line in numbered_lines(read_text(file))}
         stems = [normal_name(Path(a.source if isinstance(a.source, Path) else a.name or "").stem) for a in images]
-        if missing := sorted(listed.difference(stems)):
+        if missing := sorted(wanted.difference(stems)):
             raise ValueError(f"{lists[0]} lists {missing[0]!r}, which the data set lacks")
-        return [annotation for stem, annotation in zip(stems, images, strict=True) if stem in listed]
+        return [annotation for stem, annotation in zip(stems, images, strict=True) if stem in wanted]
 
     def folders(image: Annotation) -> list[str]:
         if isinstance(image.source, Path):

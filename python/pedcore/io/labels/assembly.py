@@ -7,21 +7,25 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
+from pedcore._errors import OptionError
 from pedcore._progress import warn
 from pedcore.io.dataset import Dataset
 from pedcore.io.labels.annotation import Annotation, Annotations, Label, in_split
-from pedcore.io.labels.folder import Request
-from pedcore.io.labels.orientation import fit_to_image
+from pedcore.io.labels.folder import LabelRequest
 from pedcore.io.labels.sequences import as_sequences
 from pedcore.io.parsing.classes import choose_classes, describe_classes, marks_regions
 from pedcore.io.sample import Sample
-from pedcore.media.images.files import image_size
+from pedcore.media.images.files import image_size, size_and_orientation
+
+# Orientations 5 to 8 swap the axes, and then mirror the upright (x, y) like this.
+_MIRRORS = {5: (False, False), 6: (True, False), 7: (True, True), 8: (False, True)}
 
 
-def _name(images: list[Annotation], request: Request) -> None:
+def _name(images: list[Annotation], request: LabelRequest) -> None:
     unnamed = {image.source.parent for image in images if image.name is None and isinstance(image.source, Path)}
-    depth = len(Path(os.path.commonpath(unnamed)).parts) if unnamed else 0
+    depth = len(os.path.commonprefix([folder.parts for folder in unnamed]))  # noqa: RUF071 (of tuples, so by folder)
     owners: dict[Path, str] = {}
     for image in images:
         if isinstance(image.source, Path):
@@ -32,7 +36,7 @@ def _name(images: list[Annotation], request: Request) -> None:
                 )
 
 
-def _each_once(images: list[Annotation], request: Request) -> list[Annotation]:
+def _each_once(images: list[Annotation], request: LabelRequest) -> list[Annotation]:
     """Of the entries for one picture, such as one by each person who labelled it, keep the last that has labels."""
     kept: dict[Path | int, Annotation] = {}
     for place, image in enumerate(images):
@@ -44,23 +48,45 @@ def _each_once(images: list[Annotation], request: Request) -> list[Annotation]:
     return list(kept.values())
 
 
-def _sample(image: Annotation, given: list[Label], people: set[str], request: Request) -> tuple[Sample, list[str]]:
+def fit_to_image(xywh: NDArray[np.float64], stated: tuple[int, int], path: Path) -> tuple[NDArray[np.float64], str]:
+    """Return the boxes on the upright image, and a remark if the size that the labels state is not that image's."""
+    try:
+        size, orientation = size_and_orientation(path)
+    except (OSError, ValueError):
+        return xywh, ""  # scoring a results file needs no pixels, and reading them will report this
+    if stated == size:
+        return xywh, ""
+    if stated != size[::-1]:
+        return xywh, "the labels state another size than the image has; the boxes are taken as they are"
+    if orientation not in _MIRRORS:
+        return xywh, "the labels swap width and height, but no EXIF orientation says which way to turn the boxes"
+    turned = xywh[:, [1, 0, 3, 2]]
+    for axis in np.flatnonzero(_MIRRORS[orientation]):
+        turned[:, axis] = size[axis] - turned[:, axis] - turned[:, axis + 2]
+    return turned, "the labels were made without the EXIF orientation; the boxes are turned upright with the image"
+
+
+def _sample(image: Annotation, given: list[Label], people: set[str], request: LabelRequest) -> tuple[Sample, list[str]]:
     """Return an image with the labels `given` in its upright pixels, and any remarks about them."""
     solid = [label for label in given if label.xywh[2] > 0 and label.xywh[3] > 0]
     labels = list(dict.fromkeys(solid))
-    remarks = ["a box or shape has no area, and is left out"] * (len(solid) < len(given))
-    remarks += ["a box is repeated, and counts once"] * (len(labels) < len(solid))
+    remarks = []
+    if len(solid) < len(given):
+        remarks.append("a box or shape has no area, and is left out")
+    if len(labels) < len(solid):
+        remarks.append("a box is repeated, and counts once")
     xywh = np.array([label.xywh for label in labels]).reshape(-1, 4)
     path = image.source if isinstance(image.source, Path) else None
-    if labels and image.in_shares:
+    if labels and image.normalised:
         if not (size := image_size(path) if path else image.stated_size):
             where = f"of the same name under {request.images.root}"
-            raise ValueError(f"{image.file or image.name} has no image {where}; remove it, or pass images=")
+            raise OptionError(f"{image.file or image.name} has no image {where}; remove it, or pass", "images")
         xywh *= size * 2
     elif labels and image.stated_size and path:
         xywh, remark = fit_to_image(xywh, image.stated_size, path)
-        remarks += [remark] * bool(remark)
-    counted = np.array([label.kind in people and not label.ignored for label in labels], dtype=bool)
+        if remark:
+            remarks.append(remark)
+    counted = np.array([label.category in people and not label.ignored for label in labels], dtype=bool)
     sample = Sample(
         image.name or "",
         image.source,
@@ -75,7 +101,7 @@ def _sample(image: Annotation, given: list[Label], people: set[str], request: Re
     return sample, remarks
 
 
-def assemble(found: Annotations, request: Request, format: str) -> Dataset:
+def assemble(found: Annotations, request: LabelRequest, format: str) -> Dataset:
     """Choose the split and the classes, name the images, and put the boxes on the upright image."""
     images = found.images if request.split is None else in_split(found.images, request, request.split)
     _name(images, request)
@@ -83,23 +109,24 @@ def assemble(found: Annotations, request: Request, format: str) -> Dataset:
     if any(image.source for image in images):  # an empty label file without its picture says nothing
         images = [image for image in images if image.source or image.labels or not image.file]
 
-    used = {label.kind for image in found.images for label in image.labels if label.kind is not None}
-    names = {kind: kind for kind in sorted(used)} | found.class_names
+    used = {label.category for image in found.images for label in image.labels if label.category is not None}
+    names = {key: key for key in sorted(used)} | found.class_names
     people = choose_classes(names, request.classes, request.path)
-    kept = {None, *people, *(kind for kind, name in names.items() if marks_regions(name))}
-    others = Counter(names[label.kind or ""] for image in images for label in image.labels if label.kind not in kept)
+    kept = {None, *people, *(key for key, name in names.items() if marks_regions(name))}
+    categories = (label.category for image in images for label in image.labels)
+    others = Counter(names[key or ""] for key in categories if key not in kept)
     if others:
         warn(f"{request.path}: left out, as other classes than people: {describe_classes(others)}")
 
     samples = []
     remarked = defaultdict(list)
     for image in images:
-        sample, remarks = _sample(image, [label for label in image.labels if label.kind in kept], people, request)
+        sample, remarks = _sample(image, [label for label in image.labels if label.category in kept], people, request)
         samples.append(sample)
         for remark in remarks:
             remarked[remark].append(sample.name)
     for remark, about in remarked.items():
         warn(f"{request.path}: for {len(about)} image(s), such as {about[0]}, {remark}")
     # Results are written under the first, so it must be one that has labels.
-    ids = sorted((int(kind) for kind in people if kind.isdecimal()), key=lambda kind: (str(kind) not in used, kind))
+    ids = sorted((int(key) for key in people if key.isdecimal()), key=lambda id: (str(id) not in used, id))
     return Dataset(samples, {format: ids} if ids else {}, found.aspect)

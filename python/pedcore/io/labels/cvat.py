@@ -7,15 +7,9 @@ from xml.etree.ElementTree import Element
 
 from pedcore.io.labels import shapes
 from pedcore.io.labels.annotation import MOST_FRAMES, Annotation, Annotations, Label, stated_size
-from pedcore.io.labels.folder import Request, peek
-from pedcore.io.parsing.frame_names import frame_name
-from pedcore.io.parsing.text import blaming
-from pedcore.io.parsing.xml import parse_xml
-
-
-def find(request: Request) -> list[Path]:
-    """List the XML files that begin like CVAT's."""
-    return request.candidates(".xml", accept=lambda file: "<annotations" in peek(file))
+from pedcore.io.labels.folder import LabelRequest
+from pedcore.io.parsing.names import frame_name
+from pedcore.io.parsing.text import blaming, read_xml
 
 
 def _box(shape: Element) -> shapes.Box:
@@ -47,7 +41,7 @@ def _is_drawn(shape: Element) -> bool:
     return shape.tag not in ("tag", "attribute") and shape.get("outside") != "1"
 
 
-def _image(request: Request, path: Path, image: Element) -> Annotation:
+def _image(request: LabelRequest, path: Path, image: Element) -> Annotation:
     with blaming(path, f"line {image.attrib['line']}"):
         name = "/".join(filter(None, [image.get("subset"), image.attrib["name"]]))
         size = stated_size(float(image.get("width", 0)), float(image.get("height", 0)))
@@ -55,7 +49,7 @@ def _image(request: Request, path: Path, image: Element) -> Annotation:
     return Annotation(request.images.image_named(name, path), labels, name, size)
 
 
-def _frames(request: Request, path: Path, root: Element) -> list[Annotation]:
+def _frames(request: LabelRequest, path: Path, root: Element) -> list[Annotation]:
     """Deal the shapes of the tracks out to the frames of the task, which may be every Nth of a part of the video."""
     with blaming(path):
         if len(root.findall("meta//task")) > 1:
@@ -80,10 +74,10 @@ def _frames(request: Request, path: Path, root: Element) -> list[Annotation]:
     ]
 
 
-def read(request: Request, files: list[Path]) -> Annotations:
+def read(request: LabelRequest, files: list[Path]) -> Annotations:
     """Read every image or frame that the file lists."""
     path = request.one_of(files)
-    root = parse_xml(path, "annotations")
+    root = read_xml(path, "annotations")
     images = [_image(request, path, image) for image in root.findall("image")] or _frames(request, path, root)
     names = [name.text for name in root.findall("meta//label/name") if name.text]
     return Annotations(images, {name: name for name in names})

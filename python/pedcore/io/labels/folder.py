@@ -7,11 +7,14 @@ import functools
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote
 
+from pedcore._errors import OptionError
 from pedcore._listing import list_files
+from pedcore.io.formats import REPORT_MARK
 from pedcore.io.parsing.classes import Classes
 from pedcore.io.parsing.names import bare_name, caseless_name, normal_name, uploaded_name, without_suffix
 from pedcore.media.images.files import IMAGE_SUFFIXES
@@ -28,6 +31,15 @@ def peek(path: Path) -> str:
     """Return the start of a file, to tell its format by. Its reader is the one to report bad text."""
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         return file.read(PEEK_LENGTH).replace("\0", "")
+
+
+def is_report(image: Path) -> bool:
+    """Tell a photo from a picture that training or evaluation saved beside it, which shows people but has no labels."""
+    if image.name.endswith(".report.jpg"):
+        return True
+    with suppress(OSError), image.open("rb") as file:
+        return REPORT_MARK.encode() in file.read(256)
+    return False
 
 
 def splits_of(words: Iterable[str]) -> set[str]:
@@ -143,12 +155,12 @@ def _nearest(images: list[Path], label_file: Path, name: str) -> Path | None:
 
     best, second, *_ = sorted(images, key=closeness, reverse=True)
     if closeness(best) == closeness(second):
-        raise ValueError(f"{label_file} could be about {best} or {second}; pass images= to choose their folder")
+        raise OptionError(f"{label_file} could be about {best} or {second}; pass", "images", " to choose their folder")
     return best
 
 
 @dataclasses.dataclass
-class Request:
+class LabelRequest:
     """What `load_dataset` was asked for, with absolute paths. A reader that applies `split` itself clears it."""
 
     path: Path
@@ -176,17 +188,10 @@ class Request:
         given = self.images_path is not None and self.images_path.is_file() and not self.images.images
         return self.images.files if given else self.images.with_suffix(*VIDEO_SUFFIXES)
 
-    def candidates(self, *suffixes: str, accept: Callable[[Path], bool] = bool) -> list[Path]:
-        """List the files with one of `suffixes` that pass `accept`, out of the folder or the one file asked for."""
-        files = self.labels.with_suffix(*suffixes) if self.path.is_dir() else [self.path]
-        return [file for file in files if file.suffix.lower() in suffixes and accept(file)]
-
-    def one_for_each_image(self, suffix: str, is_signed: Callable[[Path], bool]) -> list[Path]:
-        """List the signed files, and those of images beside them: a damaged one must not pass for an empty image."""
-        files = self.candidates(suffix)
-        signed = set(filter(is_signed, files))
-        folders = {file.parent for file in signed}
-        return [file for file in files if file in signed or (file.parent in folders and self.images.image_beside(file))]
+    def candidates(self, *suffixes: str) -> list[Path]:
+        """List the files with one of `suffixes`, out of the folder or the one file asked for."""
+        files = self.labels.files if self.path.is_dir() else [self.path]
+        return [file for file in files if file.suffix.lower() in suffixes]
 
     def of_split(self, files: list[Path]) -> list[Path]:
         """Keep the label files that have the split in their path, if some have."""
@@ -205,5 +210,6 @@ class Request:
         files = self.of_split(files)
         if len(files) > 1:
             listing = ", ".join(file.relative_to(self.path).as_posix() for file in files[:10])
-            raise ValueError(f"{self.path} has more than one label file: {listing}; choose with split=, or name one")
+            problem = f"{self.path} has more than one label file: {listing}"
+            raise OptionError(f"{problem}; choose with", "split", ", or name one")
         return files[0]

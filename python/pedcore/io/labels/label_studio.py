@@ -10,15 +10,14 @@ from typing import Any
 from urllib.parse import unquote
 
 from pedcore._progress import warn
-from pedcore.io.labels import createml, shapes
+from pedcore.io.labels import shapes
 from pedcore.io.labels.annotation import PERSON, Annotation, Annotations, Label, stated_size
-from pedcore.io.labels.folder import Request, peek
+from pedcore.io.labels.folder import LabelRequest, peek
 from pedcore.io.parsing.classes import Classes, names_people
 from pedcore.io.parsing.table import Table
 from pedcore.io.parsing.text import blaming, parse_json, read_text
 from pedcore.media.images.files import IMAGE_SUFFIXES
 
-JSON_SIGN = re.compile(r'[^{]*\[\s*\{.*"(annotations|completions|annotation_id|original_width)"\s*:', re.S)
 _UNLABELLED = "(no label)"
 
 
@@ -34,16 +33,6 @@ def is_table(file: Path) -> bool:
     return "lead" in start.lower() and bool(_table(file, start).headings)
 
 
-def _is_list(file: Path) -> bool:
-    return bool(JSON_SIGN.match(start := peek(file))) and not createml.SIGN.match(start)
-
-
-def find(request: Request) -> list[Path]:
-    """List the files that begin like a list of tasks."""
-    lists = request.candidates(".json", accept=_is_list)
-    return lists + request.candidates(".csv", ".tsv", accept=is_table)
-
-
 def _tasks(path: Path) -> list[Any]:
     text = read_text(path)
     if not is_table(path):
@@ -53,11 +42,11 @@ def _tasks(path: Path) -> list[Any]:
         return tasks
     table = _table(path, text)
     keys = {heading.replace("annotationid", "annotation_id"): heading for heading in table.headings if heading}
-    places, columns, _ = table.read(keys, {})
-    cells = ({key: column[row].strip() for key, column in columns.items()} for row in range(len(places.numbers)))
+    origins, columns, _ = table.read(keys, {})
+    cells = ({key: column[row].strip() for key, column in columns.items()} for row in range(len(origins.numbers)))
     return [
         {key: parse_json(cell, path, line) if '[{"' in cell else cell for key, cell in task.items()}
-        for line, task in zip(places.numbers, cells, strict=True)
+        for line, task in zip(origins.numbers, cells, strict=True)
     ]
 
 
@@ -109,12 +98,13 @@ def _label(region: dict[str, Any], size: tuple[int, int], classes: Classes) -> L
         )
     else:
         box = shapes.NO_BOX
-    kinds = [str(kind) for key, listed in region.items() if key.endswith("labels") for kind in listed]
-    kinds = kinds or [*map(str, region.get("choices", ())), *(str(path[-1]) for path in region.get("taxonomy", ()))]
-    return Label(box, next((kind for kind in kinds if names_people([kind], classes)), [*kinds, _UNLABELLED][0]))
+    names = [str(name) for key, listed in region.items() if key.endswith("labels") for name in listed]
+    names = names or [*map(str, region.get("choices", ())), *(str(path[-1]) for path in region.get("taxonomy", ()))]
+    people = [name for name in names if names_people([name], classes)]
+    return Label(box, (people or names or [_UNLABELLED])[0])
 
 
-def read(request: Request, files: list[Path]) -> Annotations:
+def read(request: LabelRequest, files: list[Path]) -> Annotations:
     """Read the tasks that have been labelled. A model's predictions are not labels."""
     path, waiting = request.one_of(files), []
     images: dict[str, Annotation] = {}
@@ -128,8 +118,8 @@ def read(request: Request, files: list[Path]) -> Annotations:
             size = next((stated_size(one.get("original_width"), one.get("original_height")) for one in drawn), None)
             labels = [_label(region, size or (1, 1), request.classes) for region in drawn]
         image = request.images.image_named(name, path)
-        images[name] = Annotation(image, labels, None if image else name, size, in_shares=size is None)
+        images[name] = Annotation(image, labels, None if image else name, size, normalised=size is None)
     if waiting:
         warn(f"{path}: left out {len(waiting)} task(s) that nobody has submitted, such as {waiting[0]}")
-    has_classes = any(label.kind != _UNLABELLED for image in images.values() for label in image.labels)
+    has_classes = any(label.category != _UNLABELLED for image in images.values() for label in image.labels)
     return Annotations(list(images.values()), {} if has_classes else {_UNLABELLED: PERSON})

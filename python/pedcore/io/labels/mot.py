@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
+from itertools import filterfalse
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from pedcore._errors import OptionError
 from pedcore.boxes import PEDESTRIAN_ASPECT
 from pedcore.io.labels.annotation import MOST_FRAMES, PERSON, Annotation, Annotations, Label, labels_of
-from pedcore.io.labels.folder import Request, peek
+from pedcore.io.labels.folder import LabelRequest, is_report, peek
 from pedcore.io.labels.frames import Video, VideoFrame
 from pedcore.io.labels.sequences import labelled_frames
 from pedcore.io.parsing.classes import class_tokens
@@ -27,7 +30,7 @@ _DISTRACTORS = {"person on vehicle", "static person", "distractor", "reflection"
 _MOT20_DISTRACTORS = _DISTRACTORS | {"non-motorized vehicle"}
 
 
-def find(request: Request) -> list[Path]:
+def find(request: LabelRequest) -> list[Path]:
     """List the files named gt.txt, or else the text files of comma-separated numbers that are not detections."""
     files = request.candidates(".txt")
     named = [file for file in files if file.name.lower() == "gt.txt"]
@@ -47,9 +50,9 @@ def _home(path: Path) -> Path:
     return path.parent.parent if path.parent.name.lower() == "gt" else path.parent
 
 
-def _footage(request: Request, files: list[Path]) -> dict[Path, tuple[str, list[Path]]]:
+def _footage(request: LabelRequest, files: list[Path]) -> dict[Path, tuple[str, list[Path]]]:
     """Name the sequence of each label file, and list the images and videos that may be its frames."""
-    footage = [*request.images.images, *request.videos]
+    footage = [*filterfalse(is_report, request.images.images), *request.videos]
     own = {file: _home(file) if file.stem.lower() == "gt" else file.with_suffix("") for file in files}
     if len(files) == 1:
         root = request.images_path or _home(files[0])
@@ -66,31 +69,26 @@ def _footage(request: Request, files: list[Path]) -> dict[Path, tuple[str, list[
     return found
 
 
-def _frames(request: Request, path: Path, footage: list[Path], labelled: int) -> list[Annotation]:
+def _frames(request: LabelRequest, path: Path, footage: list[Path], labelled: int) -> list[Annotation]:
     """Return an annotation without labels for every frame of the sequence."""
     all_videos = set(request.videos)
     videos = [file for file in footage if file in all_videos]
     images = [file for file in footage if file.parent.name == "img1" and file not in all_videos]
     images = images or ([] if videos else footage)
     if len(videos) > 1 and not images:
-        raise ValueError(f"{path} could be about {videos[0].name} or {videos[1].name}; choose with images=")
+        raise OptionError(f"{path} could be about {videos[0].name} or {videos[1].name}; choose with", "images")
     if len({image.parent for image in images}) > 1:
-        raise ValueError(f"there are several folders of images beside {path}; choose the frames with images=")
+        raise OptionError(f"there are several folders of images beside {path}; choose the frames with", "images")
     if images:
         stems = [int(image.stem) if image.stem.isdecimal() else 0 for image in images]
         # Files numbered from 1 say which frame they are, even where some are left out.
         numbers = stems if 0 < stems[0] <= max(labelled, 1) and all(stems) else range(1, len(images) + 1)
         return [Annotation(image, frame=number - 1) for image, number in zip(images, numbers, strict=True)]
-    video = Video(videos[0]) if videos else None
-    count = video.count() if video else min(_stated_length(path) or labelled, MOST_FRAMES)
-    return [
-        Annotation(
-            VideoFrame(video, frame) if video else None,
-            name=f"{videos[0].stem + '_' if video else ''}{frame + 1:06d}",
-            frame=frame,
-        )
-        for frame in range(count)
-    ]
+    if videos:
+        video, stem = Video(videos[0]), videos[0].stem
+        return [Annotation(VideoFrame(video, n), name=f"{stem}_{n + 1:06d}", frame=n) for n in range(video.count())]
+    count = min(_stated_length(path) or labelled, MOST_FRAMES)
+    return [Annotation(None, name=f"{frame + 1:06d}", frame=frame) for frame in range(count)]
 
 
 def _stated_length(path: Path) -> int:
@@ -104,9 +102,9 @@ def _stated_length(path: Path) -> int:
 def _labels(rows: BoxRows, rest: NDArray[np.float64], names: dict[str, str]) -> list[Label]:
     """Add class and visibility. MOT15 has -1 or three world coordinates in their place."""
     classes = rest[:, 0] if rest.shape[1] in (1, 2) else np.full(len(rest), -1.0)
-    rows.places.refuse((classes != np.floor(classes)) | (classes < -1), "the class must be a whole number")
+    rows.origins.refuse((classes != np.floor(classes)) | (classes < -1), "the class must be a whole number")
     unstated = "1" if names.get("1") == _CLASSES[0] else PERSON
-    rows.kinds = [unstated if number == -1 else str(int(number)) for number in classes.tolist()]
+    rows.categories = [unstated if number == -1 else str(int(number)) for number in classes.tolist()]
     if rest.shape[1] == 2:
         rows.visibility = np.where(rest[:, 1] < 0, 1.0, rest[:, 1])
     if rows.scores is not None:
@@ -116,7 +114,7 @@ def _labels(rows: BoxRows, rest: NDArray[np.float64], names: dict[str, str]) -> 
     return [label._replace(track=track) for label, track in zip(labels_of(rows), tracks, strict=True)]
 
 
-def _read_sequence(request: Request, path: Path, footage: list[Path]) -> Annotations:
+def _read_sequence(request: LabelRequest, path: Path, footage: list[Path]) -> Annotations:
     rows, rest = read_mot_rows(path, read_text(path))
     classes: list[str] = list(_CLASSES)
     if (listing := path.with_name("labels.txt")).is_file() and listing != path:  # CVAT's, which counts pixels from 0
@@ -125,18 +123,18 @@ def _read_sequence(request: Request, path: Path, footage: list[Path]) -> Annotat
     names = {str(number): name for number, name in enumerate(classes, 1)}
     chosen = [] if request.classes is None else class_tokens(request.classes)
     distractors = _MOT20_DISTRACTORS if "MOT20" in "/".join(path.parts[-3:]) else _DISTRACTORS
-    regions = {kind for kind, name in names.items() if name in distractors and not {kind, name}.intersection(chosen)}
+    regions = {key for key, name in names.items() if name in distractors and not {key, name}.intersection(chosen)}
 
     numbers = [] if rows.frames is None else rows.frames.tolist()
     frames = {frame.frame: frame for frame in _frames(request, path, footage, max(numbers, default=-1) + 1)}
     for row, (number, label) in enumerate(zip(numbers, _labels(rows, rest, names), strict=True)):
         if number not in frames:
-            raise rows.places.error(row, f"frame {number + 1} is not among the sequence's {len(frames)} frames")
-        frames[number].labels.append(label._replace(kind=None) if label.kind in regions else label)
+            raise rows.origins.error(row, f"frame {number + 1} is not among the sequence's {len(frames)} frames")
+        frames[number].labels.append(label._replace(category=None) if label.category in regions else label)
     return Annotations(labelled_frames(list(frames.values()), path), names)
 
 
-def read(request: Request, files: list[Path]) -> Annotations:
+def read(request: LabelRequest, files: list[Path]) -> Annotations:
     """Read the sequences, one after the other."""
     footage = _footage(request, request.of_split(files))
     sequences = {name: _read_sequence(request, path, frames) for path, (name, frames) in footage.items()}
@@ -149,7 +147,7 @@ def read(request: Request, files: list[Path]) -> Annotations:
             if frame.name and len(sequences) > 1:
                 frame.name = f"{name}/{frame.name}"
             if not agree:  # each export of CVAT numbers its own classes
-                known = found.class_names
-                frame.labels = [one._replace(kind=one.kind and known.get(one.kind, one.kind)) for one in frame.labels]
+                named: dict[Any, str] = found.class_names
+                frame.labels = [one._replace(category=named.get(one.category, one.category)) for one in frame.labels]
         images += found.images
     return Annotations(images, names if agree else {}, PEDESTRIAN_ASPECT)

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from pedcore.boxes import PEDESTRIAN_ASPECT
 from pedcore.io.labels.annotation import Annotation, Annotations, Label, paired, stated_size, with_background
-from pedcore.io.labels.folder import Request, peek
+from pedcore.io.labels.folder import LabelRequest
 from pedcore.io.parsing.text import line_error, numbered_lines
 
-_SIGN = re.compile(r"PASCAL Annotation Version|^\s*Image filename\s*:|^\s*Bounding box for object", re.I | re.M)
+SIGNATURE = re.compile(r"PASCAL Annotation Version|^\s*Image filename\s*:|^\s*Bounding box for object", re.I | re.M)
 _PAIR = r"\(\s*(-?\d+(?:\.\d*)?)\s*,\s*(-?\d+(?:\.\d*)?)\s*\)"
 _BOX = re.compile(rf'Bounding box for object \d+\s*"([^"]*)"[^:]*:\s*{_PAIR}\s*-\s*{_PAIR}', re.I)
 _ORIGIN = re.compile(rf"Top left pixel[^:\n]*:\s*{_PAIR}", re.I)
@@ -19,16 +19,10 @@ _SIZE = re.compile(r"Image size[^:\n]*:\s*(\d+)\s*x\s*(\d+)", re.I)
 _COUNT = re.compile(r"Objects with ground truth\s*:\s*(\d+)", re.I)
 
 
-def find(request: Request) -> list[Path]:
-    """List the annotation files: those that begin like one, and the other text files of images beside them."""
-    files = request.one_for_each_image(".txt", lambda file: bool(_SIGN.search(peek(file))))
-    return [file for file in files if peek(file).strip()[:1] not in "0123456789"]  # those are YOLO's
-
-
-def _read_file(request: Request, path: Path) -> Annotation:
+def _read_file(request: LabelRequest, path: Path) -> Annotation:
     # The format is Latin-1, in which any bytes decode. Images are found by the file's own name first.
     text = path.read_text(encoding="latin-1")
-    if not _SIGN.search(text):
+    if not SIGNATURE.search(text):
         raise line_error(path, 1, "this is not a PASCAL 1.00 annotation in plain text")
     origin = float(match[1]) if (match := _ORIGIN.search(text)) else 0.0
     labels = []
@@ -52,7 +46,7 @@ def _read_file(request: Request, path: Path) -> Annotation:
     )
 
 
-def read(request: Request, files: list[Path]) -> Annotations:
+def read(request: LabelRequest, files: list[Path]) -> Annotations:
     """Read the annotations, and add the person-free photos of a ``neg`` folder beside theirs.
 
     INRIA's ``Test/neg`` is left out, because its benchmark is defined on the photos with people.

@@ -7,13 +7,14 @@ import posixpath
 from collections import defaultdict
 from pathlib import Path
 
+from pedcore._errors import OptionError
 from pedcore._listing import natural_key
 from pedcore._progress import warn
 from pedcore.io.formats import distinct_ids
 from pedcore.io.labels.annotation import Annotation, spaced_out
-from pedcore.io.labels.folder import Request
+from pedcore.io.labels.folder import LabelRequest
 from pedcore.io.labels.frames import Video, VideoFrame
-from pedcore.io.parsing.frame_names import frame_name, named_frame, numbered_frames
+from pedcore.io.parsing.names import frame_name, named_frame, numbered_frames
 
 _LONG_SEQUENCE = 50
 _LEAST_STEP = 5
@@ -56,7 +57,7 @@ def _by_video(images: list[Annotation], places: list[tuple[str, int] | None]) ->
     return {name: dict(sorted(videos[name].items())) for name in sorted(videos, key=natural_key)}
 
 
-def _from_video(frames: dict[int, Annotation], path: Path, request: Request) -> list[Annotation]:
+def _from_video(frames: dict[int, Annotation], path: Path, request: LabelRequest) -> list[Annotation]:
     video, listed = Video(path), list(frames)
     first, count = frames[listed[0]], video.count()
     if listed[-1] >= count:
@@ -78,7 +79,7 @@ def _from_video(frames: dict[int, Annotation], path: Path, request: Request) -> 
     ]
 
 
-def _in_videos(images: list[Annotation], request: Request) -> dict[str, list[Annotation]]:
+def _in_videos(images: list[Annotation], request: LabelRequest) -> dict[str, list[Annotation]]:
     """Give labels without pictures the frames of the video that was given, or that they are named after."""
     names = [image.name or "" for image in images]
     places, given = numbered_frames(names), request.videos == [request.images_path]
@@ -90,7 +91,7 @@ def _in_videos(images: list[Annotation], request: Request) -> dict[str, list[Ann
         paths = dict.fromkeys(map(posixpath.basename, groups), request.videos[0])
     missing = [name for name in groups if posixpath.basename(name) not in paths]
     if given and missing:
-        raise ValueError(f"{request.path} also labels {missing[0]!r}; pass images= the folder of all its videos")
+        raise OptionError(f"{request.path} also labels {missing[0]!r}; pass", "images", " the folder of all its videos")
     return {} if missing else {n: _from_video(f, paths[posixpath.basename(n)], request) for n, f in groups.items()}
 
 
@@ -108,7 +109,7 @@ def _in_pictures(images: list[Annotation]) -> dict[str, list[Annotation]]:
     return {name: list(frames.values()) for name, frames in groups.items()}
 
 
-def as_sequences(images: list[Annotation], request: Request) -> list[Annotation]:
+def as_sequences(images: list[Annotation], request: LabelRequest) -> list[Annotation]:
     """Put the frames among named `images` first and in order, with their numbers and, if need be, their video."""
     if not images or images[0].frame is not None:
         return images

@@ -52,7 +52,7 @@ def join_parts(shapes: Iterable[tuple[Label, Hashable | None]]) -> list[Label]:
     """Give one label to the outlines of a class that share a group, such as the two sides of someone behind a post."""
     joined: dict[Hashable, Label] = {}
     for place, (label, group) in enumerate(shapes):
-        key = place if group is None else (label.kind, group)
+        key = place if group is None else (label.category, group)
         if key in joined:
             boxes = label.xywh, joined[key].xywh
             label = label._replace(xywh=bounds(p for x, y, w, h in boxes for p in ((x, y), (x + w, y + h))))

@@ -5,29 +5,13 @@ from __future__ import annotations
 import posixpath
 from pathlib import Path
 
-from pedcore.io.labels import label_studio
 from pedcore.io.labels.annotation import Annotation, Annotations, labels_of, stated_size
-from pedcore.io.labels.folder import Request, peek
-from pedcore.io.parsing.box_csv import box_columns, read_box_csv
-from pedcore.io.parsing.frame_names import frame_name
-from pedcore.io.parsing.names import normal_name
+from pedcore.io.labels.folder import LabelRequest
+from pedcore.io.parsing.box_csv import read_box_csv
+from pedcore.io.parsing.names import frame_name, normal_name
 from pedcore.io.parsing.text import read_text
 from pedcore.media.images.files import IMAGE_SUFFIXES
 from pedcore.media.sources import VIDEO_SUFFIXES
-
-
-def find(request: Request) -> list[Path]:
-    """List the tables of boxes. In a folder, one with scores is taken for results and passed over."""
-
-    def is_labels(file: Path) -> bool:
-        if label_studio.is_table(file):
-            return False
-        columns = box_columns(file, peek(file))
-        if file == request.path:
-            return bool(columns) or file.suffix.lower() != ".txt"
-        return bool(columns) and "score" not in columns
-
-    return request.candidates(".csv", ".tsv", *[".txt"] * request.path.is_file(), accept=is_labels)
 
 
 def _picture_name(name: str, frame: int) -> str:
@@ -35,18 +19,18 @@ def _picture_name(name: str, frame: int) -> str:
     return frame_name(stem, frame) if frame >= 0 and suffix.lower() in VIDEO_SUFFIXES else name
 
 
-def read(request: Request, files: list[Path]) -> Annotations:
+def read(request: LabelRequest, files: list[Path]) -> Annotations:
     """Read the images that the table names, in the order of their first rows."""
     path = request.one_of(files)
     rows = read_box_csv(path, read_text(path), image_sizes=True, classes=request.classes)
-    rows.check_kinds()
+    rows.check_categories()
     frames = [-1] * len(rows.xywh) if rows.frames is None else rows.frames.tolist()
     images: dict[str, Annotation] = {}
     names = list(map(_picture_name, rows.names or (), frames))
     first_frames: dict[str, int] = {}
     for row, (name, label, present) in enumerate(zip(names, labels_of(rows), rows.present, strict=True)):
         if first_frames.setdefault(name, frames[row]) != frames[row]:
-            raise rows.places.error(row, f"{name} has several frames; name a video with its suffix")
+            raise rows.origins.error(row, f"{name} has several frames; name a video with its suffix")
         if name not in images:
             direct = path.parent / name
             near = request.images_path is None and direct.is_file()
@@ -58,12 +42,12 @@ def read(request: Request, files: list[Path]) -> Annotations:
             image, size = images[name], stated_size(*stated)
             image.stated_size = image.stated_size or size
             if size not in (None, image.stated_size):
-                raise rows.places.error(row, f"{name} has another width or height than in an earlier row")
+                raise rows.origins.error(row, f"{name} has another width or height than in an earlier row")
     # A footer, or a row with another separator, would pass for an image without people.
     if all(_is_image(image) for image in images.values() if image.labels):
         for row, name in enumerate(names):
             if not _is_image(images[name]):
-                raise rows.places.error(row, f"{name!r} is no image, and has no box; check the row's separators")
+                raise rows.origins.error(row, f"{name!r} is no image, and has no box; check the row's separators")
     return Annotations(list(images.values()))
 
 

@@ -3,23 +3,15 @@
 from __future__ import annotations
 
 import math
-import re
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
 from pedcore.io.labels import shapes
 from pedcore.io.labels.annotation import Annotation, Annotations, Label, paired, stated_size, with_background
-from pedcore.io.labels.folder import Request, peek
-from pedcore.io.parsing.text import blaming
-from pedcore.io.parsing.xml import parse_xml
+from pedcore.io.labels.folder import LabelRequest
+from pedcore.io.parsing.text import blaming, read_xml
 
-_SIGN = re.compile("<annotation[> /\n]")
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
-
-
-def find(request: Request) -> list[Path]:
-    """List the XML files that begin like an annotation."""
-    return request.one_for_each_image(".xml", lambda file: bool(_SIGN.search(peek(file))))
 
 
 def _number(parent: Element, tag: str) -> float:
@@ -48,21 +40,21 @@ def _box(element: Element) -> shapes.Box:
 
 def _label(element: Element, path: Path) -> Label:
     with blaming(path, f"line {element.attrib['line']}"):
-        if not (kind := element.findtext("name", "").strip()):
+        if not (category := element.findtext("name", "").strip()):
             raise ValueError("an object needs a name")
         difficult = element.findtext("difficult", "").strip().lower() in ("1", "1.0", "true", "yes")
         attributes = {one.findtext("name", ""): one.findtext("value") for one in element.findall("attributes/*")}
         box = shapes.rectangle(_box(element), turn) if (turn := attributes.get("rotation")) else _box(element)
-        return Label(box, kind, difficult or shapes.flagged(attributes))
+        return Label(box, category, difficult or shapes.flagged(attributes))
 
 
-def _read_file(request: Request, path: Path) -> Annotation:
-    root = parse_xml(path, "annotation")
+def _read_file(request: LabelRequest, path: Path) -> Annotation:
+    root = read_xml(path, "annotation")
     size = stated_size(_number(root, "size/width"), _number(root, "size/height"))
     labels = [_label(one, path) for one in root.findall("object") if one.findtext("deleted", "").strip() != "1"]
     return paired(request, path, root.findtext("filename", "").strip(), labels, size)
 
 
-def read(request: Request, files: list[Path]) -> Annotations:
+def read(request: LabelRequest, files: list[Path]) -> Annotations:
     """Read one XML file for each image."""
     return with_background(request, [_read_file(request, file) for file in files])

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from pedcore._listing import absolute
 from pedcore.io.labels.annotation import Annotation, Annotations, in_split, labels_of, paired, with_background
-from pedcore.io.labels.folder import Folder, Request, is_layout, peek
-from pedcore.io.labels.yolo_index import YAML_SUFFIXES, Index, find_index, labels_twin, read_yaml
+from pedcore.io.labels.folder import Folder, LabelRequest, is_layout, peek
+from pedcore.io.labels.yolo_index import YAML_SUFFIXES, YoloIndex, find_index, labels_twin, read_yaml
 from pedcore.io.parsing.names import bare_name
 from pedcore.io.parsing.text import line_error, numbered_lines, read_text
 from pedcore.io.parsing.yolo_rows import is_label_file, read_yolo_rows
@@ -17,23 +17,23 @@ from pedcore.io.parsing.yolo_rows import is_label_file, read_yolo_rows
 _ROW = re.compile(r"\s*\d+(\.\d*(e\+\d+)?)?([ \t]+-?(\d(\.\d*)?e-\d+|[01]([.,]\d*)?(e\+?\d+)?|\.\d+)){4}", re.I)
 
 
-def _follow(index: Index) -> Folder:
+def _follow(index: YoloIndex) -> Folder:
     """Return the folders that a ``data.yaml`` leads to."""
     folders = [place for place in index.places if place.is_dir()]
     for listing in filter(Path.is_file, index.places):
         named = {(listing.parent / line).parent for _, line in numbered_lines(read_text(listing))}
         folders += filter(Path.is_dir, sorted(map(absolute, named)))
     outside = [folder for folder in folders if not folder.is_relative_to(index.root)]
-    whole = len(outside) < len(folders) or not folders
-    return Folder(*[index.root] * whole, *outside, *filter(None, map(labels_twin, outside)))
+    inside = [] if outside and outside == folders else [index.root]
+    return Folder(*inside, *outside, *filter(None, map(labels_twin, outside)))
 
 
-def _label_folder(request: Request) -> Folder:
+def _label_folder(request: LabelRequest) -> Folder:
     twin = labels_twin(request.path) if request.path.is_dir() else None
     return Folder(twin) if twin else request.labels
 
 
-def find(request: Request) -> list[Path]:
+def find(request: LabelRequest) -> list[Path]:
     """List the label files: in folders where some begin like one, those that do or are named like an image."""
     if request.path.is_file():
         if request.path.suffix.lower() not in YAML_SUFFIXES:
@@ -53,7 +53,7 @@ def find(request: Request) -> list[Path]:
     return [file for file in files if file in signed or may_be_labels(file)]
 
 
-def _of_entry(request: Request, index: Index, images: list[Annotation], entry: str) -> list[Annotation]:
+def _of_entry(request: LabelRequest, index: YoloIndex, images: list[Annotation], entry: str) -> list[Annotation]:
     """Return the images that data.yaml means by a folder, as in ``val: ../valid/images``, or by a file of names."""
     place = index.locate(entry)
     if not entry.lower().endswith(".txt"):
@@ -83,12 +83,12 @@ def _of_entry(request: Request, index: Index, images: list[Annotation], entry: s
     return listed
 
 
-def _chosen(request: Request, index: Index, images: list[Annotation]) -> list[Annotation]:
+def _chosen(request: LabelRequest, index: YoloIndex, images: list[Annotation]) -> list[Annotation]:
     """Keep the split that was asked for; or, if a ``data.yaml`` was given whose splits are there, all of those."""
     split, request.split = request.split, None
     if split is None:
         entries = [entry for key, listed in index.splits.items() if is_layout(key) for entry in listed]
-        entries = [entry for entry in entries if index.locate(entry)] * request.path.is_file()
+        entries = [entry for entry in entries if request.path.is_file() and index.locate(entry)]
     elif not (entries := index.splits.get(split, [])):
         return in_split(images, request, split)
     if not entries:
@@ -99,13 +99,13 @@ def _chosen(request: Request, index: Index, images: list[Annotation]) -> list[An
     return in_order + [image for image in kept.values() if not image.source]
 
 
-def read(request: Request, files: list[Path]) -> Annotations:
+def read(request: LabelRequest, files: list[Path]) -> Annotations:
     """Read the labels of the images that were asked for."""
     index = read_yaml(request.path) if request.path.is_file() else None
     if index is None or not index.names:
         root, images_root = _label_folder(request).root, request.images.root
         are_siblings = images_root != root and images_root.parent == root.parent
-        near = find_index(root, [files[0].parent, *[root.parent] * are_siblings])
+        near = find_index(root, [files[0].parent, root.parent] if are_siblings else [files[0].parent])
         index = near if index is None else dataclasses.replace(index, names=near.names)
     # A folder of images without people may have no label files at all, only its folder for them.
     folders = {image.parent for image in request.images.images} if request.images is request.labels else set()
@@ -116,8 +116,8 @@ def read(request: Request, files: list[Path]) -> Annotations:
     for image in images:
         if image.file is not None:
             rows = read_yolo_rows(image.file, keypoints=index.keypoints)
-            for row, kind in enumerate(rows.kinds or ()):
-                if index.names and kind not in index.names:
-                    raise rows.places.error(row, f"{index.file.name} names no class {kind}")
-            image.labels, image.in_shares = labels_of(rows), True
+            for row, category in enumerate(rows.categories or ()):
+                if index.names and category not in index.names:
+                    raise rows.origins.error(row, f"{index.file.name} names no class {category}")
+            image.labels, image.normalised = labels_of(rows), True
     return Annotations(images, index.names)

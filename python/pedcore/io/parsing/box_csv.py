@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pedcore.io.parsing.classes import Classes, names_people
-from pedcore.io.parsing.rows import BoxRows, Places, as_tracks
+from pedcore.io.parsing.rows import BoxRows, Origins, as_tracks
 from pedcore.io.parsing.spreadsheet import cell_text
 from pedcore.io.parsing.table import Table, heading_key
 
@@ -64,10 +64,10 @@ def box_columns(path: Path, text: str) -> set[str]:
     return set(_find(_TEXTS | _NUMBERS, Table(path, text, _is_header).headings))
 
 
-def _flags(cells: list[str], places: Places) -> NDArray[np.bool_]:
+def _flags(cells: list[str], origins: Origins) -> NDArray[np.bool_]:
     flags = [_FLAGS.get(cell.strip().casefold()) for cell in cells]
     if None in flags:
-        raise places.error(flags.index(None), f"ignore must be 0 or 1, not {cells[flags.index(None)]!r}")
+        raise origins.error(flags.index(None), f"ignore must be 0 or 1, not {cells[flags.index(None)]!r}")
     return np.array(flags, dtype=bool)
 
 
@@ -76,7 +76,7 @@ def _size_columns(headings: list[str], box: dict[str, str]) -> dict[str, str]:
     return columns if len(columns) == 2 else {}
 
 
-def _kinds(spare: dict[str, list[str]], present: NDArray[np.bool_], classes: Classes) -> list[str] | None:
+def _categories(spare: dict[str, list[str]], present: NDArray[np.bool_], classes: Classes) -> list[str] | None:
     """Find the class among the spare columns: the one that names people, or else one that is headed like a class."""
     values = {heading: {cell.strip() for cell in set(compress(cells, present))} for heading, cells in spare.items()}
     headed = [h for h in _CLASS_HEADINGS if h in spare and set(map(heading_key, values[h])) - _SHAPE_NAMES - {""}]
@@ -104,33 +104,33 @@ def read_box_csv(path: Path, text: str, *, image_sizes: bool = False, classes: C
     named = _find(_TEXTS, table.headings)
     taken = {*columns.values(), *named.values(), "", "time"}
     spare = [h for h in table.headings if h not in taken and (h in _CLASS_HEADINGS or table.headings.count(h) == 1)]
-    places, texts, numbers = table.read(named | {f"spare {heading}": heading for heading in spare}, columns)
+    origins, texts, numbers = table.read(named | {f"spare {heading}": heading for heading in spare}, columns)
     xywh = np.column_stack([numbers[side] for side in "xywh"])
-    rows = BoxRows(places, xywh, scores=numbers.get("score"), visibility=numbers.get("visibility"))
+    rows = BoxRows(origins, xywh, scores=numbers.get("score"), visibility=numbers.get("visibility"))
     present = rows.present
     if rows.scores is not None:
-        places.refuse(~present & ~np.isnan(rows.scores), "there is a score but no box")
+        origins.refuse(~present & ~np.isnan(rows.scores), "there is a score but no box")
     if layout == "corners":
         xywh[:, 2:] -= xywh[:, :2]
     elif layout == "centre":
         xywh[:, :2] -= xywh[:, 2:] / 2
-    places.check_boxes(xywh, present)
+    origins.check_boxes(xywh, present)
     if present.any() and (xywh[present] <= 1).all():
-        raise places.error(
+        raise origins.error(
             int(present.argmax()), "every box lies within one pixel; give pixels, not shares of the image"
         )
 
     names = {cell: cell_text(cell) for cell in set(texts["image"])}
     if "" in names:
-        raise places.error(texts["image"].index(""), "the image's name is missing")
+        raise origins.error(texts["image"].index(""), "the image's name is missing")
     rows.names = [names[cell] for cell in texts["image"]]
     if "frame" in numbers:
-        rows.frames = places.frames(numbers["frame"], first=0)
-    rows.kinds = _kinds({heading: texts[f"spare {heading}"] for heading in spare}, present, classes)
+        rows.frames = origins.frames(numbers["frame"], first=0)
+    rows.categories = _categories({heading: texts[f"spare {heading}"] for heading in spare}, present, classes)
     if "track" in texts:
         rows.tracks = as_tracks(texts["track"])
     if "ignore" in texts:
-        rows.ignored = _flags(texts["ignore"], places)
+        rows.ignored = _flags(texts["ignore"], origins)
     if "image_w" in numbers:
         sizes = np.column_stack([numbers["image_w"], numbers["image_h"]])
         # "width" and "height" may also repeat the size of the box, with its last pixel counted or not.

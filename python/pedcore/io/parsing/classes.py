@@ -8,6 +8,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TypeAlias
 
+from pedcore._errors import OptionError
+
 Classes: TypeAlias = "str | int | Iterable[str | int] | None"
 
 _PERSON_NAMES = {"person", "persons", "people", "pedestrian", "pedestrians", "human", "humans"}
@@ -40,8 +42,8 @@ def describe_classes(counts: Mapping[str, int]) -> str:
     """List classes with their numbers of boxes. Those that may be a slip of the finger come first."""
     slips = {name for name in counts if difflib.get_close_matches(_plain(name), _PERSON_NAMES, cutoff=0.7)}
     names = sorted(counts, key=lambda name: (name not in slips, -counts[name]))
-    more = f", and {len(names) - _MOST_LISTED} more" * (len(names) > _MOST_LISTED)
-    return ", ".join(f"{name!r} ({counts[name]})" for name in names[:_MOST_LISTED]) + more
+    listing = ", ".join(f"{name!r} ({counts[name]})" for name in names[:_MOST_LISTED])
+    return f"{listing}, and {len(names) - _MOST_LISTED} more" if len(names) > _MOST_LISTED else listing
 
 
 def class_tokens(classes: str | int | Iterable[str | int]) -> list[str]:
@@ -65,12 +67,12 @@ def choose_classes(offered: Mapping[str, str], classes: Classes, path: Path) -> 
         if not chosen and len(names) == 1 and next(iter(names.values())).isdigit():
             chosen = set(names)
         if not chosen:
-            raise ValueError(f"{path}: cannot tell which class is people; choose with classes= from: {listing}")
+            raise OptionError(f"{path}: cannot tell which class is people; choose with", "classes", f" from: {listing}")
         return chosen
     chosen = set()
     for token in class_tokens(classes):
         keys = {key for key, name in names.items() if token in (name, _plain(key))}
         if not keys:
-            raise ValueError(f"{path} has no class {token!r}; choose with classes= from: {listing}")
+            raise OptionError(f"{path} has no class {token!r}; choose with", "classes", f" from: {listing}")
         chosen |= keys
     return chosen

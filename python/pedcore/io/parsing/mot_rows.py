@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from pedcore.io.parsing.rows import BoxRows, Places
+from pedcore.io.parsing.rows import BoxRows, Origins
 from pedcore.io.parsing.text import line_error, numbered_lines
 
 _FORM = "frame,id,left,top,width,height,conf"
@@ -48,10 +48,10 @@ def read_mot_rows(path: Path, text: str) -> tuple[BoxRows, NDArray[np.float64]]:
             raise line_error(path, number, f"expected the numbers {_FORM}, not {line[:80]!r}") from None
         lines.append(number)
     table = np.array(values).reshape(len(lines), width or 7)
-    places = Places(path, lines)
-    places.refuse(~np.isfinite(table).all(axis=1), "every value must be finite")
+    origins = Origins(path, lines)
+    origins.refuse(~np.isfinite(table).all(axis=1), "every value must be finite")
     xywh = table[:, 2:6] - (1, 1, 0, 0)
-    places.check_boxes(xywh)
+    origins.check_boxes(xywh)
     scores = table[:, 6] if table.shape[1] > 6 else None
-    frames, tracks = places.frames(table[:, 0], first=1), table[:, 1].clip(-1, 2**53).astype(np.int64)
-    return BoxRows(places, xywh, frames=frames, scores=scores, tracks=tracks), table[:, 7:]
+    frames, tracks = origins.frames(table[:, 0], first=1), table[:, 1].clip(-1, 2**53).astype(np.int64)
+    return BoxRows(origins, xywh, frames=frames, scores=scores, tracks=tracks), table[:, 7:]

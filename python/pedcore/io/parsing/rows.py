@@ -21,7 +21,7 @@ def as_tracks(values: Sequence[Any]) -> NDArray[np.int64]:
 
 
 @dataclasses.dataclass
-class Places:
+class Origins:
     """Where each row stands in its file: `numbers` are counted from 1, in lines unless `unit` says otherwise."""
 
     path: Path
@@ -55,7 +55,7 @@ class Places:
 class BoxRows:
     """Boxes and what a file says of them. A column that the file lacks is None."""
 
-    places: Places
+    origins: Origins
     #: A row of NaN only mentions an image.
     xywh: NDArray[np.float64]
     names: Sequence[str] | None = None
@@ -65,16 +65,16 @@ class BoxRows:
     scores: NDArray[np.float64] | None = None
     #: A tracker's ids, and -1 where a row has none.
     tracks: NDArray[np.int64] | None = None
-    kinds: Sequence[str] | None = None
+    categories: Sequence[str] | None = None
     ignored: NDArray[np.bool_] | None = None
     visibility: NDArray[np.float64] | None = None
     #: (N, 2) widths and heights, and NaN where a row has none.
     image_sizes: NDArray[np.float64] | None = None
 
-    def check_kinds(self) -> None:
+    def check_categories(self) -> None:
         """Refuse a box without a class, in a file that has classes."""
-        if self.kinds and "" in self.kinds:
-            self.places.refuse(self.present & np.array([not kind for kind in self.kinds]), "the class is missing")
+        if self.categories and "" in self.categories:
+            self.origins.refuse(self.present & np.array([not name for name in self.categories]), "the class is missing")
 
     @property
     def present(self) -> NDArray[np.bool_]:

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from pedcore.io.parsing.rows import Places
+from pedcore.io.parsing.rows import Origins
 from pedcore.io.parsing.text import line_error
 
 _DELIMITERS = ",;\t|"
@@ -62,7 +62,7 @@ class Table:
 
     def read(
         self, texts: Mapping[str, str], numbers: Mapping[str, str]
-    ) -> tuple[Places, dict[str, list[str]], dict[str, NDArray[np.float64]]]:
+    ) -> tuple[Origins, dict[str, list[str]], dict[str, NDArray[np.float64]]]:
         """Read columns of text and of numbers, each given as {name to return: heading}. An empty number is NaN."""
         for heading in (*texts.values(), *numbers.values()):
             if self.headings.count(heading) != 1:
@@ -78,7 +78,7 @@ class Table:
             for name, heading in numbers.items():
                 batches[name].append(self._numbers(columns[heading], lines, heading))
         self._check_decimal_marks()
-        return Places(self.path, all_lines), text_columns, {name: np.concatenate(b) for name, b in batches.items()}
+        return Origins(self.path, all_lines), text_columns, {name: np.concatenate(b) for name, b in batches.items()}
 
     def _batches(self) -> Iterator[tuple[list[int], list[list[str]]]]:
         reader = csv.reader(self._lines, delimiter=self._delimiter, skipinitialspace=True, strict=True)

@@ -1,4 +1,4 @@
-"""Text and JSON files, read with errors that name the file and the line."""
+"""Text, JSON and XML files, read with errors that name the file and the line."""
 
 from __future__ import annotations
 
@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from xml.etree.ElementTree import Element, TreeBuilder
+from xml.parsers import expat
 
 
 def line_error(path: Path, line: int, problem: str) -> ValueError:
@@ -20,9 +22,11 @@ def blaming(path: Path, place: str = "") -> Iterator[None]:
     try:
         yield
     except (LookupError, TypeError, ValueError, AttributeError, OverflowError, RecursionError) as error:
-        problem = f"{error} is missing" if isinstance(error, KeyError) else str(error)
-        problem = problem if isinstance(error, KeyError | ValueError) else f"a value has the wrong form ({problem})"
-        raise ValueError(f"{path}{', ' * bool(place)}{place}: {problem}") from None
+        where = f"{path}, {place}" if place else path
+        if isinstance(error, KeyError):
+            raise ValueError(f"{where}: {error} is missing") from None
+        problem = error if isinstance(error, ValueError) else f"a value has the wrong form ({error})"
+        raise ValueError(f"{where}: {problem}") from None
 
 
 def read_text(path: Path) -> str:
@@ -47,3 +51,28 @@ def parse_json(text: str, path: Path, first_line: int = 1) -> Any:
         raise line_error(path, first_line + error.lineno - 1, f"bad JSON ({error.msg}, column {error.colno})") from None
     except RecursionError:
         raise line_error(path, first_line, "the JSON is nested too deeply") from None
+
+
+def read_json(path: Path) -> Any:
+    """Read a whole JSON file."""
+    return parse_json(read_text(path), path)
+
+
+def read_xml(path: Path, root_tag: str) -> Element:
+    """Build the tree, with tags in lower case and each element's line in its ``line`` attribute."""
+    builder, parser = TreeBuilder(), expat.ParserCreate()
+    parser.StartElementHandler = lambda tag, given: builder.start(
+        tag.lower(), given | {"line": str(parser.CurrentLineNumber)}
+    )
+    parser.EndElementHandler = lambda tag: builder.end(tag.lower())
+    parser.CharacterDataHandler = builder.data
+    try:
+        parser.Parse(path.read_bytes(), True)
+    except expat.ExpatError as error:
+        raise line_error(path, error.lineno, f"bad XML ({expat.ErrorString(error.code)})") from None
+    except (ValueError, LookupError) as error:
+        raise line_error(path, 1, f"{error}; save the file as UTF-8") from None
+    root = builder.close()
+    if root.tag != root_tag:
+        raise line_error(path, int(root.attrib["line"]), f"expected <{root_tag}>, not <{root.tag}>")
+    return root

@@ -22,10 +22,9 @@ except ImportError as error:
         'A cascade needs no PyTorch: pass --kind cascade, or kind="cascade" in Python'
     ) from error
 
-from pedcore._atomic import check_writable
+from pedcore._atomic import check_suffix, check_writable
 from pedcore.detector import Detector
 from pedcore.evaluation.contact_sheet import SHEET_SUFFIXES
-from pedcore.evaluation.plots import check_suffix
 from pedcore.io.dataset import Dataset
 from pedcore.io.sample import Sample
 from pedcore.models import ModelLike, load_model

@@ -16,7 +16,8 @@ from pedcore.detections import Detections
 from pedcore.detector import Detector
 from pedcore.evaluation import match_boxes
 from pedcore.evaluation.metrics import all_point_ap
-from pedcore.evaluation.run import EVALUATION_THRESHOLD, protocol_aspect
+from pedcore.evaluation.protocol import protocol_aspect
+from pedcore.evaluation.run import EVALUATION_THRESHOLD
 from pedcore.io.dataset import Dataset
 from pedcore.io.sample import Sample
 from pedcore.models.network import NetworkModel
