@@ -15,8 +15,8 @@ from pedcore.models.network import LEAST_HEIGHT
 
 torch = pytest.importorskip("torch")
 
-from pedcore.training.network import pool  # noqa: E402
-from pedcore.training.network.augmentation import Cropping, crop_batch  # noqa: E402
+from pedcore.training.network import photometric, pool  # noqa: E402
+from pedcore.training.network.geometric import Cropping, crop_batch  # noqa: E402
 from pedcore.training.network.loss import IGNORE, PERSON, Targets, assign, loss  # noqa: E402
 from pedcore.training.network.optimiser import _orthogonal  # noqa: E402
 from pedcore.training.network.quantisation import dequantise, quantise  # noqa: E402
@@ -59,15 +59,15 @@ def test_the_float_network_answers_as_the_core_does(photo):
 @given(
     seed=st.integers(0, 999),
     size=st.sampled_from([(150, 100), (640, 480), (1500, 900)]),
-    mosaics=st.sampled_from([0, 1]),
+    augmentation=st.sampled_from([{}, {"mosaics": 1}, {"stretched": 1}, {"crowds": 1}]),
 )
-def test_a_samples_boxes_lie_on_its_people(seed, size, mosaics):
+def test_a_samples_boxes_lie_on_its_people(seed, size, augmentation):
     random, pixels = np.random.default_rng(seed), np.zeros((*size[::-1], 3), np.uint8)
     x, y, width, height = (random.uniform(0.1, 0.45, 4) * (size * 2)).astype(int)
     pixels[y : y + height, x : x + width] = 255
     photos = pool_of([Sample("a", pixels, [(x, y, width, height)])])
-    batch, truth = crop_batch(photos.draw, Cropping(192, mosaics=mosaics, rotated=0), 2, random)
-    for sample, boxes in zip(batch.numpy(), truth.numpy(), strict=True):
+    batch, truth = crop_batch(photos.draw, Cropping(192, rotated=0, **augmentation), 2, random)
+    for sample, boxes in zip(batch, map(np.asarray, truth), strict=True):
         marked = np.zeros((192, 192), bool)
         for left, top, right, bottom, _ in boxes.round().astype(int):
             marked[top:bottom, left:right] = True
@@ -81,9 +81,72 @@ def test_samples_are_cut_at_the_zoom_of_the_search():
     for min_height, height in ((None, 50), (LEAST_HEIGHT / 1.5, 150)):
         photos = pool_of([sample], min_height=min_height)
         assert (len(photos.draw().people), len(photos.draw().ignore)) == (1, 2)
-        boxes = crop_batch(photos.draw, Cropping(), 30, random)[1].flatten(0, 1)
+        boxes = torch.cat(crop_batch(photos.draw, Cropping(crowds=0), 30, random)[1])
         people = boxes[boxes[:, 4] == PERSON]
         assert float((people[:, 3] - people[:, 1]).median()) == pytest.approx(height, rel=0.15)
+
+
+def one_person():
+    pixels = np.zeros((480, 640), np.uint8)
+    pixels[200:300, 300:340] = 255
+    return pool_of([Sample("a", pixels, [(300, 200, 40, 100)])])
+
+
+def people_of(photos, cropping, count):
+    """The widths and heights of the people in each of some samples."""
+    truth = crop_batch(photos.draw, cropping, count, np.random.default_rng(0))[1]
+    return [(rows[:, 2:4] - rows[:, :2])[rows[:, 4] == PERSON].numpy() for rows in truth]
+
+
+def test_a_crowd_is_rows_of_people_who_cover_much_of_the_sample():
+    samples = people_of(one_person(), Cropping(384, crowds=1), 30)
+    heights = np.concatenate(samples)[:, 1]
+    assert 0.85 * 0.9 * 32 <= heights.min() < 40 < 120 < heights.max() <= 150
+    assert min(sides.prod(axis=1).sum() for sides in samples) > 0.2 * 384**2
+    assert max(map(len, samples)) > 100
+
+
+def test_photos_without_people_make_no_crowd():
+    photos = pool_of([Sample("a", np.full((480, 640), 99, np.uint8))])
+    batch, truth = crop_batch(photos.draw, Cropping(128, crowds=1, rotated=0), 3, np.random.default_rng(0))
+    assert (batch == 99).all()
+    assert not torch.cat(truth).any()
+
+
+def test_stretching_narrows_people_to_as_little_as_half():
+    plain, stretched = (
+        np.divide(*np.concatenate(people_of(one_person(), Cropping(crowds=0, rotated=0, stretched=share), 200)).T)
+        for share in (0, 1)
+    )
+    assert stretched.mean() / plain.mean() == pytest.approx(0.75, abs=0.03)
+    assert 0.45 < stretched.min() / plain.min() < 0.6
+
+
+def test_infrared_keeps_the_scene_in_grey_inverted_or_false_colour(photo):
+    random, part = np.random.default_rng(0), photo[340:468, 290:354]
+    copies = np.array([photometric.infrared(part, random) for _ in range(400)])
+    coloured = np.ptp(copies, axis=3).any(axis=(1, 2))
+    likeness = np.array([np.corrcoef(copy[..., 0].ravel(), part.mean(axis=2).ravel())[0, 1] for copy in copies])
+    assert coloured.mean() == pytest.approx(1 / 12, abs=0.04)
+    assert (likeness[~coloured] < 0).mean() == pytest.approx(1 / 5, abs=0.05)
+    assert 0.7 < np.abs(likeness[~coloured]).min() < 0.99
+
+
+def test_a_share_of_each_batch_is_infrared(monkeypatch):
+    monkeypatch.setattr(photometric, "infrared", lambda rgb, _: np.zeros_like(rgb))
+    pixels = np.full((1000, 12, 12, 3), 200, np.uint8)
+    batch = photometric.photometric(pixels, torch.device("cpu"), np.random.default_rng(0))
+    assert float((batch.amax((1, 2, 3)) == 0).float().mean()) == pytest.approx(0.12, abs=0.03)
+    assert (pixels == 200).all()
+
+
+def test_a_crowd_weighs_as_much_as_sixteen_people():
+    centres = torch.cartesian_prod(*2 * [torch.arange(4.0, 400, 8)])
+    boxes = torch.cat([centres - 10, centres + 10], 1).expand(3, -1, -1)
+    people = torch.cat([boxes[0, (centres % 40 == 20).all(1)], torch.full((100, 1), PERSON)], 1)
+    targets = assign(torch.zeros(3, len(centres)), boxes, centres, [people[:8], people[:16], people])
+    mass = (targets.scores * targets.weights).sum(1)
+    np.testing.assert_allclose(16 * mass / mass[1], [8, 16, 16], rtol=1e-4)
 
 
 def test_the_pool_knows_the_people_whom_the_labels_lack(photo):
@@ -135,13 +198,13 @@ def test_a_person_gets_anchors_however_low_they_score_and_a_crowd_gets_none():
     assert centres[targets.scores.argmax()].tolist() == [36, 36]
     assert float(targets.scores.max()) == pytest.approx(1, abs=1e-4)
     assert (centres[targets.scores[0] > 0] - 36).abs().max() <= 16
-    assert not targets.counts[0, (centres - 150).abs().amax(1) < 30].any()
-    assert targets.counts[0, centres.amin(1) < 100].all()
+    assert not targets.weights[0, (centres - 150).abs().amax(1) < 30].any()
+    assert targets.weights[0, centres.amin(1) < 100].all()
 
 
 def test_the_loss_of_a_case_worked_by_hand():
     boxes = torch.tensor([[[0.0, 0, 2, 2]] * 3])
-    targets = Targets(torch.tensor([[1.0, 0, 0]]), boxes + 1, torch.tensor([[True, True, False]]))
+    targets = Targets(torch.tensor([[1.0, 0, 0]]), boxes + 1, torch.tensor([[1.0, 1, 0]]))
     generalised_iou = 1 / 7 - 2 / 9
     assert float(loss(torch.zeros(1, 3), boxes, targets)) == pytest.approx(2 * np.log(2) + 3 * (1 - generalised_iou))
 

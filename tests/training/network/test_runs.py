@@ -20,7 +20,7 @@ from pedcore.training.photos import negative_samples
 torch = pytest.importorskip("torch")
 
 from pedcore.training.network import replay, student, trainer  # noqa: E402
-from pedcore.training.network.augmentation import Cropping  # noqa: E402
+from pedcore.training.network.geometric import Cropping  # noqa: E402
 from pedcore.training.network.module import Device  # noqa: E402
 from pedcore.training.network.validator import hold_out_ends  # noqa: E402
 
@@ -99,7 +99,7 @@ def test_it_learns_from_random_weights_without_bfloat16(recipes, signs, unseen_s
 
 def test_the_seed_decides_a_run_and_pytorch_is_left_as_it_was(signs):
     before = torch.get_num_threads(), torch.get_rng_state().tolist()
-    first, again, other = (train(signs[:2], seed=seed, threads=1).arrays["out8.bias"] for seed in (1, 1, 2))
+    first, again, other = (train(signs[:2], seed=seed, threads=1).arrays["d1.weight"] for seed in (1, 1, 2))
     assert (first == again).all()
     assert (first != other).any()
     assert (torch.get_num_threads(), torch.get_rng_state().tolist()) == before

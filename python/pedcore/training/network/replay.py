@@ -31,9 +31,8 @@ def synthesise(
     photos: list[Photo] = []
     while not photos or (len(photos) < count and time.monotonic() < deadline):
         people = [_random_people(1 + index % 2, random) for index in range(_BATCH)]
-        rows = [torch.tensor([[x, y, x + w, y + h, PERSON] for x, y, w, h in boxes]).float() for boxes in people]
-        truth = torch.nn.utils.rnn.pad_sequence(rows, batch_first=True)
-        pixels = _invert(network, device, truth.to(device.place), deadline, random).cpu().numpy()
+        truth = [torch.tensor([[x, y, x + w, y + h, PERSON] for x, y, w, h in boxes]).float() for boxes in people]
+        pixels = _invert(network, device, truth, deadline, random).cpu().numpy()
         photos += [Photo(Image.fromarray(rgb), boxes) for rgb, boxes in zip(pixels, people, strict=True)]
     return photos
 
@@ -50,7 +49,7 @@ def _random_people(across: int, random: np.random.Generator) -> NDArray[np.float
 
 
 def _invert(
-    network: FloatNetwork, device: Device, truth: Tensor, deadline: float, random: np.random.Generator
+    network: FloatNetwork, device: Device, truth: list[Tensor], deadline: float, random: np.random.Generator
 ) -> Tensor:
     """Change noise until the network finds the people of `truth` in it. Returns (B, side, side, 3) bytes."""
     shapes = [(len(truth), 3, _SIDE // grain, _SIDE // grain) for grain in _GRAINS]
@@ -71,7 +70,7 @@ def _invert(
         jittered = pictures().roll((y, x), (2, 3)) + 0.03 * torch.randn(3, _SIDE, _SIDE).to(device.place)
         logits, boxes, centres = network.decode(device.run(network, jittered))
         adam.zero_grad()
-        targets = assign(logits, boxes, centres, truth + truth.new_tensor([x, y, x, y, 0]))
+        targets = assign(logits, boxes, centres, [rows + torch.tensor([x, y, x, y, 0]) for rows in truth])
         torch.autograd.backward(loss(logits, boxes, targets))
         adam.step()
     return (255 * pictures().detach()).byte().permute(0, 2, 3, 1)

@@ -11,10 +11,11 @@ import numpy as np
 import torch
 
 from pedcore.models.network import NetworkModel
-from pedcore.training.network.augmentation import Cropping, crop_batch, photometric
-from pedcore.training.network.loss import Targets, assign, loss
+from pedcore.training.network.geometric import Cropping, crop_batch
+from pedcore.training.network.loss import Targets, assign, loss, sample_weight
 from pedcore.training.network.module import Device, FloatNetwork
 from pedcore.training.network.optimiser import Optimiser
+from pedcore.training.network.photometric import photometric
 from pedcore.training.network.pool import Photo, PhotoPool
 from pedcore.training.network.quantisation import dequantise, quantise
 from pedcore.training.network.replay import synthesise
@@ -57,7 +58,9 @@ class Recipe:
     interpolations: tuple[float, ...] = (1.0,)
 
 
-FROM_RANDOM = Recipe(3e-3, 8 * 384**2, Cropping(384, (0.55, 1.3), 0.3, 0.2, 0.25), weight_decay=0.05)
+FROM_RANDOM = Recipe(
+    3e-3, 8 * 384**2, Cropping(384, (0.55, 1.3), mosaics=0.3, rotated=0.2, least_visible=0.25), weight_decay=0.05
+)
 FROM_LABELS = Recipe(4e-4, 8 * 256**2, steps=400, steps_per_photo=8, distillation=0.25, interpolations=(0.9,))
 FROM_NEGATIVES = Recipe(
     1e-4,
@@ -101,9 +104,10 @@ class Student:
         recipe = self._recipe
         count = max(round(recipe.pixels / recipe.cropping.side**2), 2)
         pixels, truth = crop_batch(self._pool.draw, recipe.cropping, count, self._random)
-        logits, boxes, centres = self.network.decode(self._device.run(self.network, self._augmented(pixels)))
-        targets = assign(logits, boxes, centres, truth.to(logits.device))
-        total = loss(logits, boxes, targets._replace(counts=targets.counts & (logits > recipe.least_logit)))
+        rgb = photometric(pixels, self._device.place, self._random)
+        logits, boxes, centres = self.network.decode(self._device.run(self.network, rgb))
+        targets = assign(logits, boxes, centres, truth)
+        total = loss(logits, boxes, targets._replace(weights=targets.weights * (logits > recipe.least_logit)))
         if self._replay:
             total = total + recipe.distillation * self._distillation_loss()
         if not total.isfinite():
@@ -131,17 +135,15 @@ class Student:
     def _distillation_loss(self) -> torch.Tensor:
         """Return how far the student's outputs and hidden maps are from the teacher's, on some replay photos."""
         photos, random = self._replay, self._random
-        pixels, _ = crop_batch(
+        pixels, truth = crop_batch(
             lambda: photos[random.integers(len(photos))], _REPLAY_CROPPING, _REPLAYED_PER_STEP, random
         )
-        rgb = self._augmented(pixels)
+        rgb = photometric(pixels, self._device.place, random)
         network = self.network
         old, new = self._device.run(self._teacher, rgb), self._device.run(network, rgb)
         (old_logits, old_boxes, _), (logits, boxes, _) = network.decode(old), network.decode(new)
-        outputs = Targets(old_logits.sigmoid(), old_boxes, torch.ones_like(logits, dtype=torch.bool))
+        weights = torch.stack([sample_weight(rows) for rows in truth]).to(logits.device)[:, None].expand_as(logits)
+        outputs = Targets(old_logits.sigmoid(), old_boxes, weights)
         pairs = [(old[name].float(), new[name].float()) for name in network.hidden if network.strides[name] >= 8]
         drifts = [(after - before).square().mean() / (before.square().mean() + 1e-4) for before, after in pairs]
         return loss(logits, boxes, outputs) + _FEATURE_WEIGHT * torch.stack(drifts).mean()
-
-    def _augmented(self, pixels: torch.Tensor) -> torch.Tensor:
-        return photometric(pixels.to(self._device.place), self._random)
