@@ -14,7 +14,6 @@ from pedcore.cli.labelled import EXISTING, label_options, read_dataset
 from pedcore.training import KINDS, MINUTES, MOST_ROUNDS, RECIPES, chosen_kind, train
 
 _OF_TRAINING = ("kind", "negatives", "start", "minutes", "min_height", "recipe", "rounds", "seed", "threads")
-_REPORT = ".report.jpg"
 
 
 @click.command("train")
@@ -39,15 +38,13 @@ def command(*, dataset: Path | None, output: Path, overwrite: bool, every: int, 
     labels = {name: options.pop(name) for name in list(options) if name not in _OF_TRAINING}
     if dataset is None and (any(labels.values()) or every > 1):
         raise click.UsageError("the options that say how to read labels, such as --every, need a DATASET")
-    data = None if dataset is None else read_dataset(dataset, **labels)
-    if data is not None:  # An earlier report among the photos has no labels, so its people would be background.
-        data = data[[bool(len(sample.boxes)) or not str(sample.path).endswith(_REPORT) for sample in data]][::every]
+    data = None if dataset is None else read_dataset(dataset, **labels)[::every]
     named = [dataset, *options["negatives"], options["start"], labels["ignore"], labels["images"]]
     inputs = [str(path) for path in (*named, *(sample.path for sample in data or ())) if path]
     picture = checkpoint = None
     is_device = output.exists() and not output.is_file()
     if chosen_kind(options["kind"], options["recipe"], options["rounds"]) == "network" and not is_device:
-        picture, checkpoint = output.with_name(output.stem + _REPORT), _free_checkpoint(output)
+        picture, checkpoint = output.with_name(f"{output.stem}.report.jpg"), _free_checkpoint(output)
 
     def check(*targets: Path | None) -> None:
         check_targets(filter(None, targets), inputs, may_replace=overwrite, hint="pass --overwrite to replace it")

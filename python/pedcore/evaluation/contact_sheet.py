@@ -1,9 +1,10 @@
-"""A picture of a detector's worst mistakes."""
+"""A picture of a detector's worst mistakes, and the layout of such sheets."""
 
 from __future__ import annotations
 
 import math
 import os
+from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
 
 from PIL import Image, ImageDraw, ImageFont
@@ -42,32 +43,46 @@ def contact_sheet(
     """Lay out the false positives above the misses; see `Report.contact_sheet`."""
     if path is not None:
         check_suffix(path, SHEET_SUFFIXES)
-    sections = [
-        ("False positives, highest score first", _FALSE_POSITIVE_COLOUR, false_positives),
-        ("Missed at 1 FPPI, tallest first", _MISS_COLOUR, misses),
-    ]
-    across, down = _TILE_WIDTH + _GAP, _TILE_HEIGHT + _CAPTION + _GAP
-    heights = [_HEADING + down * math.ceil(len(mistakes) / _COLUMNS) for *_, mistakes in sections]
-    sheet = Image.new("RGB", (_GAP + across * _COLUMNS, sum(heights)), "white")
-    pen, small = ImageDraw.Draw(sheet), ImageFont.load_default(11)
-    placed = []
-    for top, (heading, colour, mistakes) in zip((0, heights[0]), sections, strict=True):
-        pen.text((_GAP, top + _GAP), heading if mistakes else f"{heading}: none", "black", ImageFont.load_default(15))
-        for rank, mistake in enumerate(mistakes):
-            row, column = divmod(rank, _COLUMNS)
-            placed.append((mistake, colour, _GAP + across * column, top + _HEADING + down * row))
+    tiles = {}
     # In the data set's order, which reads a video once.
-    for mistake, colour, left, top in sorted(placed, key=lambda item: item[0].image):
+    for index, mistake in sorted(enumerate(false_positives + misses), key=lambda item: item[1].image):
         sample = data[mistake.image]
-        sheet.paste(_tile(Image.fromarray(sample.image).convert("RGB"), mistake, colour), (left, top))
-        name = PurePosixPath(sample.name).name
-        while small.getlength(name) > _TILE_WIDTH:
-            name = name[1:]
+        colour = _MISS_COLOUR if mistake.score is None else _FALSE_POSITIVE_COLOUR
         figure = f"{mistake.xywh[3]:.0f} px" if mistake.score is None else f"score {mistake.score:.4g}"
-        pen.text((left, top + _TILE_HEIGHT + 2), f"{figure}\n{name}", "black", small, spacing=2)
+        tiles[index] = _tile(Image.fromarray(sample.image).convert("RGB"), mistake, colour), figure, sample.name
+    ordered = [tiles[index] for index in sorted(tiles)]
+    sections = {
+        "False positives, highest score first": ordered[: len(false_positives)],
+        "Missed at 1 FPPI, tallest first": ordered[len(false_positives) :],
+    }
+    return paint_sheet(sections, _COLUMNS, _TILE_WIDTH, path)
+
+
+def paint_sheet(
+    sections: Mapping[str, Sequence[tuple[Image.Image, str, str]]],
+    columns: int,
+    width: int,
+    path: str | os.PathLike[str] | None,
+) -> Image.Image:
+    """Lay out pictures of up to `width`, each with a caption and a file's name, under the headings of `sections`."""
+    across = width + _GAP
+    down = max((tile.height for tiles in sections.values() for tile, _, _ in tiles), default=0) + _CAPTION + _GAP
+    heights = [_HEADING + down * math.ceil(len(tiles) / columns) for tiles in sections.values()]
+    sheet = Image.new("RGB", (_GAP + across * columns, sum(heights)), "white")
+    pen, small, start = ImageDraw.Draw(sheet), ImageFont.load_default(11), 0
+    for (heading, tiles), height in zip(sections.items(), heights, strict=True):
+        pen.text((_GAP, start + _GAP), heading if tiles else f"{heading}: none", "black", ImageFont.load_default(15))
+        for rank, (tile, caption, file) in enumerate(tiles):
+            left, top = _GAP + across * (rank % columns), start + _HEADING + down * (rank // columns)
+            sheet.paste(tile, (left, top))
+            name = PurePosixPath(file).name
+            while small.getlength(name) > width:
+                name = name[1:]
+            pen.text((left, top + tile.height + 2), f"{caption}\n{name}", "black", small, spacing=2)
+        start += height
     if path is not None:
         text = PngInfo()
         text.add_text("Creator", REPORT_MARK)
         with atomic_path(path) as draft:
-            sheet.save(draft, comment=REPORT_MARK, pnginfo=text)
+            sheet.save(draft, quality=90, comment=REPORT_MARK, pnginfo=text)
     return sheet

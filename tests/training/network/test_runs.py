@@ -156,7 +156,8 @@ def test_an_earlier_report_among_the_photos_is_not_learned(run, tmp_path):
     (tmp_path / "labels.csv").unlink()
     for number in range(4):
         (tmp_path / f"{number}.txt").write_text("0 0.5 0.5 0.2 0.4")
-    Image.new("RGB", (64, 64)).save("first.report.jpg")
+    assert run("train . --output first.npz").exit_code == 0
+    (tmp_path / "first.report.jpg").rename("renamed.jpg")
     assert run("train . --output second.npz").exit_code == 0
     assert pedcore.load_model("second.npz").info["images"] == 3
 

@@ -21,7 +21,7 @@ class Optimiser:
 
     def __init__(self, network: FloatNetwork, weight_decay: float, dtype: torch.dtype) -> None:
         self._weight_decay, self._dtype = weight_decay, dtype
-        self._trainable = [weight for weight in network.parameters() if weight.requires_grad]
+        self._trainable: list[Tensor] = [weight for weight in network.parameters() if weight.requires_grad]
         self._by_shape: dict[torch.Size, list[Tensor]] = defaultdict(list)
         for hidden in list(network.hidden.values())[1:]:
             if hidden.conv.weight.requires_grad:

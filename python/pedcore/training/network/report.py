@@ -5,22 +5,21 @@ from __future__ import annotations
 import os
 import textwrap
 from collections.abc import Mapping
-from pathlib import PurePosixPath
 from typing import Any
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from pedcore._atomic import atomic_path
 from pedcore._text import counted, format_table
 from pedcore.boxes import BoxesByImage, match_images
+from pedcore.evaluation.contact_sheet import paint_sheet
 from pedcore.media.drawing import BLUE, RED
 from pedcore.training.network.validator import Validation, Validator
 from pedcore.training.validation import THRESHOLD
 
-_ROWS, _PANEL, _GAP, _LINE = 4, (640, 480), 8, 26
+_ROWS, _PANEL = 4, (640, 480)
 _AMBER, _GREY = (255, 200, 0), (170, 170, 170)
-_KEY = {"found": BLUE, "false": RED, "missed": _AMBER, "ignored": _GREY}
+_KEY = "Blue: found. Red: false. Amber: missed. Grey: ignored."
 _COLUMNS = {
     "found": ("found", ","),
     "false": ("false positives", ","),
@@ -75,32 +74,13 @@ def draw_both(
 ) -> None:
     """Draw the pictures on which the two models differ most, the old model on the left."""
     chosen = np.argsort(-np.abs(old.costs - new.costs), kind="stable")[:_ROWS]
-    rows = {int(index): [_panel(validator, result, index) for result in (old, new)] for index in np.sort(chosen)}
-    height = 2 * _LINE + _GAP + sum(_LINE + panels[0].height + _GAP for panels in rows.values())
-    sheet = Image.new("RGB", (2 * _PANEL[0] + 3 * _GAP, height), "white")
-    pen, font = ImageDraw.Draw(sheet), ImageFont.load_default(16)
-    pen.text((_GAP, _GAP), _verdict(info), "black", font)
-    for column, (word, colour) in enumerate(_KEY.items()):
-        left = _GAP + 110 * column
-        pen.rectangle((left, _GAP + _LINE + 2, left + 14, _GAP + _LINE + 18), outline=colour, width=3)
-        pen.text((left + 22, _GAP + _LINE), word, "black", font)
-    pen.text((_GAP + 110 * len(_KEY), _GAP + _LINE), f"Boxes from a score of {_least_drawn(validator)}", "black", font)
-    top = 2 * _LINE + _GAP
-    for index, panels in rows.items():
+    tiles = []
+    for index in np.sort(chosen).tolist():
         sample = validator.data[index]
-        where = PurePosixPath(sample.name).name[-40:] + ("" if sample.frame is None else f", frame {sample.frame}")
-        for column, (name, panel) in enumerate(zip(("Old", "New"), panels, strict=True)):
-            left = _GAP + column * (_PANEL[0] + _GAP)
-            pen.text((left, top + 4), f"{name}: {where}", "black", font)
-            sheet.paste(panel, (left, top + _LINE))
-        top += _LINE + panels[0].height + _GAP
-    with atomic_path(path) as draft:
-        sheet.save(draft, quality=90)
-
-
-def _least_drawn(validator: Validator) -> float:
-    """Return the least score to draw. In an empty scene, a low score now is a false alarm a moment later."""
-    return THRESHOLD if validator.data.people else 0.2
+        frame = "" if sample.frame is None else f", frame {sample.frame}"
+        tiles.append((_panel(validator, old, index), f"Old model{frame}", sample.name))
+        tiles.append((_panel(validator, new, index), f"New model{frame}", sample.name))
+    paint_sheet({f"{_verdict(info)}  {_KEY}": tiles}, 2, _PANEL[0], path)
 
 
 def _panel(validator: Validator, result: Validation, index: int) -> Image.Image:
@@ -109,7 +89,8 @@ def _panel(validator: Validator, result: Validation, index: int) -> Image.Image:
     image = Image.fromarray(validator.cache.read(sample)).convert("RGB")
     scale = min(_PANEL[0] / image.width, _PANEL[1] / image.height)
     image = image.resize((max(round(image.width * scale), 1), max(round(image.height * scale), 1)))
-    shown = result.found[index].scores >= _least_drawn(validator)
+    # In an empty scene, a low score now is a false alarm a moment later.
+    shown = result.found[index].scores >= (THRESHOLD if validator.data.people else 0.2)
     found, verdicts = result.found[index][shown], result.verdicts[index][shown]
     boxes, people, ignore = (BoxesByImage.join([xywh]) for xywh in (found.xywh, sample.boxes, sample.ignore))
     [claimed] = match_images(boxes, found.scores, people, ignore, [0.5], aspect=validator.aspect)
