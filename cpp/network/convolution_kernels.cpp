@@ -9,15 +9,15 @@ namespace {
 #if defined(__AVX512VNNI__) || defined(__AVXVNNI__) || defined(__ARM_FEATURE_DOTPROD)
 constexpr bool kSumsIn16Bits = false;
 using Sum = I32;
-PEDCORE_INLINE void accumulate(Sum& sum, U8 inputs, I8 weights) {
 #if defined(__AVX512VNNI__)
+PEDCORE_INLINE void accumulate(Sum& sum, U8 inputs, I8 weights) {
   __asm__("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(inputs), "v"(weights));
-#elif defined(__AVXVNNI__)
-  __asm__("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum) : "x"(inputs), "x"(weights));
-#else
-  sum = I32(vdotq_s32(int32x4_t(sum), int8x16_t(inputs), int8x16_t(weights)));
-#endif
 }
+#elif defined(__AVXVNNI__)
+PEDCORE_INLINE void accumulate(Sum& sum, U8 inputs, I8 weights) {
+  __asm__("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum) : "x"(inputs), "x"(weights));
+}
+#endif
 #else
 // Widening costs as much as multiplying, so it waits for the end of a run, which the weights keep from overflowing.
 constexpr bool kSumsIn16Bits = true;
@@ -34,9 +34,21 @@ PEDCORE_INLINE void accumulate(Sum& sum, U8 inputs, I8 weights) {
 }
 #endif
 
+#ifdef __ARM_FEATURE_DOTPROD
+// sdot takes its four inputs from any lane, so one load serves a pixel for four steps.
+constexpr int kStepsAtOnce = 4;
+#else
+constexpr int kStepsAtOnce = 1;
+#endif
+
+template <int Value>
+using Constant = std::integral_constant<int, Value>;
+
 constexpr int kMostVectors = kRegisters == 32 ? 4 : 2;
+constexpr int kLeastByteVectors = kNarrow / kLanes;  // A map of bytes has a multiple of 16 channels.
 // Each pixel of a tile needs a register for its address too.
 constexpr int pixels_for(int vectors) {
+  if (kStepsAtOnce > 1) return 6;  // And there one for its inputs.
   if (kRegisters == 32) return vectors == 4 ? 6 : 8;
   return vectors == 1 ? 8 : kBytes == 16 ? 4 : kSumsIn16Bits ? 5 : 6;
 }
@@ -52,19 +64,51 @@ PEDCORE_INLINE void for_tile(const Visit& visit) {
 }
 #define PEDCORE_EACH [&](int p, int v) __attribute__((always_inline))
 
-template <int Pixels, int Vectors>
-PEDCORE_INLINE void add_run(Sum (&sums)[Pixels][Vectors], const std::uint8_t* const (&sources)[Pixels],
-                            std::ptrdiff_t at, int steps, const std::int8_t*& weights) {
-  for (const std::ptrdiff_t end = at + 4 * steps; at != end; at += 4, weights += Vectors * kBytes) {
-    __asm__("" : "+r"(at));  // One counter, where the compiler would keep one for each pixel.
+#ifdef __ARM_FEATURE_DOTPROD
+// In volatile assembly, or the compiler loads weights early, and spills sums to make room for them.
+template <int Step, int Pixels, int Vectors>
+PEDCORE_INLINE void add_lanes(Sum (&sums)[Pixels][Vectors], const U8 (&inputs)[Pixels], const std::int8_t* weights) {
+  if constexpr (Step > 0) add_lanes<Step - 1>(sums, inputs, weights);
+  PEDCORE_UNROLL
+  for (int v = 0; v < Vectors; ++v) {
+    const I8 own = load<I8>(weights + (Step * Vectors + v) * kBytes);
+    PEDCORE_UNROLL
+    for (int p = 0; p < Pixels; ++p)
+      __asm__ volatile("sdot %0.4s, %1.16b, %2.4b[%3]" : "+w"(sums[p][v]) : "w"(own), "w"(inputs[p]), "i"(Step));
+  }
+}
+#endif
+
+template <int Steps, int Pixels, int Vectors>
+PEDCORE_INLINE void add_steps(Sum (&sums)[Pixels][Vectors], const std::uint8_t* const (&sources)[Pixels],
+                              std::ptrdiff_t at, const std::int8_t*& weights) {
+#ifdef __ARM_FEATURE_DOTPROD
+  U8 inputs[Pixels];
+  for_tile<Pixels, 1>(PEDCORE_EACH { inputs[p + v] = load<U8>(sources[p] + at); });
+  add_lanes<Steps - 1>(sums, inputs, weights);
+  weights += Steps * Vectors * kBytes;
+#else
+  PEDCORE_UNROLL
+  for (int step = 0; step < Steps; ++step, weights += Vectors * kBytes) {
     I8 step_weights[Vectors];
     U8 inputs{};
     for_tile<1, Vectors>(PEDCORE_EACH { step_weights[p + v] = load<I8>(weights + v * kBytes); });
     for_tile<Pixels, Vectors>(PEDCORE_EACH {
-      if (v == 0) inputs = U8(splat<U32>(load<std::uint32_t>(sources[p] + at)));
+      if (v == 0) inputs = U8(splat<U32>(load<std::uint32_t>(sources[p] + at + 4 * step)));
       accumulate(sums[p][v], inputs, step_weights[v]);
     });
   }
+#endif
+}
+
+template <int Steps = kStepsAtOnce, int Pixels, int Vectors>
+PEDCORE_INLINE void add_run(Sum (&sums)[Pixels][Vectors], const std::uint8_t* const (&sources)[Pixels],
+                            std::ptrdiff_t at, int steps, const std::int8_t*& weights) {
+  for (const std::ptrdiff_t end = at + 4 * (steps & -Steps); at != end; at += 4 * Steps) {
+    __asm__("" : "+r"(at));  // One counter, where the compiler would keep one for each pixel.
+    add_steps<Steps>(sums, sources, at, weights);
+  }
+  if constexpr (Steps > 1) add_run<1>(sums, sources, at, steps & (Steps - 1), weights);
 }
 
 // Writes the pixels `start`, `start + Step` and so on.
@@ -83,21 +127,33 @@ PEDCORE_INLINE void finish(const I32 (&sums)[Pixels][Vectors], const Convolution
     }
     return;
   }
+  // Four sums are narrowed together, so narrow tiles take several pixels at a time.
+  constexpr int kGroup = 4 / Vectors;
   const auto write = [&](auto adds) __attribute__((always_inline)) {
-    const std::uint8_t* added = nullptr;
-    std::uint8_t* target = nullptr;
-    for_tile<Pixels, Vectors>(PEDCORE_EACH {
-      if (v == 0) target = pixels.target[start + Step * p] + first;
-      if (v == 0 && adds) added = pixels.added[start + Step * p] + first;
-      I32 values = round(to_float(sums[p][v]) * scales[v]);
-      if constexpr (adds) values += load_bytes_as_i32(added + v * kLanes);
-      store_as_7_bits(target + v * kLanes, values);
-    });
+    PEDCORE_UNROLL
+    for (int group = 0; group < Pixels; group += kGroup) {
+      const int count = min(kGroup, Pixels - group);
+      const auto added = [&](int p) { return pixels.added[start + Step * p] + first; };
+      I32 values[4];
+      PEDCORE_UNROLL
+      for (int i = 0; i < 4; ++i) {
+        const int p = group + min(i / Vectors, count - 1), v = i % Vectors;
+        values[i] = round(to_float(sums[p][v]) * scales[v]);
+        if constexpr (adds && kGroup > 1) values[i] += load_bytes_as_i32(added(p) + v * kLanes);
+      }
+      I8 bytes = narrow_saturated(values);
+      if constexpr (adds && kGroup == 1) bytes = add_saturated(bytes, load<I8>(added(group)));
+      bytes = max(bytes, I8{});
+      PEDCORE_UNROLL
+      for (int p = 0; p < count; ++p)
+        store_part<Vectors * kLanes>(pixels.target[start + Step * (group + p)] + first, bytes, p * Vectors * kLanes);
+    }
   };
   layer.adds ? write(std::true_type()) : write(std::false_type());
 }
 
-template <int Vectors>
+// `OnImage` says that there are three runs of three steps. Those are too short for loops.
+template <int Vectors, bool OnImage = false>
 __attribute__((noinline)) void convolve_block(const Convolution& layer, const OutputBlock block, std::ptrdiff_t pitch,
                                               const PixelList& pixels) {
   constexpr int kPixels = pixels_for(Vectors);
@@ -111,7 +167,11 @@ __attribute__((noinline)) void convolve_block(const Convolution& layer, const Ou
       sums[p][v] = load<I32>(bias + v * kLanes);
     });
     const std::int8_t* weights = block.weights;
-    for (const Run* run = block.runs; run != block.runs_end; ++run) {
+    if constexpr (OnImage) {
+      PEDCORE_UNROLL
+      for (int row = 0; row < 3; ++row) add_steps<3>(sums, sources, row * pitch, weights);
+    }
+    for (const Run* run = block.runs; !OnImage && run != block.runs_end; ++run) {
       Sum parts[kPixels][Vectors];
       for_tile<kPixels, Vectors>(
           PEDCORE_EACH { parts[p][v] = kSumsIn16Bits ? load<Sum>(weights + v * kBytes) : Sum(sums[p][v]); });
@@ -136,58 +196,74 @@ struct BytesOf {
   typedef std::uint8_t Vector __attribute__((vector_size(Bytes)));
 };
 
-// Writes the inputs of a pair's terms for `Bytes` channels of one row, and goes on with narrower vectors.
-template <int Bytes = kBytes>
-PEDCORE_INLINE void make_terms(const std::uint8_t* source, int depth, int at, std::uint8_t* terms) {
+// Writes one term's inputs for some pairs, from channel `at` on: `Bytes` at a time, and then in narrower vectors.
+template <int Term, int Pairs, int Bytes = kBytes>
+PEDCORE_INLINE void make_term(const std::uint8_t* const* sources, std::ptrdiff_t pitch, std::ptrdiff_t depth,
+                              std::uint8_t* terms, std::ptrdiff_t at = 0) {
   using V = typename BytesOf<Bytes>::Vector;
+  constexpr int kTaps[4][2] = {{1, 2}, {2, 1}, {0, 2}, {3, 1}};
   for (; at + Bytes <= depth; at += Bytes) {
-    const auto tap = [&](int x) { return load<V>(source + x * depth + at); };
-    const V inputs[] = {tap(1) + tap(2), tap(2) - tap(1), tap(0) - tap(2), tap(3) - tap(1)};
-    PEDCORE_UNROLL
-    for (int term = 0; term < 4; ++term)
-      store(terms + 3 * term * depth + at, inputs[term] + splat<V>(kTermOffsets[term]));
-  }
-  if constexpr (Bytes > kNarrow) make_terms<Bytes / 2>(source, depth, at, terms);
-}
-
-template <int Vectors>
-__attribute__((noinline)) void convolve_pairs(const Convolution& layer, const OutputBlock block,
-                                              const std::uint8_t* terms, const PixelList& pixels, int begin, int end) {
-  constexpr int kPairs = pixels_for(Vectors);
-  const int depth = layer.paired_depth, pair_bytes = PixelList::kTermBytes * depth;
-  for (int start = begin; start < end; start += 2 * kPairs, terms += kPairs * pair_bytes) {
-    const std::uint8_t* sources[kPairs];
-    for_tile<kPairs, 1>(PEDCORE_EACH { sources[p + v] = terms + p * pair_bytes; });
-    const std::int8_t* weights = block.weights;
-    I32 halves[2][kPairs][Vectors];
-    _Pragma("GCC unroll 1") for (int term = 0; term < 4; ++term) {
-      Sum sums[kPairs][Vectors];
-      for_tile<kPairs, Vectors>(PEDCORE_EACH { sums[p][v] = load<Sum>(weights + v * kBytes); });
-      weights += Vectors * kBytes;
-      add_run(sums, sources, 3 * term * depth, 3 * depth / 4, weights);
-      if (term == 0) {
-        for_tile<kPairs, Vectors>(PEDCORE_EACH { halves[0][p][v] = I32(sums[p][v]); });
-      } else if (term == 1) {
-        for_tile<kPairs, Vectors>(PEDCORE_EACH {
-          halves[0][p][v] = (halves[0][p][v] + I32(sums[p][v])) >> 1;
-          halves[1][p][v] = halves[0][p][v] - I32(sums[p][v]);
-        });
-      } else {
-        I32 whole[kPairs][Vectors];
-        for_tile<kPairs, Vectors>(PEDCORE_EACH { whole[p][v] = I32(sums[p][v]) + halves[term - 2][p][v]; });
-        finish<2>(whole, layer, block.first_output, pixels, start + term - 2);
+    std::uint8_t* target = terms + 3 * Term * depth + at;
+    _Pragma("GCC unroll 1") for (int pair = 0; pair < Pairs; ++pair, target += PixelList::kTermBytes * depth) {
+      const std::uint8_t* source = sources[2 * pair] + at;
+      PEDCORE_UNROLL
+      for (int row = 0; row < 3; ++row, source += pitch) {
+        const V a = load<V>(source + kTaps[Term][0] * depth), b = load<V>(source + kTaps[Term][1] * depth);
+        store(target + row * depth, (Term == 0 ? a + b : a - b) + splat<V>(kTermOffsets[Term]));
       }
     }
   }
+  if constexpr (Bytes > kNarrow) make_term<Term, Pairs, Bytes / 2>(sources, pitch, depth, terms, at);
 }
 
-// Calls run(n) with `vectors` as a constant.
-template <int Vectors = kMostVectors, class Run>
-PEDCORE_INLINE void with_constant(int vectors, const Run& run) {
-  if constexpr (Vectors > 1) {
-    if (vectors < Vectors) return with_constant<Vectors - 1>(vectors, run);
+// Computes one batch of pairs from `begin` on. The last block replaces each term that it has used by the next batch's,
+// which costs next to nothing while the processor is still busy with the products.
+template <int Vectors>
+__attribute__((noinline)) void convolve_pairs(const Convolution& layer, const OutputBlock& block, std::ptrdiff_t pitch,
+                                              std::uint8_t* terms, const PixelList& pixels, int begin) {
+  constexpr int kPairs = pixels_for(Vectors), kBatchPixels = 2 * PixelList::kBatch;
+  static_assert(PixelList::kBatch % kPairs == 0);
+  const int depth = layer.paired_depth, pair_bytes = PixelList::kTermBytes * depth;
+  const int end = min(begin + kBatchPixels, pixels.count);
+  for (int start = begin; start < end; start += 2 * kPairs, terms += kPairs * pair_bytes) {
+    const bool refills = &block + 1 == layer.blocks_end && start + kBatchPixels < pixels.count;
+    const std::uint8_t* sources[kPairs];
+    for_tile<kPairs, 1>(PEDCORE_EACH { sources[p + v] = terms + p * pair_bytes; });
+    const std::int8_t* weights = block.weights;
+    I32 sums[kPairs][Vectors], aside[kPairs][Vectors];
+    const auto add_term = [&](auto term) __attribute__((always_inline)) {
+      if (term < 2) {
+        for_tile<kPairs, Vectors>(PEDCORE_EACH { sums[p][v] = load<I32>(weights + v * kBytes); });
+        weights += Vectors * kBytes;
+      }
+      add_run(sums, sources, 3 * term * depth, 3 * kNarrow / 4 * (depth / kNarrow), weights);
+      if (refills) make_term<term, kPairs>(pixels.source + start + kBatchPixels, pitch, depth, terms);
+    };
+    add_term(Constant<0>());
+    for_tile<kPairs, Vectors>(PEDCORE_EACH { aside[p][v] = sums[p][v]; });
+    __asm__("" : "+m"(aside));  // In memory, or the compiler spills sums that are in use.
+    add_term(Constant<1>());
+    for_tile<kPairs, Vectors>(PEDCORE_EACH {
+      const I32 left = (aside[p][v] + sums[p][v]) >> 1;
+      aside[p][v] = left - sums[p][v];
+      sums[p][v] = left;
+    });
+    __asm__("" : "+m"(aside));
+    add_term(Constant<2>());
+    finish<2>(sums, layer, block.first_output, pixels, start);
+    for_tile<kPairs, Vectors>(PEDCORE_EACH { sums[p][v] = aside[p][v]; });
+    add_term(Constant<3>());
+    finish<2>(sums, layer, block.first_output, pixels, start + 1);
   }
-  run(std::integral_constant<int, Vectors>());
+}
+
+// Calls run(n) with `vectors` as a constant. Requires: it is at least `Least`.
+template <int Least, int Vectors = kMostVectors, class Run>
+PEDCORE_INLINE void with_constant(int vectors, const Run& run) {
+  if constexpr (Vectors > Least) {
+    if (vectors < Vectors) return with_constant<Least, Vectors - 1>(vectors, run);
+  }
+  run(Constant<Vectors>());
 }
 
 void convolve(const Convolution& layer, std::ptrdiff_t source_pitch, const PixelList& pixels,
@@ -195,21 +271,27 @@ void convolve(const Convolution& layer, std::ptrdiff_t source_pitch, const Pixel
   const int depth = layer.paired_depth;
   if (!depth) {
     for (const OutputBlock* block = layer.blocks; block != layer.blocks_end; ++block) {
-      with_constant(block->vectors,
-                    [&](auto n) { convolve_block<decltype(n)::value>(layer, *block, source_pitch, pixels); });
+      if constexpr (!kSumsIn16Bits) {
+        if (block->runs->steps == 3 && block->vectors == kLeastByteVectors) {
+          convolve_block<kLeastByteVectors, true>(layer, *block, source_pitch, pixels);
+          continue;
+        }
+      }
+      with_constant<1>(block->vectors, [&](auto n) { convolve_block<n>(layer, *block, source_pitch, pixels); });
     }
   } else if constexpr (!kSumsIn16Bits) {
+    for (int pair = 0; pair < min(PixelList::kBatch, (pixels.count + 1) / 2); ++pair) {
+      const std::uint8_t* const* source = pixels.source + 2 * pair;
+      std::uint8_t* own = terms + pair * PixelList::kTermBytes * depth;
+      make_term<0, 1>(source, source_pitch, depth, own);
+      make_term<1, 1>(source, source_pitch, depth, own);
+      make_term<2, 1>(source, source_pitch, depth, own);
+      make_term<3, 1>(source, source_pitch, depth, own);
+    }
     for (int begin = 0; begin < pixels.count; begin += 2 * PixelList::kBatch) {
-      const int end = min(begin + 2 * PixelList::kBatch, pixels.count);
-      std::uint8_t* pair = terms;
-      for (int pixel = begin; pixel < end; pixel += 2, pair += PixelList::kTermBytes * depth) {
-        PEDCORE_UNROLL
-        for (int row = 0; row < 3; ++row)
-          make_terms(pixels.source[pixel] + row * source_pitch, depth, 0, pair + row * depth);
-      }
       for (const OutputBlock* block = layer.blocks; block != layer.blocks_end; ++block) {
-        with_constant(block->vectors,
-                      [&](auto n) { convolve_pairs<decltype(n)::value>(layer, *block, terms, pixels, begin, end); });
+        with_constant<kLeastByteVectors>(
+            block->vectors, [&](auto n) { convolve_pairs<n>(layer, *block, source_pitch, terms, pixels, begin); });
       }
     }
   }

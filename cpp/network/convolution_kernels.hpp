@@ -21,7 +21,8 @@ struct Run {
 
 // As many outputs as fit the registers. `weights` holds, for each run and then each step, `vectors` vectors with four
 // weights in each lane. Where products are summed in 16 bits, a run begins with the vectors that its sums start from.
-// For pairs there are no runs, but for each term the vectors that it starts from and then all its steps.
+// For pairs there are no runs, but the steps of each term. Those of a and b follow the vectors that they start from;
+// c and d go on from (a + b) / 2 and (a - b) / 2.
 struct OutputBlock {
   int first_output, vectors;
   const std::int8_t* weights;
@@ -53,7 +54,8 @@ struct ConvolutionKernels {
   int lanes, most_vectors;
   bool sums_in_16_bits;
   int term_offsets[4];  // What is added to the inputs of each term, to bring them into the range that is multiplied.
-  // Requires: all input bytes are under 128, and the list goes on for a further tile.
+  // Requires: all input bytes are under 128, and the list goes on for a further tile, and a vector may be
+  // read at any source or added byte.
   // For pairs, `terms` is scratch for a batch.
   void (*convolve)(const Convolution& layer, std::ptrdiff_t source_pitch, const PixelList& pixels, std::uint8_t* terms);
   // Writes exactly `count` pixels of the network's input: half of min(R, B), of G and of max(R, B), and a zero.

@@ -31,6 +31,10 @@ int term_weight(const std::int8_t* row, int term) {
 
 bool suits_pairs(const LayerValues& layer) {
   if (layer.kernel != 3 || layer.stride != 1 || layer.in_floats || layer.depth < 16) return false;
+  // A pair's first term holds twice the bias.
+  if (std::any_of(layer.biases, layer.biases + layer.outputs, [](int bias) { return std::abs(bias) > 1 << 28; })) {
+    return false;
+  }
   int largest = 0;
   for (int i = 0; i < 9 * layer.inputs * layer.outputs; i += 3) {
     largest = std::max(largest, std::abs(layer.weights[i] + layer.weights[i + 2]) + std::abs(layer.weights[i + 1]));
@@ -71,12 +75,7 @@ PackedLayer::PackedLayer(const LayerValues& values, const ConvolutionKernels& ke
     const int output = first * kernels.lanes;
     blocks_.push_back({output, count, nullptr, nullptr, nullptr});
     starts.emplace_back(stream.size(), runs_.size());
-    for (int term = 0; paired_depth_ && term < 4; ++term) {
-      gather(
-          values, output, outputs, [=](const std::int8_t* taps, int row) { return term_weight(taps + 3 * row, term); },
-          steps);
-      add_term(steps, kernels.term_offsets[term], term >= 2, output, outputs, stream);
-    }
+    if (paired_depth_) add_terms(values, kernels.term_offsets, output, outputs, stream);
     for (int row = 0; !paired_depth_ && row < values.kernel; ++row) {
       gather(
           values, output, outputs, [=](const std::int8_t* taps, int column) { return taps[3 * row + column]; }, steps);
@@ -93,19 +92,31 @@ PackedLayer::PackedLayer(const LayerValues& values, const ConvolutionKernels& ke
   }
 }
 
-void PackedLayer::add_term(const std::vector<std::int8_t>& steps, int offset, bool biased, int first_output,
-                           int outputs, std::vector<std::int8_t>& stream) const {
-  std::vector<std::int32_t> sums(std::size_t{4} * outputs), starts(outputs);
-  for (auto step = steps.begin(); step != steps.end(); step += sums.size()) {
-    std::transform(sums.begin(), sums.end(), step, sums.begin(), std::plus<>());
+void PackedLayer::add_terms(const LayerValues& values, const int (&offsets)[4], int first_output, int outputs,
+                            std::vector<std::int8_t>& stream) const {
+  std::vector<std::int8_t> steps[4];
+  std::vector<std::int32_t> starts[4];  // They undo what the offset of a term's inputs adds.
+  for (int term = 0; term < 4; ++term) {
+    const auto weight = [=](const std::int8_t* taps, int row) { return term_weight(taps + 3 * row, term); };
+    gather(values, first_output, outputs, weight, steps[term]);
+    std::vector<std::int32_t> sums(std::size_t{4} * outputs);
+    for (auto step = steps[term].begin(); step != steps[term].end(); step += sums.size()) {
+      std::transform(sums.begin(), sums.end(), step, sums.begin(), std::plus<>());
+    }
+    for (auto four = sums.begin(); four != sums.end(); four += 4) {
+      starts[term].push_back(-offsets[term] * (four[0] + four[1] + four[2] + four[3]));
+    }
   }
+  // So that (a + b) / 2 holds the bias and the start of c, and (a - b) / 2 the bias and the start of d.
   for (int output = 0; output < outputs; ++output) {
-    const std::int32_t* four = &sums[std::size_t{4} * output];
-    starts[output] = (biased ? bias_[first_output + output] : 0) - offset * (four[0] + four[1] + four[2] + four[3]);
+    starts[0][output] += starts[2][output] + starts[3][output] + 2 * bias_[first_output + output];
+    starts[1][output] += starts[2][output] - starts[3][output];
   }
-  const auto* bytes = reinterpret_cast<const std::int8_t*>(starts.data());
-  stream.insert(stream.end(), bytes, bytes + 4 * outputs);
-  stream.insert(stream.end(), steps.begin(), steps.end());
+  for (int term = 0; term < 4; ++term) {
+    const auto* start = reinterpret_cast<const std::int8_t*>(starts[term].data());
+    if (term < 2) stream.insert(stream.end(), start, start + 4 * outputs);
+    stream.insert(stream.end(), steps[term].begin(), steps[term].end());
+  }
 }
 
 void PackedLayer::add_row(const std::int8_t* steps, int count, int row, int first_output, int outputs, bool in_16_bits,

@@ -29,8 +29,8 @@ class PackedLayer {
  private:
   void add_row(const std::int8_t* steps, int count, int row, int first_output, int outputs, bool in_16_bits,
                std::vector<std::int8_t>& stream);
-  void add_term(const std::vector<std::int8_t>& steps, int offset, bool biased, int first_output, int outputs,
-                std::vector<std::int8_t>& stream) const;
+  void add_terms(const LayerValues& values, const int (&offsets)[4], int first_output, int outputs,
+                 std::vector<std::int8_t>& stream) const;
 
   int floats_;
   bool adds_;

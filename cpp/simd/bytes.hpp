@@ -9,12 +9,14 @@ namespace {
 // Halves round up.
 PEDCORE_INLINE U8 average(U8 a, U8 b) { return U8(PEDCORE_X86(avg_epu8)(Raw(a), Raw(b))); }
 PEDCORE_INLINE U8 add_saturated(U8 a, U8 b) { return U8(PEDCORE_X86(adds_epu8)(Raw(a), Raw(b))); }
+PEDCORE_INLINE I8 add_saturated(I8 a, I8 b) { return I8(PEDCORE_X86(adds_epi8)(Raw(a), Raw(b))); }
 // By how much a exceeds b, or 0.
 PEDCORE_INLINE U8 excess(U8 a, U8 b) { return U8(PEDCORE_X86(subs_epu8)(Raw(a), Raw(b))); }
 PEDCORE_INLINE U16 excess(U16 a, U16 b) { return U16(PEDCORE_X86(subs_epu16)(Raw(a), Raw(b))); }
 #else
 PEDCORE_INLINE U8 average(U8 a, U8 b) { return U8(vrhaddq_u8(uint8x16_t(a), uint8x16_t(b))); }
 PEDCORE_INLINE U8 add_saturated(U8 a, U8 b) { return U8(vqaddq_u8(uint8x16_t(a), uint8x16_t(b))); }
+PEDCORE_INLINE I8 add_saturated(I8 a, I8 b) { return I8(vqaddq_s8(int8x16_t(a), int8x16_t(b))); }
 PEDCORE_INLINE U8 excess(U8 a, U8 b) { return U8(vqsubq_u8(uint8x16_t(a), uint8x16_t(b))); }
 PEDCORE_INLINE U16 excess(U16 a, U16 b) { return U16(vqsubq_u16(uint16x8_t(a), uint16x8_t(b))); }
 #endif
@@ -88,13 +90,49 @@ PEDCORE_INLINE void store_as_bytes(std::uint8_t* target, I32 values) {
 #endif
 }
 
-// Writes kLanes bytes, clamped to [0, 127].
-PEDCORE_INLINE void store_as_7_bits(std::uint8_t* target, I32 values) {
-#if PEDCORE_VECTOR_BYTES == 64
-  store(target, _mm512_cvtsepi32_epi8(Raw(max(values, I32{}))));
+// The lanes of the four vectors in turn, clamped to [-128, 127].
+PEDCORE_INLINE I8 narrow_saturated(const I32 (&v)[4]) {
+#ifdef PEDCORE_X86
+  // The instructions work within 16 bytes, so the groups of four are put in order afterwards.
+  struct InOrder {
+    static constexpr int source(int lane) { return 4 * lane % kLanes + 4 * lane / kLanes; }
+  };
+  const I32 packed = I32(PEDCORE_X86(packs_epi16)(PEDCORE_X86(packs_epi32)(Raw(v[0]), Raw(v[1])),
+                                                  PEDCORE_X86(packs_epi32)(Raw(v[2]), Raw(v[3]))));
+  return I8(shuffle<InOrder>(packed, packed));
 #else
-  store_as_bytes(target, min(max(values, I32{}), splat<I32>(127)));
+  const auto shorts = [&](int i) { return vqmovn_high_s32(vqmovn_s32(int32x4_t(v[i])), int32x4_t(v[i + 1])); };
+  return I8(vqmovn_high_s16(vqmovn_s16(shorts(0)), shorts(2)));
 #endif
+}
+
+// Writes the `Bytes` bytes of a vector that begin at `first`, a constant multiple of the power of two that holds them.
+template <int Bytes, class V>
+PEDCORE_INLINE void store_part(std::uint8_t* target, V v, int first) {
+  constexpr int kHalf = sizeof v / 2;
+  if constexpr (Bytes == sizeof v) {
+    store(target, v);
+  } else if constexpr (Bytes > kHalf) {
+    store_part<kHalf>(target, v, 0);
+    store_part<Bytes - kHalf>(target + kHalf, v, kHalf);
+#ifdef __AVX512F__
+  } else if constexpr (kHalf == 32 && Bytes == 16) {
+    const Raw r = Raw(v);
+    store(target, first == 0    ? _mm512_castsi512_si128(r)
+                  : first == 16 ? _mm512_extracti32x4_epi32(r, 1)
+                  : first == 32 ? _mm512_extracti32x4_epi32(r, 2)
+                                : _mm512_extracti32x4_epi32(r, 3));
+  } else if constexpr (kHalf == 32) {
+    store(target, first ? _mm512_extracti64x4_epi64(Raw(v), 1) : _mm512_castsi512_si256(Raw(v)));
+#elif defined(__AVX2__)
+  } else if constexpr (kHalf == 16) {
+    const __m128i half = first < 16 ? _mm256_castsi256_si128(Raw(v)) : _mm256_extracti128_si256(Raw(v), 1);
+    store_part<Bytes>(target, half, first % 16);
+#endif
+  } else {
+    typedef std::conditional_t<Bytes == 8, double, float> Parts __attribute__((vector_size(16)));
+    store(target, Parts(v)[first / Bytes]);
+  }
 }
 
 }  // namespace
