@@ -16,7 +16,7 @@ from pedcore.media.images.files import image_size
 
 
 @runtime_checkable
-class _Frame(Protocol):
+class _Readable(Protocol):
     def read(self) -> NDArray[np.uint8]: ...
 
 
@@ -56,7 +56,7 @@ class Sample:
     def __init__(
         self,
         name: str,
-        source: str | os.PathLike[str] | _Frame | ArrayLike | None = None,
+        source: str | os.PathLike[str] | _Readable | ArrayLike | None = None,
         boxes: ArrayLike | None = None,
         ignore: ArrayLike | None = None,
         *,
@@ -88,7 +88,7 @@ class Sample:
         """The upright pixels. A file is read anew each time, so that a data set takes little memory."""
         if self.source is None:
             raise FileNotFoundError(f"{self.name} has labels but no image; pass images= to say where the images are")
-        return self.source.read() if isinstance(self.source, _Frame) else as_pixels(self.source)
+        return self.source.read() if isinstance(self.source, _Readable) else as_pixels(self.source)
 
     @property
     def size(self) -> tuple[int, int]:

@@ -83,7 +83,7 @@ def _constructed(args: tuple[Any, ...], keywords: dict[str, Any]) -> _State:
     return _state_of(Settings(*(given[name] for name in names[:5]), **optional))
 
 
-class _Setting(Generic[_T]):
+class _ReadOnly(Generic[_T]):
     """A read-only attribute."""
 
     def __set_name__(self, owner: type, name: str) -> None:
@@ -107,18 +107,18 @@ class HOGDescriptor:
     array it is ``()``, as in OpenCV.
     """
 
-    winSize = _Setting[tuple[int, int]]()
-    blockSize = _Setting[tuple[int, int]]()
-    blockStride = _Setting[tuple[int, int]]()
-    cellSize = _Setting[tuple[int, int]]()
-    nbins = _Setting[int]()
-    derivAperture = _Setting[int]()
-    winSigma = _Setting[float]()
-    histogramNormType = _Setting[int]()
-    L2HysThreshold = _Setting[float]()
-    gammaCorrection = _Setting[bool]()
-    nlevels = _Setting[int]()
-    signedGradient = _Setting[bool]()
+    winSize = _ReadOnly[tuple[int, int]]()
+    blockSize = _ReadOnly[tuple[int, int]]()
+    blockStride = _ReadOnly[tuple[int, int]]()
+    cellSize = _ReadOnly[tuple[int, int]]()
+    nbins = _ReadOnly[int]()
+    derivAperture = _ReadOnly[int]()
+    winSigma = _ReadOnly[float]()
+    histogramNormType = _ReadOnly[int]()
+    L2HysThreshold = _ReadOnly[float]()
+    gammaCorrection = _ReadOnly[bool]()
+    nlevels = _ReadOnly[int]()
+    signedGradient = _ReadOnly[bool]()
 
     @overload
     def __init__(self) -> None: ...
