@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from pedcore import Detections, evaluate, load_dataset
+from pedcore import Dataset, Detections, evaluate, load_dataset
 from pedcore.io.results import read_results, write_results
 
 BOX = [20, 10, 40, 80]
@@ -247,3 +247,19 @@ def test_reports_among_the_photos_are_no_empty_photos(put, tmp_path, name, label
 def test_a_labelled_photo_may_be_named_like_a_report(put, tmp_path):
     put("police.report.jpg"), put("police.report.txt", ROW)
     assert [sample.path.name for sample in load_dataset(tmp_path)] == ["police.report.jpg"]
+
+
+@pytest.mark.parametrize(("stored", "typed"), [(" ", "\N{NO-BREAK SPACE}"), ("\N{NARROW NO-BREAK SPACE}", " ")])
+def test_a_name_fits_whichever_kind_of_space_it_has(put, stored, typed):
+    photo = put(f"9.41{stored}AM.jpg")
+    table = put("boxes.csv", f"{HEADER},score\n9.41{typed}AM.jpg,20,10,40,80,1\n")
+    assert load_dataset(table)[0].path == photo
+    assert read_results(table, Dataset.from_lists([photo], [[]]))[0].xywh.tolist() == [BOX]
+
+
+def test_a_folder_whose_table_lacks_a_column_leads_to_the_cause(put, tmp_path):
+    table = put("boxes.csv", "image,x,y,width\na.jpg,1,2,3\n")
+    with pytest.raises(ValueError, match="pass a label file itself"):
+        load_dataset(tmp_path)
+    with pytest.raises(ValueError, match="no header that names image,x,y,width,height"):
+        load_dataset(table)

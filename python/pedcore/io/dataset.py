@@ -68,8 +68,8 @@ class Dataset(Sequence[Sample]):
         if names is None:
             names = [Path(s).as_posix() if isinstance(s, str | os.PathLike) else str(i) for i, s in enumerate(sources)]
         rows = zip(one_each("names", names), sources, one_each("boxes", boxes), one_each("ignore", ignore), strict=True)
-        shares = one_each("visibility", visibility)
-        return cls([Sample(*row, visibility=share) for row, share in zip(rows, shares, strict=True)])
+        visible = one_each("visibility", visibility)
+        return cls([Sample(*row, visibility=part) for row, part in zip(rows, visible, strict=True)])
 
     @property
     def people(self) -> int:

@@ -188,11 +188,7 @@ class HOGDescriptor:
 
     @raising_cv2_errors
     def compute(
-        self,
-        img: NDArray[Any],
-        winStride: _Size = None,
-        padding: _Size = None,
-        locations: ArrayLike | None = None,
+        self, img: NDArray[Any], winStride: _Size = None, padding: _Size = None, locations: ArrayLike | None = None
     ) -> NDArray[np.float32]:
         """Return the descriptors of windows, end to end in one flat array.
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from pedcore._errors import OptionError
 from pedcore._listing import absolute
 from pedcore.io.dataset import Dataset
-from pedcore.io.labels import coco, cvat, json_formats, label_studio, mot, pascal_text, table, voc, yolo
+from pedcore.io.labels import coco, cvat, json_formats, label_studio, mot, pascal, table, yolo
 from pedcore.io.labels.assembly import assemble
 from pedcore.io.labels.coco import save_coco
 from pedcore.io.labels.folder import LabelRequest
@@ -20,8 +20,8 @@ from pedcore.io.parsing.classes import Classes
 __all__ = ["FORMATS", "load_dataset", "save_coco"]
 
 _READERS = {
-    "inria": pascal_text.read,
-    "voc": voc.read,
+    "inria": pascal.read_inria,
+    "voc": pascal.read_voc,
     "coco": coco.read,
     "yolo": yolo.read,
     "mot": mot.read,
@@ -79,7 +79,8 @@ def load_dataset(
         if request.path.suffix.lower() == ".zip":
             raise ValueError(f"found no labels in {path}; unpack it first")
         if format in (None, "yolo") or not request.path.is_file():
-            raise ValueError(f"found no labels in {path}; looked for the formats {format or ', '.join(FORMATS)}")
+            hint = "; pass a label file itself to learn what it lacks" if request.path.is_dir() else ""
+            raise ValueError(f"found no labels in {path}; looked for the formats {format or ', '.join(FORMATS)}{hint}")
         found = {format: [request.path]}
     if len(found) > 1:
         listing = ", ".join(f"{name} ({files[0].name})" for name, files in found.items())

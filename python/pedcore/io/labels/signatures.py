@@ -7,19 +7,19 @@ from collections import defaultdict
 from collections.abc import Collection
 from pathlib import Path
 
-from pedcore.io.labels import label_studio, mot, pascal_text, yolo
+from pedcore.io.labels import label_studio, mot, pascal, yolo
 from pedcore.io.labels.folder import PEEK_LENGTH, LabelRequest, peek
 from pedcore.io.parsing.box_csv import box_columns
 
 # A file is of the first format here that fits its suffix and its start. COCO, the least distinct, comes after them.
-_SIGNATURES: list[tuple[str, str, str | re.Pattern[str]]] = [
+_SIGNATURES = [
     ("createml", ".json", r'(?s)^\s*\[\s*\{.*("coordinates"\s*:\s*\{|"image"[^{}]*"annotations"\s*:\s*\[\s*\]\s*\})'),
     ("label-studio", ".json", r'(?s)^[^{]*\[\s*\{.*"(annotations|completions|annotation_id|original_width)"\s*:'),
     ("datumaro", ".json", r'(?s)^[^[{]*\{.*"categories"\s*:\s*\{\s*"(label|points|mask)"'),
     ("labelme", ".json", r'(?s)^[^[{]*\{.*"(shapes|imageData|imagePath)"\s*:'),
     ("cvat", ".xml", "<annotations"),
     ("voc", ".xml", "<annotation[> /\n]"),
-    ("inria", ".txt", pascal_text.SIGNATURE),
+    ("inria", ".txt", pascal.TEXT_SIGNATURE),
     ("crowdhuman", ".odgt", ""),
 ]
 _COCO_LISTS = re.compile(r'"(images|annotations|categories|licenses)"\s*:\s*\[')

@@ -25,8 +25,8 @@ def normal_name(name: str) -> str:
 
 
 def caseless_name(name: str) -> str:
-    """Return `normal_name` without letter case."""
-    return normal_name(name).casefold()
+    """Return `normal_name` without letter case, and with plain spaces for those that do not break."""
+    return normal_name(name).casefold().replace("\N{NO-BREAK SPACE}", " ").replace("\N{NARROW NO-BREAK SPACE}", " ")
 
 
 def without_suffix(name: str) -> str:
