@@ -2,6 +2,7 @@
 
 import io
 import itertools
+import ssl
 import threading
 import time
 from contextlib import contextmanager, suppress
@@ -85,21 +86,25 @@ def noise(count):
 
 
 @contextmanager
-def serve(respond):
-    """Serve `respond(handler)` on a free loopback port, and yield the address."""
+def serve(respond, certificate=None):
+    """Serve `respond(handler)` on a free loopback port, and yield the address. With a `certificate`, it is https."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
-            with suppress(ConnectionError):
+            with suppress(ConnectionError, ssl.SSLError):
                 respond(self)
 
         def log_message(self, *_):
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        if certificate:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(certificate)
+            server.socket = context.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
-            yield f"http://127.0.0.1:{server.server_port}/camera"
+            yield f"{'https' if certificate else 'http'}://127.0.0.1:{server.server_port}/camera"
         finally:
             server.shutdown()
 

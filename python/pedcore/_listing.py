@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 # Besides names with a leading dot: where archivers, Windows and network drives keep thumbnails and deleted files.
@@ -47,3 +47,16 @@ def walk(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path | 
 def absolute(path: str | os.PathLike[str]) -> Path:
     """Return a path without "..", but with its links, whose names may be part of a layout."""
     return Path(os.path.abspath(path))  # noqa: PTH100
+
+
+def short_names(paths: Iterable[str], specs: Iterable[str]) -> dict[str, str]:
+    """Return each path below the deepest folder that holds all that `specs` could name, whatever files come and go.
+
+    Paths on several drives have no such folder, and start with their drive's letter.
+    """
+    folders = [next((up for up in (path, *path.parents) if up.is_dir()), path) for path in map(absolute, specs)]
+    try:
+        root = os.path.commonpath(folders)
+    except ValueError:
+        return {path: absolute(path).as_posix().replace(":", "").lstrip("/") for path in paths}
+    return {path: os.path.relpath(path, root) for path in paths}

@@ -8,6 +8,8 @@ from collections.abc import Iterable, Iterator, Sized
 from contextlib import contextmanager
 from typing import TypeVar
 
+from pedcore._text import counted
+
 T = TypeVar("T")
 
 _QUIET_SECONDS = 0.5  # quick jobs show nothing, and do not pay for importing tqdm
@@ -17,26 +19,32 @@ _LOG_SECONDS = 10.0
 def progress(
     iterable: Iterable[T], description: str = "", *, total: int | None = None, unit: str = "image", show: bool = True
 ) -> Iterator[T]:
-    """Yield from `iterable`, with its count and rate on standard error: live on a terminal, now and then in a log."""
+    """Yield from `iterable`, with its count on standard error: a bar on a terminal, and at most ten lines in a log."""
     if total is None and isinstance(iterable, Sized):
         total = len(iterable)
-    items = iter(iterable)
-    if not show or sys.stderr is None:
-        yield from items
-        return
-    terminal = sys.stderr.isatty()
-    deadline = time.monotonic() + (_QUIET_SECONDS if terminal else _LOG_SECONDS)
+    if show and sys.stderr is not None and sys.stderr.isatty():
+        return _with_bar(iter(iterable), description, total, unit)
+    return _with_lines(iterable, description, total if show else None, unit)
+
+
+def _with_bar(items: Iterator[T], description: str, total: int | None, unit: str) -> Iterator[T]:
+    deadline = time.monotonic() + _QUIET_SECONDS
     for done, item in enumerate(items, 1):
         yield item
         if time.monotonic() > deadline:
             from tqdm import tqdm
 
             tqdm.monitor_interval = 0  # no thread that outlives the bar
+            yield from tqdm(items, description, total, leave=False, initial=done, unit=unit, miniters=1)
 
-            interval = 0.1 if terminal else _LOG_SECONDS
-            yield from tqdm(
-                items, description, total, leave=False, mininterval=interval, initial=done, unit=unit, miniters=1
-            )
+
+def _with_lines(items: Iterable[T], description: str, total: int | None, unit: str) -> Iterator[T]:
+    deadline, tenths = time.monotonic() + _LOG_SECONDS, 0
+    for done, item in enumerate(items, 1):
+        yield item
+        if total and done < total and 10 * done // total > tenths and time.monotonic() > deadline:
+            deadline, tenths = time.monotonic() + _LOG_SECONDS, 10 * done // total
+            note(f"{description}: {done:,} of {counted(total, unit)}".removeprefix(": "))
 
 
 def note(message: str) -> None:
@@ -60,8 +68,12 @@ def printing_warnings() -> Iterator[None]:
     import logging
 
     class Printer(logging.Handler):
+        last = ""
+
         def emit(self, record: logging.LogRecord) -> None:
-            note(f"Warning: {record.getMessage()}")
+            if record.getMessage() != self.last:  # a file that is read twice warns twice
+                self.last = record.getMessage()
+                note(f"Warning: {self.last}")
 
     logger, printer = logging.getLogger("pedcore"), Printer(logging.WARNING)
     logger.addHandler(printer)

@@ -293,3 +293,46 @@ def test_an_orientation_behind_the_pixels_turns_the_photo_its_size_and_its_label
     assert np.array_equal(read_image(path), RGB)
     assert image_size(path) == (120, 90)
     assert fit_to_image(np.array([[0.0, 0, 30, 10]]), (90, 120), path)[0].tolist() == [[110, 0, 10, 30]]
+
+
+TRAILERS = [b"", bytes(99), b"\0\0\xe1\x08Panorama\xff\x13clip" * 9, b"\xff\xd8\xff\xe0\0\2\xff\xd9"]
+CODINGS = [{}, {"progressive": True}, {"restart_marker_rows": 1}]
+
+
+@pytest.mark.parametrize("trailer", TRAILERS, ids=["nothing", "zeros", "clip", "jpeg"])
+@pytest.mark.parametrize("coding", CODINGS, ids=str)
+def test_a_whole_jpeg_needs_no_end_marker(tmp_path, coding, trailer):
+    Image.fromarray(RGB).save(path := tmp_path / "a.jpg", **coding)
+    whole, small = read_image(path), as_picture(path).planes((60, 45)).array()
+    path.write_bytes(path.read_bytes()[:-2] + trailer)
+    np.testing.assert_array_equal(read_image(path), whole)
+    np.testing.assert_array_equal(as_picture(path).planes((60, 45)).array(), small)
+    with Image.open(path) as image:
+        np.testing.assert_array_equal(as_pixels(image), whole)
+
+
+@pytest.mark.parametrize("coding", CODINGS, ids=str)
+@given(share=st.floats(0.2, 0.95), trailer=st.sampled_from([b"", b"\xff\xd8 another file"]))
+def test_a_cut_jpeg_raises_whatever_follows(tmp_path, coding, share, trailer):
+    Image.fromarray(RGB).save(path := tmp_path / "a.jpg", **coding)
+    path.write_bytes(path.read_bytes()[: int(path.stat().st_size * share)] + trailer)
+    with pytest.raises(OSError, match=r"a\.jpg"):
+        read_image(path)
+
+
+@pytest.mark.parametrize(("name", "tags"), [("a.tif", {254: 1}), ("a.tif", {50706: b"\1\4\0\0"}), ("a.NEF", {})])
+def test_the_preview_of_a_raw_photo_is_not_taken_for_it(tmp_path, name, tags):
+    Image.fromarray(RGB).save(tmp_path / name, "TIFF", tiffinfo=tags)
+    with pytest.raises(OSError, match=f"{name}.*raw photo"):
+        pedcore.detect(tmp_path / name)
+
+
+@pytest.mark.parametrize("suffix", ["tif", "gif", "webp", "png"])
+def test_further_pictures_in_a_file_are_named(tmp_path, caplog, suffix):
+    first, path = Image.fromarray(RGB), tmp_path / f"a.{suffix}"
+    first.save(path)
+    as_picture(path)
+    assert not caplog.records
+    first.save(path, save_all=True, append_images=[first.rotate(180)])
+    assert error_of(as_picture(path).pixels(), RGB) < 8
+    assert f"a.{suffix} holds several pictures" in caplog.text

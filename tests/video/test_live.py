@@ -1,5 +1,6 @@
 """Live sources, against a camera that the test serves on loopback."""
 
+import errno
 import itertools
 import os
 import threading
@@ -15,8 +16,9 @@ from click.testing import CliRunner
 from footage import Camera, noise, number_of, numbered, serve, write_video
 from pedcore.cli import main
 from pedcore.media.sources import find_sources
-from pedcore.media.video import live, opening
+from pedcore.media.video import opening
 from pedcore.media.video.live import live_frames
+from pedcore.media.video.reader import Capture
 
 
 def connect(address, every=1):
@@ -123,7 +125,9 @@ def trickle(data):
     return serve(respond)
 
 
-@pytest.mark.parametrize(("name", "codec", "path"), [("a.mjpeg", "mjpeg", "/a.mjpeg"), ("a.ts", "libx264", "?id=1")])
+@pytest.mark.parametrize(
+    ("name", "codec", "path"), [("a.mjpeg", "mjpeg", "/a.mjpeg"), ("a.ts", "libx264", "/a.ts?id=1")]
+)
 def test_a_slow_download_of_unknown_length_gives_every_frame_once(tmp_path, caplog, name, codec, path):
     data = write_video(tmp_path / name, map(numbered, range(300)), codec).read_bytes()
     with trickle(data) as address, connect(address + path) as frames:
@@ -134,13 +138,16 @@ def test_a_slow_download_of_unknown_length_gives_every_frame_once(tmp_path, capl
 
 
 def test_a_slow_download_of_a_cut_file_raises(tmp_path):
-    data = write_video(tmp_path / "a.mjpeg", noise(300)).read_bytes()
-    with trickle(data[:-500]) as address, connect(address) as frames, pytest.raises(OSError, match="cut or damaged"):
+    data = write_video(tmp_path / "a.mkv", noise(300)).read_bytes()
+    with (
+        trickle(data[: len(data) // 2]) as address,
+        connect(f"{address}/a.mkv") as frames,
+        pytest.raises(OSError, match="cut or damaged"),
+    ):
         list(frames)
 
 
-def test_a_bare_stream_goes_on_after_a_drop_and_does_not_wait_for_ever(tmp_path, monkeypatch, caplog):
-    monkeypatch.setattr(live, "_PATIENCE", 0)
+def test_a_bare_stream_goes_on_after_a_drop_and_does_not_wait_for_ever(tmp_path, caplog):
     options = {"flvflags": "no_duration_filesize"}
     path = write_video(tmp_path / "a.flv", map(numbered, range(200)), "flv", rate=20, options=options, gop_size=1)
     with av.open(str(path)) as container:
@@ -188,6 +195,7 @@ class Playlist:
         return handler.wfile.write(body)
 
 
+@pytest.mark.slow
 def test_a_live_playlist_is_played_at_its_pace_until_it_ends(tmp_path, monkeypatch, caplog):
     monkeypatch.setattr(opening, "_SILENCE", 0.4)  # under a segment
     with serve(playlist := Playlist(tmp_path)) as address, connect(f"{address}/a.m3u8") as frames:
@@ -208,7 +216,7 @@ def test_a_finished_playlist_is_a_recording(tmp_path):
         with connect(f"{address}/a.m3u8") as frames:
             assert numbers(frames) == list(range(120))
         playlist.lost = ["a4.ts"]
-        with connect(f"{address}/a.m3u8") as frames, pytest.raises(OSError, match="Failed to open segment"):
+        with connect(f"{address}/a.m3u8") as frames, pytest.raises(OSError, match="reading failed"):
             list(frames)
 
 
@@ -222,7 +230,7 @@ def test_a_camera_is_opened_by_its_number(tmp_path, monkeypatch, platform, opene
     devices = [SimpleNamespace(name=name, media_types=[kind]) for name, kind in devices]
     monkeypatch.setattr(opening, "sys", SimpleNamespace(platform=platform))
     monkeypatch.setattr(av, "enumerate_input_devices", lambda _: devices)
-    monkeypatch.setattr(av, "open", lambda name, _, kind, **__: calls.append((name, kind)) or real_open(str(path)))
+    monkeypatch.setattr(av, "open", lambda name, _, format, **__: calls.append((name, format)) or real_open(str(path)))
     with connect(1) as frames:
         assert (number_of(next(frames).image), calls) == (5, [opened])
 
@@ -252,3 +260,68 @@ def test_a_silent_connection_is_given_up(monkeypatch):
         assert any(number_of(frame.image) >= 10 for frame in frames)
         released.set()
     assert camera.connections >= 3
+
+
+def test_a_camera_that_restarts_with_the_same_frames_is_still_live(tmp_path):
+    data = write_video(tmp_path / "a.ts", map(numbered, range(20)), "libx264").read_bytes()
+    with download(data, "chunks") as address, connect(address) as frames:
+        assert any(frame.index >= 60 for frame in frames)
+
+
+def test_multipart_jpeg_is_live_whatever_its_name():
+    camera = Camera(frames=5)
+    with serve(camera) as address, connect(f"{address}/video.mjpg") as frames:
+        assert any(number_of(frame.image) > 5 for frame in frames)
+
+
+@pytest.mark.parametrize("codec", ["libx264", "libx265"])
+def test_threads_hold_back_no_live_frame(tmp_path, codec):
+    """Frames that come out before the last packet is in cannot have waited for it."""
+    data = write_video(tmp_path / "a.ts", map(numbered, range(20)), codec, max_b_frames=0).read_bytes()
+
+    def packets_ahead(threads):
+        with download(data, "chunks") as address, closing(Capture(find_sources([address])[0], threads)) as capture:
+            fed = []
+            capture.packets = (fed.append(packet) or packet for packet in capture.packets)
+            return max(len(fed) - frame.index for frame in capture)
+
+    assert packets_ahead(8) == packets_ahead(1)
+
+
+class Webcam:
+    """Stands in for a driver, which lends its memory to each packet and says "not yet" between them."""
+
+    def __init__(self, container):
+        self._container, self.memory = container, []
+        self.format = SimpleNamespace(name="video4linux2,v4l2")
+        self.duration = self.size = None
+
+    def __getattr__(self, name):
+        return getattr(self._container, name)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for packet in self.memory:
+            packet.update(bytes(packet.size))
+        self._container.close()
+
+    def demux(self):
+        time.sleep(0.005)
+        self.memory.append(packet := av.Packet(numbered(0).nbytes))
+        packet.update(numbered(len(self.memory)).tobytes())
+        packet.stream = self._container.streams.video[0]
+        packet.time_base = packet.stream.time_base
+        yield packet
+        raise av.error.BlockingIOError(errno.EAGAIN, "Resource temporarily unavailable")
+
+
+def test_a_webcam_may_have_no_frame_yet_and_its_frames_outlive_it(tmp_path, monkeypatch, caplog):
+    path = write_video(tmp_path / "a.nut", [numbered(0)], "rawvideo", pix_fmt="rgb24")
+    webcams = [Webcam(av.open(str(path)))]
+    monkeypatch.setattr(av, "open", lambda *_, **__: webcams.pop())
+    with connect(0) as frames:
+        seen = list(itertools.islice(frames, 5))
+    assert [number_of(frame.image) for frame in seen] == [frame.index + 1 for frame in seen]
+    assert not caplog.records

@@ -38,6 +38,7 @@ def connect(port, password="s3cret"):
     return closing(live_frames(find_sources([f"rtsp://me:{password}@127.0.0.1:{port}/camera"])[0]))
 
 
+@pytest.mark.slow
 def test_a_camera_is_read_on_through_a_drop_and_a_stall(start, monkeypatch, caplog):
     monkeypatch.setattr(opening, "_SILENCE", 1)
     server, port = start()

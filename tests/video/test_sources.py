@@ -1,7 +1,9 @@
 """Listing inputs."""
 
+import ntpath
 import os
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given, settings
@@ -9,7 +11,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from footage import numbered, write_video
-from pedcore._listing import list_files, natural_key
+from pedcore._listing import list_files, natural_key, short_names
 from pedcore.media.sources import find_sources
 
 
@@ -131,3 +133,22 @@ def test_a_mistyped_address_is_not_repeated(spec):
     with pytest.raises(ValueError, match="mistyped address") as caught:
         find_sources([spec])
     assert "s3cret" not in str(caught.value)
+
+
+def test_pictures_and_videos_that_are_left_out_are_counted(touch, caplog):
+    touch("f/1.jpg", "f/2.DNG", "f/more/3.jxl", "f/4.braw", "f/notes.txt")
+    for spec in "f", "f/**/*":
+        caplog.clear()
+        assert names(spec) == ["f/1.jpg"]
+        assert caplog.messages == ["left out 3 files of a format that pedcore does not read, such as f/2.DNG"]
+
+
+def test_files_on_two_drives_are_named_after_their_drive(monkeypatch):
+    class OnWindows(PureWindowsPath):
+        def is_dir(self):
+            return not self.suffix
+
+    monkeypatch.setattr("pedcore._listing.absolute", OnWindows)
+    monkeypatch.setattr("pedcore._listing.os", SimpleNamespace(path=ntpath))
+    assert list(short_names(["C:/a/1.jpg", "D:/a/1.jpg"], ["C:/a", "D:/a"]).values()) == ["C/a/1.jpg", "D/a/1.jpg"]
+    assert list(short_names(["C:/a/1.jpg", "C:/b/1.jpg"], ["C:/a", "C:/b"]).values()) == ["a\\1.jpg", "b\\1.jpg"]

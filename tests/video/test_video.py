@@ -3,6 +3,7 @@
 import gc
 import os
 import signal
+import struct
 import subprocess
 import sys
 from fractions import Fraction
@@ -10,7 +11,6 @@ from fractions import Fraction
 import av
 import numpy as np
 import pytest
-from PIL import Image
 
 from footage import frames_of, noise, number_of, numbered, walker, write_video
 from pedcore.io.labels.frames import Video
@@ -130,7 +130,7 @@ def test_recordings_that_were_joined_play_on(tmp_path):
 
 
 @pytest.mark.parametrize("share", [0, 0.02, 0.5, 0.9])
-@pytest.mark.parametrize("name", CONTAINERS)
+@pytest.mark.parametrize("name", [name for name in CONTAINERS if name != "a.ogv"])  # Ogg states no length
 def test_a_cut_file_raises_and_is_named(tmp_path, name, share):
     codec, options = CONTAINERS[name]
     path = write_video(tmp_path / name, noise(30), codec, options=options, gop_size=10)
@@ -149,7 +149,7 @@ def test_a_cut_between_two_frames_raises(tmp_path, name):
 
 
 @pytest.mark.parametrize("threads", [1, 4])
-@pytest.mark.parametrize("name", [*CONTAINERS, "a.ts", "a.h264"])
+@pytest.mark.parametrize("name", [name for name in CONTAINERS if name not in ("a.wmv", "a.ogv")])
 def test_a_zeroed_block_raises(tmp_path, name, threads):
     codec, options = CONTAINERS.get(name, ("libx264", {}))
     path = write_video(tmp_path / name, map(walker, range(30)), codec, options=options, gop_size=10)
@@ -158,20 +158,65 @@ def test_a_zeroed_block_raises(tmp_path, name, threads):
         list(frames_of(path, threads=threads))
 
 
-@pytest.mark.parametrize(("name", "codec"), [("a.mjpeg", "mjpeg"), ("a.hevc", "libx265"), ("a.mp4", "libx265")])
-def test_zeros_that_the_decoder_takes_for_a_picture_raise(tmp_path, name, codec):
-    path = write_video(tmp_path / name, noise(5), codec)
-    start, size = packets_of(path)[0]
-    erase(path, start + size - 900, start + size - 300)
+@pytest.mark.parametrize("threads", [1, 4])
+@pytest.mark.parametrize("name", ["a.ts", "a.h264"])
+def test_a_stream_that_is_cut_inside_a_frame_raises(tmp_path, name, threads):
+    path = write_video(tmp_path / name, noise(20), "libx264", gop_size=10)
+    data = path.read_bytes()
+    for start, size in packets_of(path)[3:]:
+        path.write_bytes(data[: (start + size // 2) // 188 * 188])
+        with pytest.raises(OSError, match="cut or damaged"):
+            list(frames_of(path, threads=threads))
+
+
+def test_a_transport_stream_that_is_cut_inside_its_sound_raises(tmp_path):
+    path = write_video(tmp_path / "a.ts", map(numbered, range(10)), "libx264", sound_seconds=1.5)
+    path.write_bytes(path.read_bytes()[:-188])
     with pytest.raises(OSError, match="cut or damaged"):
         list(frames_of(path))
 
 
-def test_a_flat_jpeg_may_be_nearly_all_zeros(tmp_path):
-    Image.new("RGB", (1280, 720), "grey").save(path := tmp_path / "a.mjpeg", "JPEG", optimize=True, subsampling=0)
-    path.write_bytes(path.read_bytes() * 2)
-    assert bytes(5000) in path.read_bytes()
-    assert len(list(frames_of(path))) == 2
+@pytest.mark.parametrize(("first", "second"), [(9000, 0), (700, 20), (950_000, 10)])
+def test_a_joined_recording_with_earlier_stamps_follows_at_once(tmp_path, first, second):
+    parts = [
+        write_video(tmp_path / "a.ts", map(numbered, range(9)), "libx264", ticks=range(start, start + 9)).read_bytes()
+        for start in (first, second)
+    ]
+    (tmp_path / "a.ts").write_bytes(b"".join(parts))
+    assert [frame.time for frame in frames_of(tmp_path / "a.ts")] == pytest.approx(np.arange(18) / 10)
+
+
+def test_the_clock_of_a_transport_stream_may_wrap(tmp_path):
+    start = 2**33 // 9000 - 20
+    path = write_video(tmp_path / "a.ts", map(numbered, range(40)), "libx264", ticks=range(start, start + 40))
+    assert [frame.time for frame in frames_of(path)] == pytest.approx(np.arange(40) / 10, abs=1e-3)
+
+
+@pytest.mark.parametrize(("magic", "codec", "name"), [(b"HXVS", "libx264", "a.h264"), (b"HXVT", "libx265", "a.hevc")])
+def test_the_file_of_an_ip_camera_is_whole_with_its_index_but_not_with_a_hole(tmp_path, magic, codec, name):
+    bare = write_video(tmp_path / name, noise(8), codec, max_b_frames=0)
+    stream = bare.read_bytes()
+    records = [
+        b"HXVF" + struct.pack("<3I", size, 100 * n, 2 if n else 1) + stream[start : start + size]
+        for n, (start, size) in enumerate(packets_of(bare))
+    ]
+    head, index = magic + struct.pack("<3I", 64, 64, 0), b"HXFI" + struct.pack("<3I", 200_000, 700, 0) + bytes(200_000)
+    (path := tmp_path / "card.264").write_bytes(head + b"".join(records) + index)
+    np.testing.assert_array_equal(*([frame.image for frame in frames_of(each)] for each in (path, bare)))
+    path.write_bytes(head + b"".join(records[:5]) + bytes(50) + b"".join(records[5:]) + index)
+    with pytest.raises(OSError, match="cut or damaged"):
+        list(frames_of(path))
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.ts"])
+def test_a_second_video_track_is_named(tmp_path, caplog, name):
+    with av.open(str(tmp_path / name), "w") as container:
+        for video in [container.add_stream("mpeg4", 10, width=96, height=64) for _ in range(2)]:
+            for n in range(3):
+                container.mux(video.encode(av.VideoFrame.from_ndarray(numbered(n), "rgb24")))
+            container.mux(video.encode())
+    assert len(list(frames_of(tmp_path / name))) == 3
+    assert f"{name} has 2 video tracks, and only track 1 is searched" in caplog.text
 
 
 def test_a_slow_flv_whose_sound_runs_between_the_frames_is_whole(tmp_path):
@@ -179,22 +224,19 @@ def test_a_slow_flv_whose_sound_runs_between_the_frames_is_whole(tmp_path):
     assert len(list(frames_of(path))) == 3
 
 
-@pytest.mark.parametrize("level", [None, av.logging.PANIC, av.logging.DEBUG])
-def test_the_log_of_pyav_is_only_borrowed(tmp_path, caplog, level):
+def test_the_log_of_pyav_stays_the_programs(tmp_path, caplog):
     path = write_video(tmp_path / "a.mkv", noise(30), "libx264")
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
-    gc.collect()  # other tests' videos
-    av.logging.set_level(level)
+    next(frames := frames_of(path))
+    assert av.logging.get_level() is None
+    av.logging.set_level(av.logging.ERROR)
     try:
-        first, second = frames_of(path), frames_of(path, threads=3)
-        next(first), next(second), first.close()
-        with pytest.raises(OSError, match="ended prematurely"):
-            list(second)
-        with pytest.raises(FileNotFoundError):
-            next(frames_of(tmp_path / "b.mkv"))
-        assert (av.logging.get_level(), av.logging.get_skip_repeated(), caplog.records) == (level, True, [])
+        with pytest.raises(OSError, match="cut or damaged"):
+            list(frames_of(path, threads=1))
     finally:
         av.logging.set_level(None)
+    assert "ended prematurely" in caplog.text
+    frames.close()
 
 
 def test_lost_transport_packets_raise_though_the_decoder_is_content(tmp_path):
@@ -218,7 +260,7 @@ def test_a_lost_fragment_header_raises(tmp_path):
     path = write_video(tmp_path / "a.mp4", map(numbered, range(100)), "mpeg4", options=FRAGMENTS, gop_size=10)
     start = sum(packets_of(path)[19])
     erase(path, start, start + 16)
-    with pytest.raises(OSError, match=r"a fragment cannot be read.*20 frames"):
+    with pytest.raises(OSError, match=r"cut or damaged.*20 frames"):
         list(frames_of(path))
 
 

@@ -11,12 +11,13 @@ from typing import Any
 import numpy as np
 
 import pedcore
+from pedcore._listing import short_names
 from pedcore.cli.guards import check_targets, names_folder
 from pedcore.cli.options import option_files
 from pedcore.cli.request import Request
 from pedcore.io.formats import check_name_fits
 from pedcore.media.images.files import IMAGE_SUFFIXES
-from pedcore.media.sources import VIDEO_SUFFIXES, Source, common_folder, find_sources
+from pedcore.media.sources import VIDEO_SUFFIXES, Source, find_sources
 from pedcore.streaming.jobs import Job, plan
 
 
@@ -54,8 +55,7 @@ class Plan:
         """Return each source's path below the folder that they share, by its name, for the files named after it."""
         if self.live:
             return {self.jobs[0].source.name: "live"}
-        root = common_folder(self.request.sources)
-        return {source.name: os.path.relpath(source.location, root) for source in self.sources}
+        return short_names([source.name for source in self.sources], self.request.sources)
 
     def keeps(self, job: Job, path: Path) -> bool:
         """Tell whether `path`, which is made from this job alone, is there from the run that is being resumed."""

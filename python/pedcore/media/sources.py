@@ -10,8 +10,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from pedcore._listing import CLUTTER, absolute, natural_key, walk
-from pedcore.media.images.files import IMAGE_SUFFIXES, is_image
+from pedcore._checks import flag
+from pedcore._listing import CLUTTER, natural_key, walk
+from pedcore._progress import warn
+from pedcore._text import counted
+from pedcore.media.addresses import without_secrets
+from pedcore.media.images.files import IMAGE_SUFFIXES, RAW_SUFFIXES, UNREAD_SUFFIXES, is_image
 
 VIDEO_SUFFIXES = frozenset(
     {".avi", ".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".mpg", ".mpeg", ".ts", ".mts", ".m2ts", ".wmv", ".asf"}
@@ -29,8 +33,6 @@ _MEDIA_SUFFIXES = IMAGE_SUFFIXES | VIDEO_SUFFIXES
 _VIDEO_PREFIX = re.compile(rb"\x1a\x45\xdf\xa3|RIFF....AVI|....(ftyp|moov|wide|mdat)", re.DOTALL)  # Matroska, AVI, MP4
 _ADDRESS = re.compile(r"[a-z][a-z0-9+]+://", re.IGNORECASE)
 _MISTYPED_ADDRESS = re.compile(r"[\s\"']*[\w+.-]{2,}:(/|.*@)")  # two letters at least, unlike a drive
-# The longest end that is a host, a port and a path, and has "@" only in the values of fields.
-_AFTER_PASSWORD = re.compile(r"(?:.*?@)??((?:[^:/?@=\[]*|\[[^@]*\])(?::\d*)?(?:[/?][^=@]*(?:=.*)?)?)", re.DOTALL)
 
 
 class Source(NamedTuple):
@@ -41,13 +43,20 @@ class Source(NamedTuple):
     """What to open: a path, an address or a camera's number."""
     name: str
     """What results and messages call it. Never holds a password."""
+    insecure: bool = False
+    """Whether any certificate is accepted."""
 
     @property
     def suffix(self) -> str:
         return Path(self.name.partition("?")[0] if self.kind == "live" else self.name).suffix.lower()
 
+    @property
+    def is_download(self) -> bool:
+        """Whether it is the address of a video file. What an RTSP camera calls "11.264" is none."""
+        return self.name.lower().startswith(("http", "ftp", "file:")) and self.suffix in VIDEO_SUFFIXES
 
-def find_sources(specs: Iterable[str | int | os.PathLike[str]]) -> list[Source]:
+
+def find_sources(specs: Iterable[str | int | os.PathLike[str]], *, insecure: bool = False) -> list[Source]:
     """Resolve files, folders, glob patterns, camera numbers and stream addresses.
 
     A file that is named twice is listed once. One that is missing is listed, and fails when it is read.
@@ -66,15 +75,7 @@ def find_sources(specs: Iterable[str | int | os.PathLike[str]]) -> list[Source]:
     for source in found.values():
         if source.kind == "live" and len(found) > 1:
             raise ValueError(f"{source.name} may never end, so it must be the only source; start a run for each")
-    return list(found.values())
-
-
-def common_folder(specs: Iterable[str]) -> Path:
-    """Return the deepest folder that holds all that `specs` could name, whatever files come and go."""
-    folders = []
-    for path in map(absolute, specs):
-        folders.append(next((folder for folder in (path, *path.parents) if folder.is_dir()), path))
-    return Path(os.path.commonpath(folders))
+    return [source._replace(insecure=flag("insecure", insecure)) for source in found.values()]
 
 
 def _resolve(spec: str | int | os.PathLike[str]) -> list[Source]:
@@ -86,14 +87,14 @@ def _resolve(spec: str | int | os.PathLike[str]) -> list[Source]:
     if isinstance(spec, int) or (isinstance(spec, str) and text.isdecimal() and not exists):
         return [Source("live", text, f"camera {text}")]
     if _ADDRESS.match(text):
-        return [Source("live", text, _without_secrets(text))]
+        return [Source("live", text, without_secrets(text))]
     if path.is_dir():
-        paths = _media_in(path)
+        paths = _media_in([path])
     elif not exists and any(wildcard in text for wildcard in "*?["):
         import glob
 
         matches = sorted(map(Path, glob.glob(text, recursive=True)), key=natural_key)  # noqa: PTH207 (may be absolute)
-        paths = [file for match in matches if CLUTTER.isdisjoint(match.parts) for file in _media_in(match)]
+        paths = _media_in(match for match in matches if CLUTTER.isdisjoint(match.parts))
     else:
         paths = [path]
     if not exists and paths in ([], [path]) and _MISTYPED_ADDRESS.match(text):
@@ -106,27 +107,26 @@ def _resolve(spec: str | int | os.PathLike[str]) -> list[Source]:
     return [file_source(file) for file in paths]
 
 
-def _without_secrets(address: str) -> str:
-    """Drop the user and password, which people type with "/", "?" and "@" unescaped, and mask every field's value."""
-    scheme, _, rest = address.partition("://")
-    parts = _AFTER_PASSWORD.fullmatch(rest)
-    return f"{scheme}://" + (re.sub(r"(=|[?&](?![^=&]*=))[^&]*", r"\1***", parts[1]) if parts else "***")
-
-
-def _media_in(path: Path) -> list[Path]:
+def _media_in(paths: Iterable[Path]) -> list[Path]:
     """List what is worth opening. That includes a folder that cannot be listed, so that it fails as one bad file."""
-    return [
-        Path(found.filename) if isinstance(found, OSError) else found
-        for found in (walk(path) if path.is_dir() else [path])
-        if isinstance(found, OSError) or (found.suffix.lower() in _MEDIA_SUFFIXES if found.suffix else _sniff(found))
-    ]
+    media, unread = [], []
+    for found in (found for path in paths for found in (walk(path) if path.is_dir() else [path])):
+        if isinstance(found, OSError):
+            media.append(Path(found.filename))
+        elif found.suffix.lower() in _MEDIA_SUFFIXES or (not found.suffix and _sniff(found)):
+            media.append(found)
+        elif found.suffix.lower() in UNREAD_SUFFIXES:
+            unread.append(found)
+    if unread := list(dict.fromkeys(unread)):
+        warn(f"left out {counted(len(unread), 'file')} of a format that pedcore does not read, such as {unread[0]}")
+    return media
 
 
 def file_source(path: Path) -> Source:
     """Tell whether one file is a photo, a video or a camera."""
     suffix, name = path.suffix.lower(), path.as_posix()
-    if suffix in IMAGE_SUFFIXES | PICTURE_SEQUENCES:
-        return Source("photo" if suffix in IMAGE_SUFFIXES else "video", name, name)
+    if suffix in IMAGE_SUFFIXES | RAW_SUFFIXES | PICTURE_SEQUENCES:
+        return Source("video" if suffix in PICTURE_SEQUENCES else "photo", name, name)
     return Source(_sniff(path) or ("video" if suffix in VIDEO_SUFFIXES else "photo"), name, name)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import struct
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
 from typing import IO, Any
@@ -13,9 +13,11 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
+from PIL.ImageSequence import Iterator as Pages
 
 from pedcore import _core
 from pedcore._atomic import atomic_path
+from pedcore._progress import warn
 from pedcore.media.images.orientation import SIDEWAYS, tagged_orientation, turned_view
 from pedcore.media.images.picture import ArrayPicture, Picture
 from pedcore.media.images.pil import check_size, from_pil, load, shared_memory, to_array
@@ -26,12 +28,40 @@ IMAGE_SUFFIXES = frozenset(
 )
 """Lower-case suffixes by which a file in a folder counts as a photo."""
 
+RAW_SUFFIXES = frozenset(
+    {".dng", ".cr2", ".cr3", ".crw", ".nef", ".nrw", ".arw", ".sr2", ".srf", ".raf", ".orf", ".rw2", ".rwl", ".pef"}
+    | {".srw", ".x3f", ".3fr", ".fff", ".iiq", ".erf", ".kdc", ".dcr", ".mos", ".mrw", ".gpr"}
+)
+UNREAD_SUFFIXES = (
+    RAW_SUFFIXES
+    | {".jxl", ".jxr", ".wdp", ".j2k", ".jpf", ".jpx", ".psd", ".xcf", ".exr", ".hdr", ".tga", ".qoi", ".pcx", ".apng"}
+    | {
+        ".braw",
+        ".r3d",
+        ".crm",
+        ".insv",
+        ".insp",
+        ".360",
+        ".divx",
+        ".qt",
+        ".tod",
+        ".wtv",
+        ".ogm",
+        ".nut",
+        ".m1v",
+        ".mpe",
+    }
+)
+"""Suffixes of pictures and videos that are left out of a folder, with a warning."""
+
 WRITABLE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff"})
 """Lower-case suffixes that `write_image` takes."""
 
 _PLUGINS = ("Jpeg", "Png", "Bmp", "Ppm", "Gif", "Tiff", "WebP", "Jpeg2K", "Avif")
 _HEIF_BRANDS = (b"ftyphei", b"ftyphev", b"ftypmif", b"ftypmsf")
 _PNG_TAG_KEYWORDS = (b"exif\0", b"Raw profile type exif\0", b"XML:com.adobe.xmp\0")
+_SUBFILE_TYPE, _DNG_VERSION = 254, 50706  # TIFF tags
+_RAW = "it is a raw photo, or begins with a preview; export it as JPEG or PNG"
 
 
 class FilePicture(Picture):
@@ -39,7 +69,10 @@ class FilePicture(Picture):
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self._path = path
-        self.size, self._orientation = size_and_orientation(path)
+        with open_photo(path) as image:
+            self.size, self._orientation = _size_and_orientation(image)
+            if _holds_more_pictures(image):
+                warn(f"{path} holds several pictures, and only the first is searched")
         self._pixels: NDArray[np.uint8] | None = None
         self._planes: dict[tuple[int, int], _core.Image] = {}
 
@@ -127,10 +160,26 @@ def image_size(path: str | os.PathLike[str]) -> tuple[int, int]:
 def size_and_orientation(path: str | os.PathLike[str]) -> tuple[tuple[int, int], int]:
     """Return `image_size`, and the EXIF orientation by which `read_image` turns the photo."""
     with open_photo(path) as image:
-        if image.format == "PNG" and _has_tags_behind_pixels(path):
-            load(image)
-        orientation = tagged_orientation(image)
-        return _upright_size(image, orientation), orientation
+        return _size_and_orientation(image)
+
+
+def _size_and_orientation(image: Any) -> tuple[tuple[int, int], int]:
+    if image.format == "PNG" and _has_tags_behind_pixels(image.fp):
+        load(image)
+    orientation = tagged_orientation(image)
+    return _upright_size(image, orientation), orientation
+
+
+def _is_preview(tiff: Any) -> bool:
+    return bool(tiff.tag_v2.get(_SUBFILE_TYPE, 0) & 1)
+
+
+def _holds_more_pictures(image: Image.Image) -> bool:
+    """Look for an animation or further pages. The rest of a JPEG is previews, depth or another eye's view."""
+    with suppress(Exception):  # damage behind the first picture
+        if image.format != "MPO" and getattr(image, "is_animated", False):
+            return image.format != "TIFF" or any(page.tell() and not _is_preview(page) for page in Pages(image))
+    return False
 
 
 def _upright_size(image: Image.Image, orientation: int) -> tuple[int, int]:
@@ -138,14 +187,13 @@ def _upright_size(image: Image.Image, orientation: int) -> tuple[int, int]:
     return (image.height, image.width) if orientation in SIDEWAYS and image.format != "TIFF" else image.size
 
 
-def _has_tags_behind_pixels(png: str | os.PathLike[str]) -> bool:
-    with Path(png).open("rb") as file:
-        start, behind = 8, False
-        while file.seek(start) and len(head := file.read(32)) >= 8:
-            length, kind = struct.unpack_from(">I4s", head)
-            if behind and (kind == b"eXIf" or head[8:].startswith(_PNG_TAG_KEYWORDS)):
-                return True
-            start, behind = start + length + 12, behind or kind == b"IDAT"
+def _has_tags_behind_pixels(png: IO[bytes]) -> bool:
+    start, behind = 8, False
+    while png.seek(start) and len(head := png.read(32)) >= 8:
+        length, kind = struct.unpack_from(">I4s", head)
+        if behind and (kind == b"eXIf" or head[8:].startswith(_PNG_TAG_KEYWORDS)):
+            return True
+        start, behind = start + length + 12, behind or kind == b"IDAT"
     return False
 
 
@@ -181,6 +229,8 @@ def _open(file: IO[bytes]) -> Image.Image:
     elif (reader := _pillow_reader(prefix)) is None:
         raise OSError("it is not in a known picture format" if prefix else "the file is empty")
     image: Image.Image = reader(file)
+    if image.format == "TIFF" and (_is_preview(image) or _DNG_VERSION in image.getexif() or prefix[8:10] == b"CR"):
+        raise OSError(_RAW)
     check_size(image)
     return image
 
@@ -190,6 +240,8 @@ def open_photo(path: str | os.PathLike[str]) -> Iterator[Image.Image]:
     """Open a photo, and name it in any error up to the end of the block."""
     with Path(path).open("rb") as file:
         try:
+            if Path(path).suffix.lower() in RAW_SUFFIXES:
+                raise OSError(_RAW)
             yield _open(file)
         except MemoryError:
             raise

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import struct
 import sys
 from typing import Any
@@ -12,6 +13,7 @@ from PIL import ExifTags, Image, ImageFile
 
 from pedcore._checks import MAX_PIXELS
 from pedcore.media.images.depth import as_bytes
+from pedcore.media.images.jpeg import with_end_marker
 from pedcore.media.images.orientation import upright
 
 _STRIP_PIXELS = 1 << 16
@@ -60,6 +62,8 @@ def load(image: Any) -> None:
         if b"\xff\xd9" not in file.fp.read().partition(b"\xff\x93")[2]:
             raise OSError("image file is truncated")
     read_chunks = file.load_read if image.format == "PNG" else None
+    is_jpeg, tile = image.format in ("JPEG", "MPO"), image.tile[0]
+    blocks: list[bytes] = []
 
     def read(count: int) -> bytes:
         try:
@@ -68,12 +72,21 @@ def load(image: Any) -> None:
             data = b""
         if not data:
             raise OSError("image file is truncated")
+        if is_jpeg:
+            blocks.append(data)
         return data
 
     # Pillow's setting belongs to the whole process, and other threads may count on it. Its hook belongs to one image.
     file.load_read, file.decodermaxblock = read, _BLOCK_BYTES
     try:
         image.load()
+    except OSError:
+        if not is_jpeg or (mended := with_end_marker(b"".join(blocks))) is None:
+            raise
+        opened, file.fp = file.fp, io.BytesIO(mended)
+        file.tile = [tile._replace(offset=0)]
+        image.load()
+        file.fp = opened
     finally:
         del file.load_read
 

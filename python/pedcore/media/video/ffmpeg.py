@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+import warnings
 from typing import Any
 
 try:
@@ -14,50 +13,20 @@ try:
 except ImportError as error:
     raise ImportError(f'video needs PyAV ({error}). Install the extra with: pip install ".[video]"') from error
 
-__all__ = ["ANY_METADATA", "FULL_RANGE", "Clock", "SideDataContainer", "av", "filter_chain", "log", "reformat"]
+__all__ = ["FULL_RANGE", "Clock", "SideDataContainer", "av", "filter_chain", "open_input", "reformat"]
 
 FULL_RANGE = ColorRange.JPEG
 # Before PyAV 19, a title that is not UTF-8 would keep a file from opening.
-ANY_METADATA: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
+_ANY_METADATA: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
+_ALWAYS = {"correct_ts_overflow": "0"}  # or a joined MPEG-TS file with earlier stamps seems 26 hours later
+_WRAP = 2**33 / 90_000  # seconds after which MPEG's stamps start again; FFmpeg steps back and forth by it there
 _thread = threading.local()
 
 
-class _Log:
-    """PyAV's one log for the whole process. Some damage shows nowhere else, and its lines may quote a password."""
-
-    def __init__(self) -> None:
-        self._lock, self._undo = threading.RLock(), ExitStack()
-        self._borrowers = self._concealed = 0
-        self._strays: list[tuple[int, str, str]] = []
-
-    @contextmanager
-    def borrowed(self) -> Iterator[None]:
-        """Turn it on and keep it from any handler, until the last borrower has done."""
-        with self._lock:
-            self._borrowers += 1
-            if self._borrowers == 1:
-                self._strays = self._undo.enter_context(av.logging.Capture(local=False))  # type: ignore[arg-type]
-                self._undo.callback(av.logging.set_level, av.logging.get_level())
-                self._undo.callback(av.logging.set_skip_repeated, av.logging.get_skip_repeated())
-                av.logging.set_level(av.logging.INFO)
-                av.logging.set_skip_repeated(False)
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._borrowers -= 1
-                if not self._borrowers:
-                    self._undo.close()
-
-    def concealments(self) -> int:
-        """Count the frames, of any video, that decoders' own threads have patched up. Their other lines are dropped."""
-        with self._lock:
-            while self._strays:
-                self._concealed += self._strays.pop()[2].startswith("concealing")
-            return self._concealed
-
-
-log = _Log()
+def open_input(file: Any, options: dict[str, str] | None = None, **settings: Any) -> av.container.InputContainer:
+    """Call `av.open`, with `options` for whichever protocol and format `file` turns out to have."""
+    warnings.filterwarnings("ignore", "The demuxer did not use", module=__name__)
+    return av.open(file, "r", container_options=_ALWAYS | (options or {}), **_ANY_METADATA, **settings)
 
 
 class Clock:
@@ -71,7 +40,8 @@ class Clock:
         """Return the next frame's time, which is expected `step` seconds after the last."""
         time = 0.0 if self._last is None else self._last + step
         if stamp is not None:
-            if self.origin is None or (self._last is not None and stamp - self.origin < self._last - 1):
+            jump = 0.0 if self.origin is None or self._last is None else stamp - self.origin - self._last
+            if self.origin is None or jump < -1 or abs(jump - _WRAP) < 10:
                 self.origin = stamp - time
             if self._last is None or stamp - self.origin > self._last:
                 time = stamp - self.origin

@@ -1,81 +1,155 @@
-"""Opening files, addresses and cameras, each in the way that FFmpeg needs."""
+"""Opening files, addresses and cameras, each in the way that FFmpeg needs, and reading their packets."""
 
 from __future__ import annotations
 
 import errno
 import functools
-import math
+import shutil
 import sys
 import tempfile
-from contextlib import suppress
+import time
+from collections.abc import Generator, Iterator
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
+from typing import Any
 
+from pedcore.media.addresses import escaped, redirected
 from pedcore.media.sources import Source
-from pedcore.media.video.ffmpeg import ANY_METADATA, av
+from pedcore.media.video.ffmpeg import av, open_input
 
 _SILENCE = 5.0  # seconds until a connection counts as lost
 _LONGEST_SEGMENT = 60.0
-_LONGEST_PROBE = 2**20  # bytes
+_NO_PLAYLIST = {"format_whitelist": ",".join(av.formats_available - {"hls"})}
+_NO_FILE = {"protocol_whitelist": "http,https,httpproxy,tcp,tls,crypto,data"}
+_DEVICES = ("video4linux2,v4l2", "avfoundation", "dshow")
+_SECURE = ("https", "rtsps", "rtmps", "tls")
 
 
-def open_container(source: Source) -> av.container.InputContainer:
+@contextmanager
+def open_container(source: Source) -> Iterator[av.container.InputContainer]:
     """Open a video file, camera or stream, or raise an OSError that names it and quotes no password."""
-    try:
-        if source.kind == "video":
-            return _open(f"file:{Path(source.location).absolute()}")  # or FFmpeg takes "12:30.avi" for an address
-        return _open_address(source.location) if "://" in source.location else _open_camera(source.location)
-    except av.FFmpegError as error:
-        code, why = error.errno, error.strerror
-    if source.kind != "video":
-        code, why = errno.EIO, f"Cannot connect: {why}"
-    elif code not in (errno.ENOENT, errno.EACCES, errno.EISDIR, errno.ELOOP):
-        code, why = errno.EIO, f"Not a video that can be read; it may be cut or damaged ({why})"
-    raise OSError(code, why, source.name)  # out here, so that it does not carry PyAV's, which has the address
+    with ExitStack() as stack:
+        try:
+            with _unlogged(source.location):
+                container = _open(source, stack)
+        except av.FFmpegError as error:
+            failure = _explained(source, error)
+        else:
+            with container:
+                yield container
+            return
+    raise failure  # out here, so that it does not carry PyAV's error, which has the address
 
 
-def _open_address(address: str) -> av.container.InputContainer:
-    scheme, _, rest = address.partition("://")
-    address, silence = f"{scheme.lower()}://{rest}", str(round(_SILENCE * 1e6))
-    if address.startswith("rtsp"):
-        return _open(address, None, _SILENCE, timeout=silence, rtsp_flags="prefer_tcp", allowed_media_types="video")
-    # A playlist is joined two segments from its end, which leaves one to spare on either side.
-    connect = functools.partial(_open, address, wait=_LONGEST_SEGMENT, rw_timeout=silence, live_start_index="-2")
-    try:
-        container = connect()
-    except av.FFmpegError as error:
-        if error.errno != errno.EIO or not address.startswith("http"):
-            raise
-        return _open_copy(connect(format="data"), _LONGEST_PROBE)  # it hung up before FFmpeg made out the format
-    if not (container.format.name.startswith("mov") and any(stream.frames for stream in container.streams)):
-        return container
-    with container, suppress(av.FFmpegError):
-        if next(container.demux()).size:
-            return connect()
-    return _open_copy(connect(format="data"))  # the index is at the end, and the server cannot go back from there
+def demux(container: av.container.InputContainer) -> Generator[av.Packet[Any]]:
+    """Yield the packets of all streams. Each stays valid after the container is closed."""
+    packets, last_heard = container.demux(), time.monotonic()
+    while True:
+        try:
+            with _unlogged(container.name):
+                packet = next(packets)
+        except StopIteration:
+            return
+        except BlockingIOError:  # no frame yet, as a Mac's camera says between two
+            if time.monotonic() > last_heard + _SILENCE:
+                raise
+            time.sleep(0.002)
+            packets = container.demux()
+            continue
+        if packet.size:
+            yield _copied(packet) if container.format.name in _DEVICES else packet
+            last_heard = time.monotonic()
 
 
-def _open_copy(download: av.container.InputContainer, most: float = math.inf) -> av.container.InputContainer:
-    with download, tempfile.NamedTemporaryFile() as copy:  # an open file outlives its name
-        with suppress(av.FFmpegError):  # a download that is cut off makes a file that is cut
-            for packet in download.demux():
-                copy.write(packet)
-                if copy.tell() > max(download.size or 0, most):
-                    raise OSError(errno.EIO, "Cannot connect: the server hung up")
-        copy.flush()
-        return _open(f"file:{copy.name}")
-
-
-def _open_camera(name: str) -> av.container.InputContainer:
+def _open(source: Source, stack: ExitStack) -> av.container.InputContainer:
+    name = source.location
+    if source.kind == "video":
+        return open_input(f"file:{Path(name).absolute()}")  # or FFmpeg takes "12:30.avi" for an address
+    if "://" in name:
+        return _open_address(source, stack)
     if sys.platform == "win32":
         cameras = [device.name for device in av.enumerate_input_devices("dshow") if "video" in device.media_types]
-        return _open(f"video={dict(enumerate(cameras)).get(int(name))}", "dshow")
+        return open_input(f"video={dict(enumerate(cameras)).get(int(name))}", format="dshow")
     if sys.platform == "darwin":
-        return _open(f"{name}:none", "avfoundation", framerate="30")
-    return _open(f"/dev/video{int(name)}" if name.isdecimal() else name, "v4l2")
+        return open_input(f"{name}:none", {"framerate": "30"}, format="avfoundation")
+    return open_input(f"/dev/video{int(name)}" if name.isdecimal() else name, format="v4l2")
 
 
-def _open(
-    name: str, format: str | None = None, wait: float | None = None, **options: str
-) -> av.container.InputContainer:
-    timeout = None if wait is None else (4 * _SILENCE, wait)
-    return av.open(name, "r", format, container_options=options, timeout=timeout, **ANY_METADATA)
+def _open_address(source: Source, stack: ExitStack) -> av.container.InputContainer:
+    """Connect. If that takes a temporary file, `stack` closes it."""
+    import ssl  # which files do without
+
+    address, silence = escaped(source.location), str(round(_SILENCE * 1e6))
+    options = {"rw_timeout": silence, "tls_verify": "0" if source.insecure else "1"}
+    if certificates := ssl.get_default_verify_paths().cafile:  # FFmpeg looks only where its builder kept them
+        options["ca_file"] = certificates
+    connect = functools.partial(open_input, timeout=(4 * _SILENCE, _LONGEST_SEGMENT))
+    if address.startswith("rtsp"):
+        options |= {"timeout": silence, "rtsp_flags": "prefer_tcp", "allowed_media_types": "video"}
+        return connect(address, options, timeout=(4 * _SILENCE, _SILENCE))
+    if not address.startswith("http"):
+        return connect(address, options)
+    try:
+        container = connect(address, options | _NO_PLAYLIST)
+    except av.FFmpegError as error:
+        if error.errno == errno.EINVAL:
+            # FFmpeg would fetch a playlist's segments without our options. Two from the end leave one to spare.
+            playlist = {"live_start_index": "-2", "http_persistent": "0"}
+            address = redirected(address, _SILENCE, insecure=source.insecure)
+            return connect(address, playlist, format="hls", io_open=lambda url, _, more: _Download(url, more | options))
+        if error.errno != errno.EIO or not source.is_download:  # else it hung up before FFmpeg made out the format
+            raise
+    else:
+        if not (container.format.name.startswith("mov") and any(stream.frames for stream in container.streams)):
+            return container
+        with container, suppress(av.FFmpegError):
+            if next(container.demux()).size:  # else the index is at the end, and the server cannot go back from there
+                return connect(address, options)
+    copy = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+    with closing(_Download(address, options)) as download, suppress(av.FFmpegError):  # one cut off makes a cut file
+        shutil.copyfileobj(download, copy)
+    copy.seek(0)
+    return open_input(copy)
+
+
+class _Download:
+    """The bytes at an address, as a file to read."""
+
+    def __init__(self, address: str, options: dict[str, str]) -> None:
+        self._container = open_input(address, options | _NO_FILE, format="data")
+        self._packets, self._rest = self._container.demux(), b""
+
+    def read(self, size: int = -1) -> bytes:
+        data = self._rest or bytes(next(self._packets, b""))
+        self._rest = data[size:]
+        return data[:size]
+
+    def close(self) -> None:
+        self._container.close()
+
+
+def _copied(packet: av.Packet[Any]) -> av.Packet[Any]:
+    """Take a packet out of the driver's memory. A raw frame would point into that, and outlive it."""
+    copy: av.Packet[Any] = av.Packet(packet.size)
+    copy.update(packet)
+    copy.stream, copy.time_base = packet.stream, packet.time_base
+    copy.pts, copy.is_keyframe = packet.pts, packet.is_keyframe
+    return copy
+
+
+def _unlogged(name: str) -> AbstractContextManager[Any]:
+    """Drop what FFmpeg logs on this thread about an address, since it quotes passwords. The rest is the program's."""
+    return av.logging.Capture() if "://" in name else nullcontext()
+
+
+def _explained(source: Source, error: av.FFmpegError) -> OSError:
+    why = f"Cannot connect: {error.strerror}"
+    if source.kind == "video" and error.errno in (errno.ENOENT, errno.EACCES, errno.EISDIR, errno.ELOOP):
+        return OSError(error.errno, error.strerror, source.name)
+    if source.suffix == ".mpd":
+        why = "PyAV's FFmpeg cannot read DASH; use the stream's HLS or RTSP address"
+    elif source.kind == "video":
+        why = f"Not a video that can be read; it may be cut or damaged ({error.strerror})"
+    elif error.errno == errno.EIO and not source.insecure and source.name.lower().startswith(_SECURE):
+        why = "Cannot connect securely; trust its certificate with SSL_CERT_FILE, or any with --insecure"
+    return OSError(errno.EIO, why, source.name)

@@ -14,9 +14,9 @@ from PIL import Image, ImageOps
 
 from pedcore._checks import thread_count
 from pedcore.media.frame import Frame
-from pedcore.media.sources import PICTURE_SEQUENCES, VIDEO_SUFFIXES, Source
+from pedcore.media.sources import Source
 from pedcore.media.video.ffmpeg import FULL_RANGE, Clock, av, filter_chain, reformat
-from pedcore.media.video.opening import open_container
+from pedcore.media.video.opening import demux, open_container
 from pedcore.media.video.reader import Capture
 
 _H264 = "libx264", {"preset": "veryfast", "crf": "20", "bf": "0"}, "aac"  # B-frames would muddle uneven timing
@@ -24,7 +24,6 @@ _CODECS = {
     ".webm": ("libvpx-vp9", {"deadline": "realtime", "cpu-used": "8", "crf": "30", "b": "0"}, "libopus"),
     ".avi": ("mjpeg", {"qmin": "3", "qmax": "3"}, "pcm_s16le"),
 }
-_FILES = VIDEO_SUFFIXES - PICTURE_SEQUENCES | {".m3u8"}  # addresses that get a second connection, unlike a camera
 _PHOTO_RATE, _LIVE_RATE, _SAMPLE_RATE, _TICKS = 10, 30, 48_000, 90_000
 _LONGEST_PAUSE = {".avi": 60_000, ".mp4": 2**31 - 2, ".mov": 2**31 - 2}  # in steps of the time base
 _LONGEST_SILENCE = 600  # seconds of a gap in the sound that are filled; a longer one is left open
@@ -84,7 +83,7 @@ class VideoWriter:
         source, suffix, self._start = self._source, self._path.suffix.lower(), first.time or 0.0
         rate = Fraction(_PHOTO_RATE) if first.time is None else Fraction(_LIVE_RATE, self._every)
         origin, track = 0.0, None
-        if source and (source.kind == "video" or (source.name.lower().startswith("http") and source.suffix in _FILES)):
+        if source and (source.kind == "video" or source.is_download or source.suffix == ".m3u8"):  # never a camera
             with suppress(OSError), closing(Capture(source, threads=1)) as capture:
                 if capture.finite and next(iter(capture)):
                     rate, origin = capture.rate.limit_denominator(10_000) / self._every, capture.clock.origin or 0.0
@@ -116,7 +115,7 @@ class VideoWriter:
         """Copy sound bit by bit, and yield how far it has come: in seconds, and in the source's pictures."""
         clock, pictures, step, written, like = Clock(origin), 0, 0.0, 0, None
         for packet in _readable(track):
-            pictures += packet.stream.type == "video" and packet.size > 0 and not packet.is_discard
+            pictures += packet.stream.type == "video" and not packet.is_discard
             frames: list[av.AudioFrame] = []
             with suppress(av.FFmpegError):  # a gap in the sound, which is filled with silence
                 frames = track.decode(packet) if packet.stream is track else []
@@ -138,4 +137,4 @@ class VideoWriter:
 
 def _readable(track: av.AudioStream) -> Iterator[av.Packet[Any]]:
     with suppress(av.FFmpegError):  # the reader reports damage
-        yield from cast(av.container.InputContainer, track.container).demux()
+        yield from demux(cast(av.container.InputContainer, track.container))
