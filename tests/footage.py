@@ -2,10 +2,11 @@
 
 import io
 import itertools
+import logging
 import ssl
 import threading
 import time
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from fractions import Fraction
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from importlib.resources import files
@@ -15,8 +16,10 @@ import av
 import numpy as np
 from PIL import Image
 
+from pedcore.media.frame import Frame
 from pedcore.media.images.files import read_image
 from pedcore.media.sources import find_sources
+from pedcore.media.video.live import Feed
 from pedcore.media.video.reader import recorded_frames
 
 _SCENE = read_image(files("pedcore") / "data/demo.jpg")
@@ -79,6 +82,20 @@ def write_video(
 
 def frames_of(path, **options):
     return recorded_frames(find_sources([path])[0], **options)
+
+
+def connect(address, every=1, **options):
+    """The frames of a feed, to be closed. Each loss of the connection is logged."""
+
+    def frames(lost=None):
+        for item in Feed(find_sources([address], **options)[0], every):
+            if isinstance(item, Frame):
+                lost = None
+                yield item
+            elif item.error and not lost:
+                logging.getLogger("feed").warning("connection lost: %s", lost := item.error)
+
+    return closing(frames())
 
 
 def noise(count):

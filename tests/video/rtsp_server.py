@@ -10,11 +10,12 @@ from gi.repository import GLib, Gst, GstRtspServer  # noqa: E402
 
 Gst.init(None)
 factory = GstRtspServer.RTSPMediaFactory()
-factory.set_launch(
+plain = (
     "videotestsrc is-live=true pattern=solid-color foreground-color=0xffc8285a"
     " ! video/x-raw,format=I420,width=96,height=64,framerate=50/1"
-    " ! x264enc tune=zerolatency key-int-max=5 ! rtph264pay name=pay0 config-interval=1"
 )
+pictures = sys.argv[2] if len(sys.argv) > 2 else plain  # a GStreamer description of raw video
+factory.set_launch(f"{pictures} ! x264enc tune=zerolatency key-int-max=5 ! rtph264pay name=pay0 config-interval=1")
 factory.add_role_from_structure(
     Gst.Structure.new_from_string("viewer, media.factory.access=true, media.factory.construct=true")
 )

@@ -13,16 +13,12 @@ import av
 import pytest
 from click.testing import CliRunner
 
-from footage import Camera, noise, number_of, numbered, serve, write_video
+from footage import Camera, connect, noise, number_of, numbered, serve, write_video
 from pedcore.cli import main
 from pedcore.media.sources import find_sources
 from pedcore.media.video import opening
-from pedcore.media.video.live import live_frames
+from pedcore.media.video.live import Feed
 from pedcore.media.video.reader import Capture
-
-
-def connect(address, every=1):
-    return closing(live_frames(find_sources([address])[0], every))
 
 
 def test_a_slow_reader_gets_new_frames_and_not_a_backlog():
@@ -48,13 +44,13 @@ def test_a_lost_connection_is_made_again(caplog):
             seen.append(next(frames))
     assert camera.connections >= 4
     assert [frame.index for frame in seen] == sorted({frame.index for frame in seen})
-    assert "reconnecting" in caplog.text
+    assert "connection lost" in caplog.text
     assert "s3cret" not in caplog.text + repr(seen)
 
 
 def test_a_wrong_address_fails_at_once():
     with serve(lambda handler: handler.send_error(404)) as address, pytest.raises(OSError, match="Cannot connect"):
-        next(live_frames(find_sources([address])[0]))
+        list(Feed(find_sources([address])[0]))
 
 
 def download(data, framing="length", cut=None):
@@ -168,7 +164,7 @@ def test_a_bare_stream_goes_on_after_a_drop_and_does_not_wait_for_ever(tmp_path,
             time.sleep(0.3)
             seen.append(next(frames))
     assert len(seen) < 20
-    assert "reconnecting" in caplog.text
+    assert "connection lost" in caplog.text
 
 
 class Playlist:

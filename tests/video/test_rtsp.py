@@ -5,14 +5,13 @@ import shutil
 import signal
 import subprocess
 import threading
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 
-from pedcore.media.sources import find_sources
+from footage import connect
 from pedcore.media.video import opening
-from pedcore.media.video.live import live_frames
 
 PYTHON = "/usr/bin/python3"  # the system's, which has GStreamer's bindings
 
@@ -34,15 +33,15 @@ def start():
         yield start
 
 
-def connect(port, password="s3cret"):
-    return closing(live_frames(find_sources([f"rtsp://me:{password}@127.0.0.1:{port}/camera"])[0]))
+def camera(port, password="s3cret"):
+    return connect(f"rtsp://me:{password}@127.0.0.1:{port}/camera")
 
 
 @pytest.mark.slow
 def test_a_camera_is_read_on_through_a_drop_and_a_stall(start, monkeypatch, caplog):
     monkeypatch.setattr(opening, "_SILENCE", 1)
     server, port = start()
-    with connect(port) as frames:
+    with camera(port) as frames:
         seen = [next(frames) for _ in range(5)]
         assert not caplog.text
 
@@ -63,7 +62,7 @@ def test_a_camera_is_read_on_through_a_drop_and_a_stall(start, monkeypatch, capl
 
 
 def test_a_wrong_password_is_named_as_the_cause(start):
-    with connect(start()[1], "wr0ng") as frames, pytest.raises(OSError, match="401 Unauthorized") as caught:
+    with camera(start()[1], "wr0ng") as frames, pytest.raises(OSError, match="401 Unauthorized") as caught:
         next(frames)
     assert "wr0ng" not in str(caught.value)
     assert caught.value.__context__ is None

@@ -13,14 +13,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from footage import number_of, numbered, serve, write_video
+from footage import connect, number_of, numbered, serve, write_video
 from pedcore.media.addresses import escaped
-from pedcore.media.sources import find_sources
-from pedcore.media.video.live import live_frames
 
 
 def read(address, **options):
-    return [number_of(frame.image) for frame in live_frames(find_sources([address], **options)[0])]
+    with connect(address, **options) as frames:
+        return [number_of(frame.image) for frame in frames]
 
 
 @pytest.fixture(scope="module")

@@ -6,6 +6,8 @@ import signal
 import struct
 import subprocess
 import sys
+from contextlib import closing
+from datetime import datetime, timezone
 from fractions import Fraction
 
 import av
@@ -14,6 +16,8 @@ import pytest
 
 from footage import frames_of, noise, number_of, numbered, walker, write_video
 from pedcore.io.labels.frames import Video
+from pedcore.media.sources import find_sources
+from pedcore.media.video.reader import Capture, recorded_frames
 
 FRAGMENTS = {"movflags": "frag_keyframe+empty_moov"}
 CONTAINERS = {  # name: codec, options
@@ -310,3 +314,22 @@ def test_without_pyav_the_error_gives_the_command(tmp_path):
     assert run.returncode
     assert 'pip install ".[video]"' in run.stderr
     assert "Traceback" not in run.stderr
+
+
+def test_a_stated_rate_overrides_the_time_stamps(tmp_path):
+    path = write_video(tmp_path / "a.mkv", map(numbered, range(4)), ticks=[0, 1, 7, 8])
+    assert [frame.time for frame in recorded_frames(find_sources([path], fps=0.5)[0])] == [0, 2, 4, 6]
+    with pytest.raises(ValueError, match="fps is 0"):
+        find_sources([path], fps=0)
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv"])
+@pytest.mark.parametrize("made", ["2027-01-04T09:00:00Z", "1970-01-01T00:00:05Z"])
+def test_the_start_and_length_are_as_stated(tmp_path, name, made):
+    def date(video):
+        video.container.metadata["creation_time"] = made
+
+    path = write_video(tmp_path / name, map(numbered, range(20)), adjust=date)
+    with closing(Capture(find_sources([path])[0])) as capture:
+        expected = datetime(2027, 1, 4, 9, tzinfo=timezone.utc) if made.startswith("2027") else None
+        assert (capture.creation_time, capture.duration) == (expected, 2)

@@ -18,6 +18,7 @@ import pytest
 from footage import frames_of, number_of, numbered, serve, walker, write_video
 from pedcore.media.frame import Frame
 from pedcore.media.sources import WRITABLE_VIDEO_SUFFIXES, find_sources
+from pedcore.media.video.reader import recorded_frames
 from pedcore.media.video.writer import VideoWriter
 
 every_container = pytest.mark.parametrize("suffix", sorted(WRITABLE_VIDEO_SUFFIXES))
@@ -171,3 +172,12 @@ def test_a_browser_plays_it(tmp_path):
         found = next(filter(None, (re.search("RESULT (.*) END", line) for line in browser.stderr)), None)
         browser.terminate()
     assert json.loads(found[1]) == [[pytest.approx(1.5, abs=0.05), 160, 15, True]] * 2
+
+
+@pytest.mark.parametrize("suffix", [".mp4", ".avi"])
+def test_a_time_lapse_plays_as_fast_whatever_its_real_rate(tmp_path, suffix):
+    [source] = find_sources([write_video(tmp_path / "in.mp4", map(numbered, range(4)))], fps=0.1)
+    with closing(VideoWriter(out := tmp_path / f"out{suffix}", source)) as writer:
+        for frame in recorded_frames(source):
+            writer.write(frame.image, frame)
+    assert [frame.time for frame in frames_of(out)] == pytest.approx([0, 0.1, 0.2, 0.3])

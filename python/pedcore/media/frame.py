@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from pedcore.media.images.picture import Picture
 
@@ -18,7 +18,7 @@ class Frame:
     index : int
         Its place in its video, folder or iterable, from 0. Skipped and dropped frames count.
     time : float or None
-        Seconds from the start of the video, or from a live source's first frame. None for a photo.
+        Seconds from the start of the video, or from a live source's first frame. None for a photo, without `fps`.
     name : str
         The photo's or video's path, or the live source's address without its password; for an image
         from an iterable, its index.
@@ -45,3 +45,15 @@ class Frame:
         For an iterable of arrays or Pillow images, the item itself. None if a cluster read it.
         """
         return None if self.picture is None else self.picture.pixels()
+
+
+class Tick(NamedTuple):
+    """A moment on a live source's clock at which no frame has come. While the source is down, `error` says why."""
+
+    time: float
+    error: str | None = None
+
+
+def time_of(index: int, fps: float | None) -> float | None:
+    """Return the time of a picture, if its source's rate was stated."""
+    return None if fps is None else round(index / fps, 6)

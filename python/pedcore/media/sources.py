@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from pedcore._checks import flag
+from pedcore._checks import flag, number
 from pedcore._listing import CLUTTER, natural_key, walk
 from pedcore._progress import warn
 from pedcore._text import counted
@@ -45,6 +45,8 @@ class Source(NamedTuple):
     """What results and messages call it. Never holds a password."""
     insecure: bool = False
     """Whether any certificate is accepted."""
+    fps: float | None = None
+    """The real number of frames a second, in place of a recording's time stamps."""
 
     @property
     def suffix(self) -> str:
@@ -56,7 +58,9 @@ class Source(NamedTuple):
         return self.name.lower().startswith(("http", "ftp", "file:")) and self.suffix in VIDEO_SUFFIXES
 
 
-def find_sources(specs: Iterable[str | int | os.PathLike[str]], *, insecure: bool = False) -> list[Source]:
+def find_sources(
+    specs: Iterable[str | int | os.PathLike[str]], *, insecure: bool = False, fps: float | None = None
+) -> list[Source]:
     """Resolve files, folders, glob patterns, camera numbers and stream addresses.
 
     A file that is named twice is listed once. One that is missing is listed, and fails when it is read.
@@ -68,6 +72,7 @@ def find_sources(specs: Iterable[str | int | os.PathLike[str]], *, insecure: boo
     ValueError
         If a live source is not the only one, or its address is mistyped.
     """
+    insecure, fps = flag("insecure", insecure), checked_fps(fps)
     found: dict[str, Source] = {}
     for spec in specs:
         for source in _resolve(spec):
@@ -75,7 +80,12 @@ def find_sources(specs: Iterable[str | int | os.PathLike[str]], *, insecure: boo
     for source in found.values():
         if source.kind == "live" and len(found) > 1:
             raise ValueError(f"{source.name} may never end, so it must be the only source; start a run for each")
-    return [source._replace(insecure=flag("insecure", insecure)) for source in found.values()]
+    return [source._replace(insecure=insecure, fps=fps) for source in found.values()]
+
+
+def checked_fps(fps: float | None) -> float | None:
+    """Refuse a rate that no camera has. The slowest takes about one picture in ten days."""
+    return None if fps is None else number("fps", fps, 1e-6, 10_000)
 
 
 def _resolve(spec: str | int | os.PathLike[str]) -> list[Source]:
@@ -122,12 +132,12 @@ def _media_in(paths: Iterable[Path]) -> list[Path]:
     return media
 
 
-def file_source(path: Path) -> Source:
+def file_source(path: Path, fps: float | None = None) -> Source:
     """Tell whether one file is a photo, a video or a camera."""
     suffix, name = path.suffix.lower(), path.as_posix()
     if suffix in IMAGE_SUFFIXES | RAW_SUFFIXES | PICTURE_SEQUENCES:
-        return Source("video" if suffix in PICTURE_SEQUENCES else "photo", name, name)
-    return Source(_sniff(path) or ("video" if suffix in VIDEO_SUFFIXES else "photo"), name, name)
+        return Source("video" if suffix in PICTURE_SEQUENCES else "photo", name, name, fps=fps)
+    return Source(_sniff(path) or ("video" if suffix in VIDEO_SUFFIXES else "photo"), name, name, fps=fps)
 
 
 def _sniff(path: Path) -> Kind | None:

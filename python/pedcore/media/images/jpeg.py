@@ -16,14 +16,19 @@ _FILLER = b"".join(b"\x55" * 16 + bytes([0xFF, restart]) for restart in range(0x
 
 def with_end_marker(data: bytes) -> bytes | None:
     """Return `data` up to the end of its scans, and the marker. Return None if part of the picture is missing."""
-    at, progressive, scan = 2, False, b""
+    at, scanned, unfinished = 2, False, None  # the last are the components that a progressive file has yet to refine
     while marker := _MARKER.search(data, at):
-        if scan and not (progressive and marker[0] in _BETWEEN_SCANS):
+        if scanned and not (unfinished is not None and marker[0] in _BETWEEN_SCANS):
             break
         at = marker.end() + int.from_bytes(data[marker.end() : marker.end() + 2], "big")
-        progressive |= marker[0] == _PROGRESSIVE
-        scan = data[marker.end() : at] if marker[0] == _SCAN else scan
-    if not scan or (progressive and not (scan[-2:-1] == b"\x3f" and scan[-1] & 15 == 0)):  # the last bit of detail
+        header = data[marker.end() : at]
+        if marker[0] == _PROGRESSIVE:
+            unfinished = set(header[8::3])
+        elif marker[0] == _SCAN:
+            scanned = True
+            if unfinished and len(header) == 8 and header[6] == 63 and header[7] & 15 == 0:  # up to the last bit
+                unfinished.discard(header[3])
+    if not scanned or unfinished:
         return None
     scans = data[: marker.start()] if marker else data
     # A decoder makes up what is missing without a word. If nothing is, further data changes nothing.

@@ -2,82 +2,161 @@
 
 from __future__ import annotations
 
-import queue
 import threading
 import time
 import zlib
 from collections import deque
-from collections.abc import Generator
-from contextlib import closing, suppress
+from collections.abc import Callable, Generator
+from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
-from pedcore._progress import warn
-from pedcore.media.frame import Frame
+from pedcore._errors import describe
+from pedcore.media.frame import Frame, Tick
 from pedcore.media.sources import Source
+from pedcore.media.video.clips import Packet, tapped
 from pedcore.media.video.ffmpeg import av
 from pedcore.media.video.reader import Capture
 
+_TICK = 0.2  # seconds
 _FIRST_WAIT, _LONGEST_WAIT = 0.1, 5.0  # seconds between tries to reconnect
+_LONGEST_PAUSE = 2.0  # seconds between two frames that are played
 
 
-def live_frames(source: Source, every: int = 1, threads: int | None = None) -> Generator[Frame]:
-    """Yield the newest frame whenever one is asked for, or all of a recording. Only the first connection may fail."""
-    capture = Capture(source, threads)
-    capture.warn_of_other_tracks()
-    if capture.finite:
-        with closing(capture):
-            yield from (frame for frame in capture if frame.index % every == 0)
-        return
-    receiver = _Receiver(capture, every, threads)
-    receiver.start()
-    try:
-        while receiver.is_alive() or receiver.newest.full():
-            with suppress(queue.Empty):
-                yield receiver.newest.get(timeout=0.1)
-        if receiver.error:
-            raise receiver.error
-    finally:
-        receiver.stopping.set()
-        receiver.join(1)  # FFmpeg cannot be called back from a silent connection; the thread ends when that times out
+class Feed:
+    """The frames of a camera or address. A thread reads them as they come, so that none queue up in the network.
 
+    Iterating, once, yields the newest frame, or a `Tick` while none comes. Only the first connection may fail, since a
+    typing mistake should not look like a camera that is down. An address that serves a recording gives every frame.
 
-class _Receiver(threading.Thread):
-    """Reads as fast as the source sends, so that nothing queues up in the network's buffers."""
+    Parameters
+    ----------
+    source : Source
+    every : int
+    threads : int, optional
+    forever : bool
+        Try again after any failure, and play a recording at its own pace, in a loop.
+    on_packet : callable, optional
+        Is given each `Packet` on the feed's thread, before it is decoded.
 
-    def __init__(self, capture: Capture, every: int, threads: int | None) -> None:
-        super().__init__(name="pedcore-live", daemon=True)
-        self.newest, self.stopping = queue.Queue[Frame](1), threading.Event()
-        self.error: Exception | None = None
-        self._capture, self._every, self._threads, self._index, self._origin = capture, every, threads, 0, 0.0
+    Attributes
+    ----------
+    started : float or None
+        The Unix time at which the first frame came, from which the frames' times count.
+    """
+
+    def __init__(
+        self,
+        source: Source,
+        every: int = 1,
+        threads: int | None = None,
+        *,
+        forever: bool = False,
+        on_packet: Callable[[Packet], object] | None = None,
+    ) -> None:
+        self.started: float | None = None
+        self._source, self._every, self._threads = source, every, threads
+        self._forever, self._on_packet = forever, on_packet
+        self._changed, self._stopping = threading.Condition(), threading.Event()
+        self._waiting: deque[Frame | Tick | Exception | None] = deque(maxlen=4)  # None is the end
+        self._recording, self._index, self._origin = False, 0, 0.0
+        self._outage: str | None = None
         self._seen: deque[tuple[int | None, int]] = deque(maxlen=2000)
 
-    def run(self) -> None:
+    def stop(self) -> None:
+        """End the iteration at once, from any thread."""
+        with self._changed:
+            self._stopping.set()
+            self._changed.notify_all()
+
+    def __iter__(self) -> Generator[Frame | Tick]:
+        thread = threading.Thread(target=self._run, name="pedcore-live", daemon=True)
+        thread.start()
         try:
-            while not self.stopping.is_set():
-                with closing(self._capture) as capture, suppress(OSError):
-                    if capture.finite and capture.format == "hls":  # the broadcast is over
-                        return
-                    self._receive(capture)
-                self._reconnect(capture.source)
+            while (item := self._take()) is not None:
+                if isinstance(item, Exception):
+                    raise item
+                if isinstance(item, Frame) or not self._recording:
+                    yield item
+        finally:
+            self.stop()
+            thread.join(_TICK)  # FFmpeg cannot be called back from a silent connection, which times out later
+
+    def _take(self) -> Frame | Tick | Exception | None:
+        with self._changed:
+            self._changed.wait_for(lambda: self._waiting or self._stopping.is_set(), _TICK)
+            self._changed.notify_all()
+            if self._stopping.is_set():
+                return None
+            return self._waiting.popleft() if self._waiting else Tick(self._now(), self._outage)
+
+    def _put(self, item: Frame | Tick | Exception | None) -> None:
+        with self._changed:
+            if self._recording:
+                self._changed.wait_for(lambda: not self._waiting or self._stopping.is_set())
+            elif isinstance(item, Frame) and self._waiting and isinstance(self._waiting[-1], Frame):
+                self._waiting.pop()
+            self._waiting.append(item)
+            self._changed.notify_all()
+
+    def _now(self) -> float:
+        return 0.0 if self.started is None else round(time.monotonic() - self._origin, 6)
+
+    def _run(self) -> None:
+        try:
+            self._keep_connected()
+            self._put(None)
         except Exception as error:
-            self.error = error
+            self._put(error)
+
+    def _keep_connected(self) -> None:
+        wait, connected = 0.0, False
+        while not self._stopping.wait(wait):
+            before = self._index
+            try:
+                with closing(Capture(self._source, self._threads)) as capture:
+                    if not connected:
+                        capture.warn_of_other_tracks()
+                        connected, self._recording = True, capture.finite and not self._forever
+                    elif capture.finite and capture.format == "hls" and not self._forever:
+                        return  # the broadcast is over
+                    self._receive(capture)
+                if self._recording:
+                    return
+                if not capture.finite and capture.format != "hls":
+                    self._lose("the connection was closed")
+            except (OSError, ValueError) as error:
+                if self._recording or not (connected or self._forever):
+                    raise
+                why = describe(error).removeprefix(f"{self._source.name}: ")
+                self._lose("the connection broke" if self._index > before else why)
+            wait = _FIRST_WAIT if self._index > before else min(2 * wait or _FIRST_WAIT, _LONGEST_WAIT)
+
+    def _lose(self, why: str) -> None:
+        with self._changed:
+            if self._outage is None:
+                self._put(Tick(self._now(), why))
+            self._outage = why
 
     def _receive(self, capture: Capture) -> None:
-        due, shown = time.monotonic(), 0.0
-        if capture.format == "hls":
+        if capture.format == "hls" and not capture.finite:
             capture.packets = filter(self._is_new, capture.packets)
+        if self._on_packet:
+            capture.packets = tapped(capture, self._now, self._on_packet)
+        paced = not self._recording and (capture.finite or capture.format == "hls")  # seconds of it come at once
+        due, shown = time.monotonic(), 0.0
         for frame in capture:
-            if capture.format == "hls":  # seconds of it come at once, so play it as a player does
-                due, shown = due + min((frame.time or 0) - shown, 1), frame.time or 0
-                self.stopping.wait(due - time.monotonic())
-            self._origin = self._origin or time.monotonic()
-            if self._index % self._every == 0:
-                with suppress(queue.Empty):
-                    self.newest.get_nowait()
-                self.newest.put(replace(frame, index=self._index, time=round(time.monotonic() - self._origin, 6)))
+            if paced:
+                due, shown = due + min((frame.time or 0) - shown, _LONGEST_PAUSE), frame.time or 0
+                self._stopping.wait(due - time.monotonic())
+            with self._changed:  # so that no tick's time gets ahead of this frame's
+                if self.started is None:
+                    self.started, self._origin = time.time(), time.monotonic()
+                self._outage = None
+                if self._index % self._every == 0:
+                    self._put(frame if self._recording else replace(frame, index=self._index, time=self._now()))
             self._index += 1
-            if self.stopping.is_set():
+            if self._stopping.is_set():
                 return
 
     def _is_new(self, packet: av.Packet[Any]) -> bool:
@@ -86,12 +165,7 @@ class _Receiver(threading.Thread):
             self._seen.append(mark)
         return new
 
-    def _reconnect(self, source: Source) -> None:
-        wait = _FIRST_WAIT
-        while not self.stopping.wait(wait):
-            if wait == _FIRST_WAIT and self._capture.format != "hls":
-                warn(f"{source.name}: connection lost after {self._index} frames; reconnecting")
-            with suppress(OSError):
-                self._capture = Capture(source, self._threads)
-                return
-            wait = min(2 * wait, _LONGEST_WAIT)
+
+def live_frames(source: Source, every: int = 1, threads: int | None = None) -> Generator[Frame]:
+    """Yield the frames of a `Feed`."""
+    yield from (item for item in Feed(source, every, threads) if isinstance(item, Frame))

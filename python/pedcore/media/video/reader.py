@@ -7,6 +7,7 @@ import itertools
 import struct
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing
+from datetime import datetime
 from fractions import Fraction
 from typing import Any
 
@@ -27,8 +28,8 @@ _MOST_STRETCH = 8
 class Capture:
     """An open video file, camera or stream. Iterating yields its frames, and then raises if some were lost.
 
-    `rate` and `count` (of frames, or 0) are as it states them. It is `finite` if it is a recording, and not live.
-    `packets` are those yet to be decoded.
+    `rate`, `count` (of frames, or 0), `duration` and `creation_time` are as it states them. It is `finite` if it is a
+    recording, and not live. `packets` are those yet to be decoded.
     """
 
     def __init__(self, source: Source, threads: int | None = None) -> None:
@@ -48,7 +49,9 @@ class Capture:
         rate = next((r for r in (video.guessed_rate, video.average_rate) if r and 1e-3 <= r <= 1000), Fraction(25))
         self.rate = Fraction(rate.numerator, rate.denominator)  # PyAV 19 has a type of its own
         self.format = container.format.name.partition(",")[0]
-        estimate = round((container.duration or 0) / av.time_base * (video.average_rate or self.rate))
+        self.duration = container.duration / av.time_base if container.duration else None
+        self.creation_time = _creation_time(container.metadata.get("creation_time", ""))
+        estimate = round((self.duration or 0) * (video.average_rate or self.rate))
         self.count = video.frames if self.format == "mov" else estimate  # an MP4's duration grows with its fragments
         if self.format == "hls":  # whose size is that of the list
             self.finite = self.count > 1
@@ -86,6 +89,7 @@ class Capture:
                 turn = struct.unpack_from("2i4x2i", bytes(matrix))
             stamp = frame.dts if self.format == "avi" else frame.pts  # an AVI has no other
             time = self.clock.time(None if stamp is None else stamp * tick, step)
+            time = index / self.source.fps if self.source.fps and self.finite else time
             yield Frame(index, round(time, 6), self.source.name, picture=VideoPicture(frame, shape, turn))
         if self._damage.cause or index < 0:
             cause = self._damage.cause or "no frame can be decoded"
@@ -117,6 +121,15 @@ class Capture:
                 if frame.is_corrupt and not joined_late:
                     self._damage.note("a frame has errors")
                 yield frame
+
+
+def _creation_time(text: str) -> datetime | None:
+    """Read ISO 8601, with no zone as local time. A clock that was never set counts as none."""
+    try:
+        time = datetime.fromisoformat(text.replace("Z", "+00:00"))
+        return time.astimezone(time.tzinfo) if time.year > 1980 else None
+    except ValueError:
+        return None
 
 
 def recorded_frames(source: Source, every: int = 1, start: int = 0, threads: int | None = None) -> Generator[Frame]:

@@ -54,7 +54,7 @@ class VideoWriter:
         encoder = video.codec_context
         if pixels.shape[:2] != (encoder.height, encoder.width):
             pixels = np.asarray(ImageOps.pad(Image.fromarray(pixels), (encoder.width, encoder.height)))
-        tick = self._tick + 1 if frame.time is None else round((frame.time - self._start) / self._base)
+        tick = self._tick + 1 if frame.time is None else round((frame.time - self._start) * self._pace / self._base)
         if tick <= self._tick:
             return  # an AVI has a steady rate, and no place for this one
         if tick - self._tick > _LONGEST_PAUSE.get(self._path.suffix.lower(), tick + 1):
@@ -82,11 +82,14 @@ class VideoWriter:
     def _open(self, width: int, height: int, first: Frame) -> av.VideoStream:
         source, suffix, self._start = self._source, self._path.suffix.lower(), first.time or 0.0
         rate = Fraction(_PHOTO_RATE) if first.time is None else Fraction(_LIVE_RATE, self._every)
-        origin, track = 0.0, None
+        if source and source.kind == "photo" and source.fps:
+            rate = Fraction(source.fps / self._every).limit_denominator(10**6)
+        origin, track, self._pace = 0.0, None, 1.0
         if source and (source.kind == "video" or source.is_download or source.suffix == ".m3u8"):  # never a camera
             with suppress(OSError), closing(Capture(source, threads=1)) as capture:
                 if capture.finite and next(iter(capture)):
                     rate, origin = capture.rate.limit_denominator(10_000) / self._every, capture.clock.origin or 0.0
+                    self._pace = source.fps / capture.rate if source.fps else 1.0  # a time-lapse stays one
                     track = self._stack.enter_context(open_container(source)).streams.best("audio")
         self._base = 1 / rate if suffix == ".avi" or first.time is None else Fraction(1, _TICKS)
         self._duration = round(1 / rate / self._base)
@@ -103,7 +106,8 @@ class VideoWriter:
         if isinstance(track, av.AudioStream) and track.codec_context and track.codec_context.channels:
             layout = "stereo" if track.codec_context.channels > 1 else "mono"
             sound = cast(av.AudioStream, self._output.add_stream(sound_codec, _SAMPLE_RATE, layout=layout))
-            self._sound = self._stack.enter_context(closing(self._recode(track, sound, origin + self._start)))
+            recoding = self._recode(track, sound, origin + self._start * self._pace)
+            self._sound = self._stack.enter_context(closing(recoding))
         self._video = video
         return video
 
