@@ -145,15 +145,13 @@ def test_malformed_exif_counts_as_none(tmp_path, dpi, tags):
         assert error_of(as_pixels(image.convert("RGB")), RGB) < 1.5
 
 
-def camera_file(orientation, *, size=False, thumbnail=False):
-    """Open a JPEG that holds RGB in that orientation, with some of the other tags that cameras write."""
-    stored, exif, file, small = Image.fromarray(STORED[orientation]), Image.Exif(), io.BytesIO(), io.BytesIO()
+def camera_file(orientation, *, size=False):
+    """Open a JPEG that holds RGB in that orientation, and perhaps the tags for its size."""
+    stored, exif, file = Image.fromarray(STORED[orientation]), Image.Exif(), io.BytesIO()
     exif[0x0112] = orientation
     if size:
         exif[ExifTags.IFD.Exif] = {0xA002: stored.width, 0xA003: stored.height}
-    if thumbnail:
-        stored.reduce(3).save(small, "JPEG")
-    stored.save(file, "JPEG", quality=98, exif=exif.tobytes() + small.getvalue())
+    stored.save(file, "JPEG", quality=98, exif=exif)
     return Image.open(file)
 
 
@@ -164,40 +162,18 @@ def turned_by_hand(image):
     return result.copy()
 
 
-@pytest.mark.parametrize(
-    ("orientation", "tags"), [(6, "size"), (8, "size"), *((turn, "thumbnail") for turn in range(2, 9))]
-)
-def test_a_copy_is_turned_once_whoever_turns_it(orientation, tags, caplog):
-    image = camera_file(orientation, **{tags: True})
+@pytest.mark.parametrize("orientation", [5, 6, 7, 8])
+def test_a_copy_is_turned_once_whoever_turns_it(orientation, caplog):
+    image = camera_file(orientation, size=True)
     for copy in (image.convert("RGB"), turned_by_hand(image), ImageOps.exif_transpose(image)):
         assert error_of(as_pixels(copy), RGB) < 1.5
     assert as_pixels(image.reduce(2)).shape == (45, 60, 3)
     assert not caplog.records
 
 
-@pytest.mark.parametrize("quality", [60, 75, 90])
-@pytest.mark.parametrize("orientation", range(2, 9))
-def test_a_copy_of_a_jpeg_with_no_other_tags_is_turned_once_too(orientation, quality, caplog):
-    stored, exif = Image.fromarray(STORED[orientation]).resize((203, 181)), Image.Exif()
-    exif[0x0112] = orientation
-    stored.save(file := io.BytesIO(), "JPEG", quality=quality, exif=exif)
-    image = Image.open(file)
-    for copy in (image.convert("RGB"), turned_by_hand(image)):
-        np.testing.assert_array_equal(as_pixels(copy), ImageOps.exif_transpose(image))
-    assert not caplog.records
-
-
-@pytest.mark.parametrize("saving", [{"format": "PNG"}, {"format": "JPEG", "quality": 100}])
-def test_the_blocks_of_an_earlier_jpeg_turn_nothing(saving):
-    Image.fromarray(RGB).save(earlier := io.BytesIO(), "JPEG")
-    exif = Image.Exif()
-    exif[0x0112] = 6
-    Image.open(earlier).rotate(90, expand=True).save(file := io.BytesIO(), exif=exif, **saving)
-    assert as_pixels(turned_by_hand(Image.open(file))).shape == RGB.shape
-
-
-def test_a_copy_that_nothing_tells_about_is_taken_as_it_is(caplog):
-    assert error_of(as_pixels(camera_file(6).rotate(-90, expand=True)), RGB) < 1.5
+@pytest.mark.parametrize(("orientation", "size"), [(6, False), (3, True)])
+def test_a_copy_that_nothing_tells_about_is_taken_as_it_is(caplog, orientation, size):
+    assert error_of(as_pixels(turned_by_hand(camera_file(orientation, size=size))), RGB) < 1.5
     assert "exif_transpose" in caplog.text
 
 

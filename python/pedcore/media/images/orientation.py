@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 from contextlib import suppress
 
 import numpy as np
@@ -47,15 +46,14 @@ def upright(image: Image.Image) -> Image.Image:
     """Return a loaded image upright.
 
     Pillow hands a file's tags on to every image that is made from it, whether by `convert` or by `rotate`. Such a
-    copy is turned only where the other tags or its pixels show that it still lies as the camera stored it.
+    copy is turned only where the size in its tags shows that it still lies as the camera stored it.
     """
     orientation = tagged_orientation(image)
     if orientation == 1 or isinstance(image, ImageFile.ImageFile):
         return turned(image, orientation)
-    for test in (_has_stored_shape, _matches_stored_thumbnail, _has_stored_blocks):
-        with suppress(Exception):  # a tag is missing or malformed
-            if (as_stored := test(image, orientation)) is not None:
-                return turned(image, orientation) if as_stored else image
+    with suppress(Exception):  # a tag is missing or malformed
+        if (as_stored := _has_stored_shape(image, orientation)) is not None:
+            return turned(image, orientation) if as_stored else image
     warn(
         "this PIL image is a copy with an EXIF orientation, which may have been applied already, so it is taken as "
         "it is; pass the image as it was opened, or ImageOps.exif_transpose of that"
@@ -68,33 +66,3 @@ def _has_stored_shape(image: Image.Image, orientation: int) -> bool | None:
     stored = tags[ExifTags.Base.ExifImageWidth] / tags[ExifTags.Base.ExifImageHeight]
     same, swapped = (abs(image.width / image.height / shape - 1) < 0.02 for shape in (stored, 1 / stored))
     return same if orientation in SIDEWAYS and same != swapped else None
-
-
-def _matches_stored_thumbnail(image: Image.Image, orientation: int) -> bool | None:
-    tags = image.info["exif"]
-    thumbnail = Image.open(io.BytesIO(tags[tags.index(b"\xff\xd8\xff") :]), formats=["JPEG"])
-    ours, stored, shown = (
-        np.asarray(picture.resize((16, 16), Image.Resampling.BOX).convert("L"), float)
-        for picture in (image, thumbnail, turned(thumbnail, orientation))
-    )
-    from_stored, from_shown = np.std(ours - stored), np.std(ours - shown)
-    return bool(from_stored < from_shown) if 1.5 * min(from_stored, from_shown) < max(from_stored, from_shown) else None
-
-
-def _has_stored_blocks(image: Image.Image, orientation: int) -> bool | None:
-    """Recode a JPEG's pixels. At its own quality most blocks come back as they were, but only if it lies as stored."""
-    if "jfif" not in image.info:  # any blocks would be those of an earlier file
-        return None
-    grey = image.convert("L")
-    lead = _unchanged_blocks(grey) - _unchanged_blocks(turned(grey, {6: 8, 8: 6}.get(orientation, orientation)))
-    return bool(lead.max() > 0.25) if (lead.max() > 0.25) != (lead.min() < -0.25) else None
-
-
-def _unchanged_blocks(grey: Image.Image) -> NDArray[np.float64]:
-    """Return their share among the middle 16 x 16, for each quality."""
-    left, top = (max(side // 16 - 8, 0) * 8 for side in grey.size)
-    patch, changes = grey.crop((left, top, left + 128, top + 128)), []
-    for quality in range(30, 99):
-        patch.save(file := io.BytesIO(), "JPEG", quality=quality)
-        changes.append(np.asarray(Image.open(file)) != np.asarray(patch))
-    return np.asarray(1 - np.reshape(changes, (-1, 16, 8, 16, 8)).any(axis=(2, 4)).mean(axis=(1, 2)))
