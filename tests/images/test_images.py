@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 from PIL import ExifTags, Image, ImageFile, ImageOps
 
 import pedcore
+from footage import write_video
 from pedcore.io.labels.assembly import fit_to_image
 from pedcore.media.images import as_picture, as_pixels
 from pedcore.media.images.files import image_size, read_image
@@ -312,3 +313,36 @@ def test_further_pictures_in_a_file_are_named(tmp_path, caplog, suffix):
     first.save(path, save_all=True, append_images=[first.rotate(180)])
     assert error_of(as_picture(path).pixels(), RGB) < 8
     assert f"a.{suffix} holds several pictures" in caplog.text
+
+
+@pytest.mark.parametrize("kind", [bytes, bytearray, memoryview])
+def test_the_bytes_of_a_file_are_searched_as_the_file_is(tmp_path, photo, kind):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.fromarray(photo).resize((3072, 2304)).transpose(Image.Transpose.ROTATE_90).save(
+        path := tmp_path / "a.jpg", exif=exif
+    )
+    data = kind(path.read_bytes())
+    found, expected = pedcore.detect(data), pedcore.detect(path)
+    assert len(found) >= 3
+    np.testing.assert_array_equal(np.c_[found.xywh, found.scores], np.c_[expected.xywh, expected.scores])
+    assert as_picture(data).planes((700, 500)).size == (768, 576)
+    assert as_pixels(data).shape == (2304, 3072, 3)
+
+
+def test_bad_bytes_are_refused_without_being_quoted():
+    Image.fromarray(RGB).save(file := io.BytesIO(), "JPEG")
+    for data in (b"", b"photo.jpg", file.getvalue()[:1500]):
+        with pytest.raises(OSError, match=r"^image: cannot read this picture: [\w ]+$"):
+            pedcore.detect(data)
+    with pytest.raises(ValueError, match="250 megapixels"):
+        pedcore.detect(b"P5 20000 20000 255 ")
+
+
+def test_a_video_or_a_batch_is_sent_to_stream(tmp_path):
+    video = write_video(tmp_path / "a.ts", [RGB], "mpeg2video")
+    clip = write_video(tmp_path / "a.mp4", [RGB]).read_bytes()
+    for image in (video, clip, [RGB, RGB], np.stack([RGB, RGB]), 0, "rtsp://me:s3cret@127.0.0.1/a"):
+        with pytest.raises((OSError, TypeError, ValueError), match=r"Detector\.stream") as caught:
+            pedcore.detect(image)
+        assert "s3cret" not in str(caught.value)

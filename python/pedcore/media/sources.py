@@ -15,14 +15,8 @@ from pedcore._listing import CLUTTER, natural_key, walk
 from pedcore._progress import warn
 from pedcore._text import counted
 from pedcore.media.addresses import without_secrets
-from pedcore.media.images.files import IMAGE_SUFFIXES, RAW_SUFFIXES, UNREAD_SUFFIXES, is_image
-
-VIDEO_SUFFIXES = frozenset(
-    {".avi", ".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".mpg", ".mpeg", ".ts", ".mts", ".m2ts", ".wmv", ".asf"}
-    | {".flv", ".ogv", ".mjpg", ".mjpeg", ".h264", ".h265", ".264", ".265", ".hevc", ".m2v", ".ivf", ".y4m", ".dav"}
-    | {".mxf", ".vob", ".dv", ".3g2", ".f4v", ".m2t", ".rm", ".rmvb"}
-)
-"""Lower-case suffixes by which a file in a folder counts as a video."""
+from pedcore.media.formats import IMAGE_SUFFIXES, RAW_SUFFIXES, UNREAD_SUFFIXES, VIDEO_PREFIX, VIDEO_SUFFIXES
+from pedcore.media.images.files import is_image
 
 WRITABLE_VIDEO_SUFFIXES = frozenset({".mp4", ".mov", ".mkv", ".webm", ".avi"})
 
@@ -30,7 +24,6 @@ Kind = Literal["photo", "video", "live"]
 
 PICTURE_SEQUENCES = frozenset({".mjpg", ".mjpeg"})  # videos that begin as a photo does
 _MEDIA_SUFFIXES = IMAGE_SUFFIXES | VIDEO_SUFFIXES
-_VIDEO_PREFIX = re.compile(rb"\x1a\x45\xdf\xa3|RIFF....AVI|....(ftyp|moov|wide|mdat)", re.DOTALL)  # Matroska, AVI, MP4
 _ADDRESS = re.compile(r"[a-z][a-z0-9+]+://", re.IGNORECASE)
 _MISTYPED_ADDRESS = re.compile(r"[\s\"']*[\w+.-]{2,}:(/|.*@)")  # two letters at least, unlike a drive
 
@@ -148,5 +141,5 @@ def _sniff(path: Path) -> Kind | None:
         if path.is_file():
             with path.open("rb") as file:
                 prefix = file.read(16)
-            return "photo" if is_image(prefix) else "video" if _VIDEO_PREFIX.match(prefix) else None
+            return "photo" if is_image(prefix) else "video" if VIDEO_PREFIX.match(prefix) else None
     return None

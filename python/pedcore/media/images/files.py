@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import struct
 from collections.abc import Iterator
@@ -18,41 +19,12 @@ from PIL.ImageSequence import Iterator as Pages
 from pedcore import _core
 from pedcore._atomic import atomic_path
 from pedcore._progress import warn
+from pedcore.media.formats import IMAGE_SUFFIXES, RAW_SUFFIXES, VIDEO_PREFIX, VIDEO_SUFFIXES
 from pedcore.media.images.orientation import SIDEWAYS, tagged_orientation, turned_view
 from pedcore.media.images.picture import ArrayPicture, Picture
 from pedcore.media.images.pil import check_size, from_pil, load, shared_memory, to_array
 
-IMAGE_SUFFIXES = frozenset(
-    {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".webp", ".bmp", ".tif", ".tiff", ".gif"}
-    | {".pbm", ".pgm", ".ppm", ".pnm", ".jp2", ".avif", ".heic", ".heif", ".hif"}
-)
-"""Lower-case suffixes by which a file in a folder counts as a photo."""
-
-RAW_SUFFIXES = frozenset(
-    {".dng", ".cr2", ".cr3", ".crw", ".nef", ".nrw", ".arw", ".sr2", ".srf", ".raf", ".orf", ".rw2", ".rwl", ".pef"}
-    | {".srw", ".x3f", ".3fr", ".fff", ".iiq", ".erf", ".kdc", ".dcr", ".mos", ".mrw", ".gpr"}
-)
-UNREAD_SUFFIXES = (
-    RAW_SUFFIXES
-    | {".jxl", ".jxr", ".wdp", ".j2k", ".jpf", ".jpx", ".psd", ".xcf", ".exr", ".hdr", ".tga", ".qoi", ".pcx", ".apng"}
-    | {
-        ".braw",
-        ".r3d",
-        ".crm",
-        ".insv",
-        ".insp",
-        ".360",
-        ".divx",
-        ".qt",
-        ".tod",
-        ".wtv",
-        ".ogm",
-        ".nut",
-        ".m1v",
-        ".mpe",
-    }
-)
-"""Suffixes of pictures and videos that are left out of a folder, with a warning."""
+__all__ = ["IMAGE_SUFFIXES"]
 
 WRITABLE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff"})
 """Lower-case suffixes that `write_image` takes."""
@@ -65,14 +37,17 @@ _RAW = "it is a raw photo, or begins with a preview; export it as JPEG or PNG"
 
 
 class FilePicture(Picture):
-    """A photo of which only the header is read at first. It keeps what it decodes, and holds no file open."""
+    """A photo's file, or its bytes, of which only the header is read at first.
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
+    It keeps what it decodes, and holds no file open.
+    """
+
+    def __init__(self, path: str | os.PathLike[str] | bytes) -> None:
         self._path = path
         with open_photo(path) as image:
             self.size, self._orientation = _size_and_orientation(image)
             if _holds_more_pictures(image):
-                warn(f"{path} holds several pictures, and only the first is searched")
+                warn(f"{_name(path)} holds several pictures, and only the first is searched")
         self._pixels: NDArray[np.uint8] | None = None
         self._planes: dict[tuple[int, int], _core.Image] = {}
 
@@ -118,13 +93,13 @@ def _shrunk_jpeg(image: Image.Image, most: int, orientation: int) -> NDArray[np.
     return turned_view(pixels[:rows, :columns], orientation)
 
 
-def read_image(path: str | os.PathLike[str]) -> NDArray[np.uint8]:
+def read_image(path: str | os.PathLike[str] | bytes) -> NDArray[np.uint8]:
     """Read a photo, turned upright by its EXIF orientation.
 
     Parameters
     ----------
-    path : path-like
-        The format is told from the content, not from the suffix.
+    path : path-like or bytes
+        A file, or its content. The format is told from the content, not from the suffix.
 
     Returns
     -------
@@ -216,7 +191,9 @@ def _pillow_reader(prefix: bytes) -> Any:
     return None
 
 
-def _open(file: IO[bytes]) -> Image.Image:
+def _open(file: IO[bytes], suffix: str) -> Image.Image:
+    if suffix in RAW_SUFFIXES:
+        raise OSError(_RAW)
     prefix = file.read(64)
     file.seek(0)
     # AVIF shares HEIC's container, and may name its codec only among the further brands of the first box.
@@ -227,6 +204,8 @@ def _open(file: IO[bytes]) -> Image.Image:
             raise OSError("HEIC needs one more package: pip install pillow-heif") from None
         reader = HeifImageFile
     elif (reader := _pillow_reader(prefix)) is None:
+        if suffix in VIDEO_SUFFIXES or VIDEO_PREFIX.match(prefix):
+            raise OSError("it is a video; pass its path to Detector.stream")
         raise OSError("it is not in a known picture format" if prefix else "the file is empty")
     image: Image.Image = reader(file)
     if image.format == "TIFF" and (_is_preview(image) or _DNG_VERSION in image.getexif() or prefix[8:10] == b"CR"):
@@ -235,17 +214,19 @@ def _open(file: IO[bytes]) -> Image.Image:
     return image
 
 
+def _name(path: str | os.PathLike[str] | bytes) -> str:
+    return "image" if isinstance(path, bytes) else os.fspath(path)
+
+
 @contextmanager
-def open_photo(path: str | os.PathLike[str]) -> Iterator[Image.Image]:
-    """Open a photo, and name it in any error up to the end of the block."""
-    with Path(path).open("rb") as file:
+def open_photo(path: str | os.PathLike[str] | bytes) -> Iterator[Image.Image]:
+    """Open a photo's file or its bytes, and name it in any error up to the end of the block."""
+    with io.BytesIO(path) if isinstance(path, bytes) else Path(path).open("rb") as file:
         try:
-            if Path(path).suffix.lower() in RAW_SUFFIXES:
-                raise OSError(_RAW)
-            yield _open(file)
+            yield _open(file, Path(_name(path)).suffix.lower())
         except MemoryError:
             raise
         except ValueError as error:
-            raise ValueError(f"{path}: {error}") from error
+            raise ValueError(f"{_name(path)}: {error}") from error
         except Exception as error:  # damaged data surfaces from Pillow's parsers as almost any type
-            raise OSError(f"{path}: cannot read this picture: {error}") from error
+            raise OSError(f"{_name(path)}: cannot read this picture: {error}") from error
