@@ -40,13 +40,13 @@ def test_memory_over_ten_thousand_frames(street, sized, at_most, tmp_path, optio
     writer.release()
     script = f"""
         from pedcore.cli import main
-        from pedcore.cli.result_text import ResultText
-        add = ResultText.add
-        def watched(self, seen):
-            if seen.frame.index in ({count // 10}, {count - 1}):
+        from pedcore.outputs.tables import DetectionTable
+        handle = DetectionTable.handle
+        def watched(self, event):
+            if hasattr(event, "frame") and event.frame.index in ({count // 10}, {count - 1}):
                 print(megabytes("VmRSS"))
-            add(self, seen)
-        ResultText.add = watched
+            handle(self, event)
+        DetectionTable.handle = watched
         main(sys.argv[1:])
     """
     line = f"detect {tmp_path}/a.avi -q --threads 2 -o {tmp_path}/out.csv {options.format(tmp_path)}"

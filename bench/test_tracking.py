@@ -18,7 +18,7 @@ from footage import walker
 from pedcore.cli import main
 from pedcore.media.sources import file_source
 from pedcore.media.video.reader import recorded_frames
-from pedcore.streaming.scan import Ready
+from pedcore.pipeline.search import Prefetched
 from tracking import crowds
 
 PEAK_MEMORY = """
@@ -58,7 +58,7 @@ def test_tracking_adds_at_most_a_tenth_to_detection(data_dir, sized, at_most, fi
     detector = pedcore.Detector(filter=filter, threshold=tracker.floor)
     detect = detector.for_stream()
     for frame in itertools.islice(recorded_frames(file_source(data_dir / "pets/S2L1.avi")), sized(None, 20)):
-        picture, start = Ready(frame.picture, detector), time.thread_time()
+        picture, start = Prefetched(frame.picture, detector), time.thread_time()
         found, middle = detect(picture), time.thread_time()
         tracker.update(found, frame.time, picture)
         detecting.append(middle - start)

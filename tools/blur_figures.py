@@ -10,8 +10,7 @@ import numpy as np
 from PIL import Image
 
 import pedcore
-from pedcore.cli.detect import BLUR_THRESHOLD
-from pedcore.streaming.cover import AHEAD, Cover
+from pedcore.analytics.redaction import AHEAD, BLUR_THRESHOLD, RedactionMask
 
 SCORES = (0.5, 0.1, BLUR_THRESHOLD, 0.01)
 
@@ -38,7 +37,7 @@ def print_video_figures(data, noise):
     stream = pedcore.Detector(threshold=BLUR_THRESHOLD).stream(data / "pets/S2L1.avi")
     results = [(frame.time, found) for frame, found in stream]
     for every in (1, 5):
-        cover, unseen, counts = Cover(BLUR_THRESHOLD), results[::every], []
+        cover, unseen, counts = RedactionMask(BLUR_THRESHOLD), results[::every], []
         for sample, (time, found) in zip(samples[::every], results[::every], strict=True):
             while unseen and unseen[0][0] - time <= AHEAD:
                 cover.add(*unseen.pop(0))

@@ -3,30 +3,30 @@
 python tools/draw_job_pictures.py vtest.avi
 """
 
-import itertools
 import sys
 from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont
 
 import pedcore
-from pedcore.tracking.counter import Counter
-from pedcore.tracking.figures import draw_places
-from pedcore.tracking.places import places_of
+from pedcore.analytics.counting import Counter
+from pedcore.analytics.shapes import shapes_of
+from pedcore.outputs.figures import draw_shapes
+from pedcore.pipeline import FrameResult, Pipeline, tasks_of
 
 IMAGES = Path(__file__).parents[1] / "docs/images"
 LINES = {"road": (384, 150, 384, 380)}
 ZONES = {"lawn": [(0, 250), (170, 278), (420, 400), (768, 505), (768, 576), (0, 576)]}
-SHOWN_FRAME = 590
+SHOWN_FRAME = 589
 REGION = (0, 120, 200, 150)  # The road to the left, where people are few.
 PANEL = (256, 192)
 
 
 def draw_count(video):
-    counter = Counter(places_of(LINES, ZONES), 60, 0.5)
-    for frame, found in itertools.islice(pedcore.Detector(filter="motion").stream(video, track=True), SHOWN_FRAME):
-        counter.update(frame, found, frame.picture.size)
-    return Image.fromarray(draw_places(found.draw(frame.image), counter))
+    counter = Counter(shapes_of(LINES, ZONES), 60)
+    events = Pipeline(pedcore.Detector(filter="motion"), analytics=[counter]).run(tasks_of(video))
+    shown = next(event for event in events if isinstance(event, FrameResult) and event.frame.index == SHOWN_FRAME)
+    return Image.fromarray(draw_shapes(shown.found.draw(shown.frame.image), counter))
 
 
 def draw_events(video):

@@ -49,13 +49,13 @@ py::array_t<std::int64_t> update(Tracker& tracker, const Array<double>& xywh, co
 // For tests, which hold it to another solver.
 std::vector<int> assign_matrix(const Array<double>& matrix) {
   const auto gains = matrix.unchecked<2>();
-  std::vector<std::vector<Offer>> offers(gains.shape(0));
+  std::vector<std::vector<Candidate>> candidates(gains.shape(0));
   for (int row = 0; row < gains.shape(0); ++row) {
     for (int column = 0; column < gains.shape(1); ++column) {
-      if (std::isfinite(gains(row, column))) offers[row].push_back({column, gains(row, column)});
+      if (std::isfinite(gains(row, column))) candidates[row].push_back({column, gains(row, column)});
     }
   }
-  return assign(offers, static_cast<int>(gains.shape(1)));
+  return assign(candidates, static_cast<int>(gains.shape(1)));
 }
 
 }  // namespace

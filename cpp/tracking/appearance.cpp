@@ -8,8 +8,8 @@ namespace {
 
 constexpr int kRows = 3, kColumns = 6;   // Of samples, in a band.
 constexpr double kSampledWidth = 0.4;    // The sides of a box are mostly background.
-constexpr double kMemorySeconds = 2.0;   // For a look to be mostly replaced.
-constexpr double kMostViews = 30;        // That a remembered look stands for.
+constexpr double kMemorySeconds = 2.0;   // For an appearance to be mostly replaced.
+constexpr double kMostViews = 30;        // That a remembered appearance stands for.
 constexpr double kLeastKept = 0.8;       // Of it, after any gap.
 constexpr double kBandWeight = 0.8;      // Bands are not independent.
 constexpr double kBandMismatch = 0.1;    // The chance that a band shows something else.
@@ -21,12 +21,12 @@ bool holds(const Box& box, double x, double y) {
   return x >= box.x && x < box.right() && y >= box.y && y < box.bottom();
 }
 
-Look look_of(const Box& box, const std::vector<Box>& in_front, const PixelView& pixels, Size size) {
+Appearance appearance_of(const Box& box, const std::vector<Box>& in_front, const PixelView& pixels, Size size) {
   const double across = static_cast<double>(pixels.size.width) / size.width;
   const double down = static_cast<double>(pixels.size.height) / size.height;
   const Box picture{0, 0, static_cast<double>(pixels.size.width), static_cast<double>(pixels.size.height)};
   const std::ptrdiff_t next = pixels.channels == 3 ? pixels.channel_stride : 0;
-  Look look;
+  Appearance appearance;
   for (int band = 0; band < kBands; ++band) {
     int first = 0, green = 0, last = 0, count = 0;
     for (int row = band * kRows; row < (band + 1) * kRows; ++row) {
@@ -42,11 +42,11 @@ Look look_of(const Box& box, const std::vector<Box>& in_front, const PixelView& 
     }
     if (count == 0) continue;
     // Swapping red and blue changes only a sign, and so no distance.
-    look[band] = {{(first + 2 * green + last) / (4.0 * count), (first - last) / (2.0 * count),
-                   (2 * green - first - last) / (4.0 * count)},
-                  static_cast<double>(count) / (kRows * kColumns)};
+    appearance[band] = {{(first + 2 * green + last) / (4.0 * count), (first - last) / (2.0 * count),
+                         (2 * green - first - last) / (4.0 * count)},
+                        static_cast<double>(count) / (kRows * kColumns)};
   }
-  return look;
+  return appearance;
 }
 
 double shared_weight(const Band& remembered, const Band& seen) {
@@ -55,10 +55,10 @@ double shared_weight(const Band& remembered, const Band& seen) {
 
 }  // namespace
 
-std::vector<Look> looks_of(const std::vector<Box>& boxes, int solid, const PixelView& pixels, Size size) {
-  std::vector<Look> looks;
+std::vector<Appearance> appearances_of(const std::vector<Box>& boxes, int solid, const PixelView& pixels, Size size) {
+  std::vector<Appearance> appearances;
   std::vector<Box> in_front;
-  looks.reserve(boxes.size());
+  appearances.reserve(boxes.size());
   for (const Box& box : boxes) {
     in_front.clear();
     for (int i = 0; i < solid; ++i) {
@@ -67,12 +67,12 @@ std::vector<Look> looks_of(const std::vector<Box>& boxes, int solid, const Pixel
         in_front.push_back(other);
       }
     }
-    looks.push_back(look_of(box, in_front, pixels, size));
+    appearances.push_back(appearance_of(box, in_front, pixels, size));
   }
-  return looks;
+  return appearances;
 }
 
-void blend(Look& remembered, const Look& seen, double seconds) {
+void blend(Appearance& remembered, const Appearance& seen, double seconds) {
   const double kept = std::exp(-seconds / kMemorySeconds);
   for (int i = 0; i < kBands; ++i) {
     if (seen[i].weight == 0) continue;
@@ -83,9 +83,9 @@ void blend(Look& remembered, const Look& seen, double seconds) {
   }
 }
 
-LookSpread::LookSpread() : within_{200, 15, 8}, between_{3000, 200, 50} { refresh(); }
+AppearanceSpread::AppearanceSpread() : within_{200, 15, 8}, between_{3000, 200, 50} { refresh(); }
 
-double LookSpread::evidence(const Look& remembered, const Look& seen) const {
+double AppearanceSpread::evidence(const Appearance& remembered, const Appearance& seen) const {
   double sum = 0;
   for (int i = 0; i < kBands; ++i) {
     const double weight = shared_weight(remembered[i], seen[i]);
@@ -100,7 +100,7 @@ double LookSpread::evidence(const Look& remembered, const Look& seen) const {
   return kBandWeight * sum;
 }
 
-void LookSpread::learn(const Look& remembered, const Look& seen, bool same_person) {
+void AppearanceSpread::learn(const Appearance& remembered, const Appearance& seen, bool same_person) {
   std::array<double, 3>& variance = same_person ? within_ : between_;
   for (int i = 0; i < kBands; ++i) {
     const double rate = kLearningRate * shared_weight(remembered[i], seen[i]);
@@ -111,7 +111,7 @@ void LookSpread::learn(const Look& remembered, const Look& seen, bool same_perso
   }
 }
 
-void LookSpread::refresh() {
+void AppearanceSpread::refresh() {
   peak_ = 0;
   for (int c = 0; c < 3; ++c) {
     const double within = kSpreadMargin * within_[c] + kLeastVariance, between = within + between_[c];

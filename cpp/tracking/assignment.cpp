@@ -1,5 +1,5 @@
-// Shortest augmenting paths (Jonker and Volgenant, 1987) over the offers alone, so that a crowd costs little more for
-// each person than a pair does. Each row has a column of its own, with no gain, that stands for taking none.
+// Shortest augmenting paths (Jonker and Volgenant, 1987) over the candidates alone, so that a crowd costs little more
+// for each person than a pair does. Each row has a column of its own, with no gain, that stands for taking none.
 #include "tracking/assignment.hpp"
 
 #include <algorithm>
@@ -7,29 +7,29 @@
 
 namespace pedcore {
 
-std::vector<int> assign(const std::vector<std::vector<Offer>>& offers, int columns) {
+std::vector<int> assign(const std::vector<std::vector<Candidate>>& candidates, int columns) {
   constexpr double kFar = std::numeric_limits<double>::infinity();
   struct Column {
     double price = 0, distance = kFar, gain_on_path = 0;
     int owner = -1, reached_from = -1;
     bool settled = false;
   };
-  const int rows = static_cast<int>(offers.size());
+  const int rows = static_cast<int>(candidates.size());
   std::vector<Column> state(columns + rows);
-  std::vector<Offer> taken(rows, {-1, 0});
+  std::vector<Candidate> taken(rows, {-1, 0});
   std::vector<int> open, settled;
 
   const auto reach_from = [&](int row, double distance) {
-    const auto reach = [&](const Offer& offer) {
-      Column& column = state[offer.column];
-      const double further = distance + column.price - offer.gain;
+    const auto reach = [&](const Candidate& candidate) {
+      Column& column = state[candidate.column];
+      const double further = distance + column.price - candidate.gain;
       if (column.settled || further >= column.distance) return;
-      if (column.distance == kFar) open.push_back(offer.column);
+      if (column.distance == kFar) open.push_back(candidate.column);
       column.distance = further;
       column.reached_from = row;
-      column.gain_on_path = offer.gain;
+      column.gain_on_path = candidate.gain;
     };
-    for (const Offer& offer : offers[row]) reach(offer);
+    for (const Candidate& candidate : candidates[row]) reach(candidate);
     reach({columns + row, 0});
   };
   const auto settle_nearest = [&] {

@@ -8,8 +8,8 @@
 namespace pedcore {
 
 // A box as the filter sees it: the middle of its top edge, which others hide least, and the logs of its sides.
-struct Pose {
-  explicit Pose(const Box& box);
+struct BoxState {
+  explicit BoxState(const Box& box);
   double x, y, width, height, log_width, log_height;
 };
 
@@ -20,19 +20,19 @@ struct MotionNoise {
 
 class Motion {
  public:
-  Motion(const Pose& pose, const MotionNoise& noise);
+  Motion(const BoxState& state, const MotionNoise& noise);
   void predict(double seconds, const MotionNoise& noise);
-  // A cheap test that `pose` is not out of the question.
-  bool reaches(const Pose& pose) const {
-    return pose.x > x_.value - reach_x_ && pose.x < x_.value + reach_x_ && pose.y > y_.value - reach_y_ &&
-           pose.y < y_.value + reach_y_;
+  // A cheap test that `state` is not out of the question.
+  bool reaches(const BoxState& state) const {
+    return state.x > x_.value - reach_x_ && state.x < x_.value + reach_x_ && state.y > y_.value - reach_y_ &&
+           state.y < y_.value + reach_y_;
   }
-  // The log density of `pose`, up to a constant.
-  double evidence(const Pose& pose, const MotionNoise& noise) const;
-  // Takes in `pose`, and lets `noise` learn from the surprise at the given rate.
-  void correct(const Pose& pose, MotionNoise& noise, double learning_rate);
-  // The intersection over union of `pose` and the expected box.
-  double overlap(const Pose& pose) const;
+  // The log density of `state`, up to a constant.
+  double evidence(const BoxState& state, const MotionNoise& noise) const;
+  // Takes in `state`, and lets `noise` learn from the surprise at the given rate.
+  void correct(const BoxState& state, MotionNoise& noise, double learning_rate);
+  // The intersection over union of `state` and the expected box.
+  double overlap(const BoxState& state) const;
 
  private:
   struct Axis {
@@ -40,7 +40,7 @@ class Motion {
     void predict(double seconds, double drift, double acceleration);
     void correct(double measured, double noise);
   };
-  std::array<double, 4> errors(const Pose& pose, const MotionNoise& noise) const;
+  std::array<double, 4> errors(const BoxState& state, const MotionNoise& noise) const;
 
   double size_, width_;
   Axis x_, y_, log_width_, log_height_;

@@ -1,5 +1,5 @@
 // Follows people from frame to frame. As in ByteTrack (Zhang et al., 2022), boxes that reach the threshold are matched
-// first, and fainter ones may then continue a track but not start one. A match is worth the log of its odds, from
+// first, and low-score ones may then continue a track but not start one. A match is worth the log of its odds, from
 // motion and appearance, where ByteTrack takes the overlap.
 #pragma once
 #include <cstdint>
@@ -32,34 +32,34 @@ class Tracker {
  private:
   struct Track {
     Motion motion;
-    Look look;
-    Pose home;            // Its first box.
+    Appearance appearance;
+    BoxState home;        // Its first box.
     std::int64_t id = 0;  // Until it is reported.
-    std::int64_t sightings = 1, clear_sightings = 0, sure_sightings = 0;
+    std::int64_t sightings = 1, high_sightings = 0, confident_sightings = 0;
     double age = 0;
     double unseen = 0;   // Seconds since its last box,
     double missing = 0;  // and from that box to the last frame without one.
     bool matched = false, at_side = false;
     bool paused = false;  // It was in the last frame, but that is too long ago to follow it from.
 
-    // It has not moved, and has seldom been sure. Faint boxes could keep such a thing alive for ever.
-    bool may_be_fixture(const Pose& pose) const;
+    // It has not moved, and seldom had high confidence. Low-score boxes could keep such a thing alive for ever.
+    bool may_be_static(const BoxState& state) const;
   };
   struct Frame {
-    std::vector<Pose> poses;
-    std::vector<Look> looks;
+    std::vector<BoxState> states;
+    std::vector<Appearance> appearances;
     std::vector<bool> at_side;  // Of the picture.
     std::vector<int> tracks;    // For each box, or -1.
   };
 
   void advance(double seconds);
-  void match(Frame& frame, int first, int end, bool faint);
+  void match(Frame& frame, int first, int end, bool low_score);
   void absorb(const Frame& frame);
 
   double threshold_;
   std::vector<Track> tracks_;
   MotionNoise noise_;
-  LookSpread spread_;
+  AppearanceSpread spread_;
   std::int64_t last_id_ = 0;
   bool started_ = false;
 };

@@ -10,26 +10,31 @@ from pedcore._core import __version__, instruction_set
 if TYPE_CHECKING:
     from pedcore import cluster, clustering, evaluation, features, filters, io, opencv, study
     from pedcore._windows import Windows
-    from pedcore.answers import count, events
+    from pedcore.analytics.counting import Count
+    from pedcore.analytics.visits import Visit
+    from pedcore.api import blur, count, events, label
     from pedcore.detections import Detections
     from pedcore.detector import Detector, detect, windows
     from pedcore.evaluation import evaluate
     from pedcore.io.dataset import Dataset
     from pedcore.io.labels import load_dataset
+    from pedcore.media.frame import Frame
     from pedcore.models import Model, load_model
-    from pedcore.streaming import Frame
     from pedcore.tracking import Tracker
     from pedcore.training import train
 
 __all__ = [
+    "Count",
     "Dataset",
     "Detections",
     "Detector",
     "Frame",
     "Model",
     "Tracker",
+    "Visit",
     "Windows",
     "__version__",
+    "blur",
     "cluster",
     "clustering",
     "count",
@@ -41,6 +46,7 @@ __all__ = [
     "filters",
     "instruction_set",
     "io",
+    "label",
     "load_dataset",
     "load_model",
     "opencv",
@@ -51,17 +57,21 @@ __all__ = [
 
 # Names load on first use, so that a program pays only for what it calls. The rest of `__all__` are modules.
 _HOMES = {
+    "Count": "analytics.counting",
     "Dataset": "io.dataset",
     "Detections": "detections",
     "Detector": "detector",
-    "Frame": "streaming",
+    "Frame": "media.frame",
     "Model": "models",
     "Tracker": "tracking",
+    "Visit": "analytics.visits",
     "Windows": "_windows",
-    "count": "answers",
+    "blur": "api",
+    "count": "api",
     "detect": "detector",
     "evaluate": "evaluation",
-    "events": "answers",
+    "events": "api",
+    "label": "api",
     "load_dataset": "io.labels",
     "load_model": "models",
     "train": "training",

@@ -8,6 +8,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 
 
 @contextmanager
@@ -47,6 +48,15 @@ def write_atomically(path: str | os.PathLike[str], content: str | bytes) -> None
     """Replace `path` with `content`, text as UTF-8, or leave it as it was."""
     with atomic_path(path) as draft:
         draft.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def append(file: IO[bytes], data: bytes) -> None:
+    """Write all of `data` to an unbuffered file, and name the file if that fails."""
+    try:
+        while data:
+            data = data[file.write(data) :]
+    except OSError as error:
+        raise type(error)(error.errno, error.strerror, str(file.name)) from error
 
 
 def check_writable(path: str | os.PathLike[str]) -> None:

@@ -24,7 +24,7 @@ from pedcore.models import Model, ModelLike, load_model
 
 if TYPE_CHECKING:
     from pedcore.filters import Filter, FilterLike
-    from pedcore.streaming import Frame
+    from pedcore.media.frame import Frame
 
 Options = ParamSpec("Options")
 
@@ -101,21 +101,30 @@ class Detector(SetOnce):
         """Find the people in an array, a PIL image or a file. The order of the colour channels does not matter."""
         return self._detect(image, self.model, self.filter)
 
-    def stream(self, source: Any, every: int = 1, *, track: bool = False) -> Iterator[tuple[Frame, Detections]]:
-        """Yield each frame of `source` with its people, in order.
+    def stream(
+        self, source: Any, every: int = 1, *, track: bool = False, fps: float | None = None, insecure: bool = False
+    ) -> Iterator[tuple[Frame, Detections]]:
+        """Yield each frame of `source` with its people, in order. Files that failed raise an OSError at the end.
 
         Parameters
         ----------
         source
-            A video, folder, glob, camera number, stream address or iterable of images.
+            A photo, video, folder, glob, camera number or stream address; a list of those; or an iterable of images
+            or paths, which is not read ahead.
         every : int
             Take only every so many frames.
         track : bool
-            Follow people from frame to frame, and give them `ids`. Each video has its own.
+            Follow people from frame to frame, and give them `ids`. Each video has its own, as has a run of photos.
+        fps : float, optional
+            The real frames a second, of photos, arrays or a time-lapse. It overrides a file's time stamps.
+        insecure : bool
+            Accept any certificate, for a camera that signs its own.
         """
-        from pedcore.streaming import stream
+        from pedcore.pipeline import FrameResult, Pipeline, select, tasks_of
 
-        return stream(self, source, every=every, track=track)
+        tasks = tasks_of(source, every, fps=fps, insecure=insecure)
+        results = select(FrameResult, Pipeline(self, track=track).run(tasks), tasks)
+        return ((result.frame, result.found) for result in results)
 
     def for_stream(self) -> Callable[[ImageLike], Detections]:
         """Return a function to call on the frames of one stream, in order. It holds the motion filter's memory."""

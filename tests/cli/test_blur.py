@@ -147,3 +147,17 @@ def test_a_video_is_covered_where_the_detector_is_blind(cli, monkeypatch, every)
             for frame in video.decode(video=0)
         ]
     assert hidden == [10 <= frame <= 47 for frame in range(0, 54, every)]
+
+
+def test_the_call_writes_what_the_command_does(cli, photos, clip):
+    cli("detect in clip.avi --blur command")
+    pedcore.blur(["in", clip], "call")
+    for name in (*photos, "clip.avi"):
+        assert Path("call", name).read_bytes() == Path("command", name).read_bytes()
+    with pytest.raises(FileExistsError, match="overwrite=True"):
+        pedcore.blur(clip, Path("call/clip.avi"))
+    with pytest.raises(FileExistsError, match="is an input"):
+        pedcore.blur(clip, clip, overwrite=True)
+    with pytest.raises(OSError, match=r"gone\.jpg"):
+        pedcore.blur(["gone.jpg", clip], "rest")
+    assert Path("rest/clip.avi").read_bytes() == Path("command/clip.avi").read_bytes()

@@ -13,9 +13,6 @@ from PIL import Image
 import pedcore
 import pedcore.cluster
 from footage import walker
-from pedcore.media.sources import Source
-from pedcore.streaming import dask as streaming_dask
-from pedcore.streaming import jobs
 
 
 @pytest.fixture(scope="module")
@@ -77,14 +74,17 @@ def test_tracking(client, photos, clip):
     ("options", "tasks"),
     [({"filter": ["entropy", "saliency"]}, 57), ({"roi": (0, 0, 9, 9)}, 57), ({"filter": "motion"}, 1)],
 )
-def test_photos_are_one_task_only_for_a_filter_with_a_memory(options, tasks):
-    work = jobs.plan([Source("photo", f"{n}.jpg", f"{n}.jpg") for n in range(900)], 1)
-    assert len(list(jobs.batches(work, 1, stateful=pedcore.Detector(**options).stateful, size=16))) == tasks
+def test_photos_are_one_task_only_for_a_filter_with_a_memory(client, options, tasks, monkeypatch):
+    submitted = []
+    monkeypatch.setattr(pedcore.cluster._Cluster, "submit", lambda _, batch: submitted.append(batch))
+    monkeypatch.setattr(pedcore.cluster._Cluster, "result", lambda *_: [])
+    list(pedcore.cluster.stream(pedcore.Detector(**options), [f"{n}.jpg" for n in range(900)], client))
+    assert (len(submitted), sum(map(len, submitted))) == (tasks, 900)
 
 
 @pytest.mark.parametrize("motion", [[], ["motion"]])
 def test_a_photo_that_kills_workers_fails_alone(client, motion, monkeypatch):
-    monkeypatch.setattr(streaming_dask, "warn", pytest.fail)  # rather than wait for ever for a worker
+    monkeypatch.setattr(pedcore.cluster, "warn", pytest.fail)  # rather than wait for ever for a worker
     client.wait_for_workers(2, timeout=60)
 
     class Fatal(pedcore.Detector):

@@ -12,6 +12,7 @@ import sys
 import time
 from pathlib import Path
 
+import click
 import cv2
 import numpy as np
 import pytest
@@ -20,7 +21,7 @@ from PIL import Image
 import pedcore
 from footage import Camera, serve, walker, write_video
 from pedcore import _progress
-from pedcore.cli import options
+from pedcore.cli import main, options
 from pedcore.io.formats import FORMATS
 from pedcore.media.images.files import read_image
 
@@ -58,6 +59,13 @@ def test_a_new_folder_is_no_name_for_a_file(cli, line):
 
 def test_the_options_are_the_detectors():
     assert set(options._OPTIONS) == set(inspect.signature(pedcore.Detector).parameters)
+
+
+def test_a_password_is_not_expanded_on_windows(monkeypatch):
+    given = {}
+    monkeypatch.setattr(click.Group, "main", lambda _, **options: given.update(options))
+    main()
+    assert given == {"windows_expand_args": False}
 
 
 def test_info(cli):
@@ -271,7 +279,7 @@ def test_one_photo_loads_only_what_it_needs(photos):
     loaded = {line.split("|")[-1].strip() for line in log.splitlines()}
     assert {"numpy", "pedcore.io.records"} <= loaded
     assert loaded.isdisjoint({"cv2", "sklearn", "scipy", "matplotlib", "tqdm", "yaml", "distributed", "lightgbm"})
-    assert loaded.isdisjoint({"csv", "glob", "pedcore.io.results", "av", "pedcore.cli.journal"})
+    assert loaded.isdisjoint({"csv", "glob", "pedcore.io.results", "av", "pedcore.pipeline.cache", "pedcore.analytics"})
 
 
 def test_progress_shows_a_rate_on_a_terminal(monkeypatch, capsys):

@@ -13,7 +13,6 @@ from PIL import Image
 
 import pedcore
 from footage import walker, write_video
-from pedcore.streaming import jobs, scan
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX limits and locks")
 COMMAND = [sys.executable, "-m", "pedcore"]
@@ -93,9 +92,9 @@ def test_corrected_yolo_files_are_kept(cli, photos, clip, searches, log):
 
 
 @pytest.mark.parametrize("source", ["clip.avi", "frames"])
-def test_the_motion_filter_is_brought_back_from_its_epoch(cli, clip, searches, monkeypatch, source):
-    for module in (jobs, scan):
-        monkeypatch.setattr(module, "EPOCH", 4)
+def test_the_motion_filter_is_brought_back_from_its_last_reset(cli, clip, searches, monkeypatch, source):
+    for module in ("cache", "search"):
+        monkeypatch.setattr(f"pedcore.pipeline.{module}.RESET_INTERVAL", 4)
     Path("frames").mkdir()
     for step in range(12):
         Image.fromarray(walker(step)).save(f"frames/{step}.jpg")
@@ -180,7 +179,7 @@ def test_another_job_cannot_resume(cli, photos):
     assert "--threshold" in cli("detect in -o out.csv --resume --threshold 0.9", status=1).stderr
     assert "would be lost" in cli("detect in/a -o out.csv --resume", status=1).stderr
     assert contents(".") == before
-    Path("out.csv.resume").write_text(Path("out.csv.resume").read_text().replace(',"log format":2', ""))
+    Path("out.csv.resume").write_text(Path("out.csv.resume").read_text().replace(',"log format":3', ""))
     assert "another log format" in cli("detect in gone.jpg -o out.csv --resume", status=1).stderr
 
 

@@ -12,8 +12,11 @@ from click.testing import CliRunner
 from PIL import Image
 from pycocotools.coco import COCO
 
+import pedcore
+from footage import write_video
 from pedcore import detect, evaluate, load_dataset
-from pedcore.cli import main, prelabels
+from pedcore.cli import main
+from pedcore.outputs.labels import Prelabels
 
 with warnings.catch_warnings():
     warnings.simplefilter("ignore")
@@ -136,16 +139,51 @@ def test_more_sources_join_the_data_set(tmp_path, label, format, video):
 def test_an_interrupted_run_loads_and_resumes(tmp_path, label, video, monkeypatch):
     label(video, "--every", 3)
     whole = contents((tmp_path / "set").rename(tmp_path / "whole"))
-    add = prelabels.Prelabels.add
+    handle = Prelabels.handle
 
-    def interrupted(self, seen):
-        if seen.frame.index == 6:
+    def interrupted(self, result):
+        if result.frame.index == 6:
             raise KeyboardInterrupt
-        add(self, seen)
+        handle(self, result)
 
     with monkeypatch.context() as patch:
-        patch.setattr(prelabels.Prelabels, "add", interrupted)
+        patch.setattr(Prelabels, "handle", interrupted)
         label(video, "--every", 3, status=130)
     assert len(load_dataset(tmp_path / "set")) == 2
     label(video, "--every", 3, "--resume")
     assert contents(tmp_path / "set") == whole
+
+
+@pytest.mark.parametrize("log", [False, True])
+@pytest.mark.parametrize("name", ["door.avi", "door.png"])
+def test_resuming_never_replaces_another_recording_of_the_same_name(tmp_path, label, scene, name, log):
+    for day, image in (("mon", scene), ("tue", scene[:, ::-1].copy())):
+        (tmp_path / day).mkdir()
+        write_video(tmp_path / day / "door.avi", [image] * 3)
+        Image.fromarray(image).save(tmp_path / day / "door.png")
+    label(tmp_path / "mon" / name)
+    if log:  # of a run that had other sources
+        label(shutil.copy(tmp_path / "tue/door.png", tmp_path / "tue/a.png"), tmp_path / "tue/gone.jpg", status=1)
+    before = contents(tmp_path / "set")
+    assert "other results" in label(tmp_path / "tue" / name, *[tmp_path / "tue/a.png"] * log, "--resume", status=1)
+    assert contents(tmp_path / "set") == before
+
+
+def test_an_overwrite_that_is_resumed_still_overwrites(tmp_path, label, video, scene):
+    Image.fromarray(scene).save(photo := tmp_path / "a.png")
+    label(video, photo, "--every", 6)
+    photo.write_text("damaged")
+    label(video, photo, "--every", 6, "--overwrite", status=1)
+    Image.fromarray(scene[:, ::-1]).save(photo)
+    label(video, photo, "--every", 6, "--resume")
+    assert (tmp_path / "set/images/a.png").read_bytes() == photo.read_bytes()
+
+
+def test_the_call_writes_what_the_command_does(tmp_path, label, format, video):
+    label(video, "--every", 5)
+    pedcore.label(video, tmp_path / "called", format=format, every=5)
+    assert contents(tmp_path / "called") == contents(tmp_path / "set")
+    with pytest.raises(FileExistsError, match="overwrite=True"):
+        pedcore.label(video, tmp_path / "called", format=format)
+    pedcore.label(video, tmp_path / "called", format=format, every=11, overwrite=True)
+    assert [sample.frame for sample in load_dataset(tmp_path / "called")] == [0, 11]

@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 
 from footage import frames_of, noise, number_of, numbered, walker, write_video
-from pedcore.io.labels.frames import Video
+from pedcore.media.rereading import Video
 from pedcore.media.sources import find_sources
 from pedcore.media.video.reader import Capture, recorded_frames
 

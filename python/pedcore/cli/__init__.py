@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import signal
 from importlib import import_module
 from typing import Any
 
@@ -10,13 +11,18 @@ import click
 from pedcore import __version__
 from pedcore._errors import USER_ERRORS, describe
 from pedcore._progress import printing_warnings
-from pedcore.cli.signals import handling_signals
+from pedcore.cli.run import handling_signals
 
 _COMMANDS = ("demo", "detect", "count", "events", "label", "eval", "train", "study", "info")
 _INTERRUPTED = 130  # what shells report for Ctrl-C
 
 
 class _Commands(click.Group):
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        # On Windows, click would expand $, % and wildcards in a password. A pattern of sources is ours to expand.
+        options["windows_expand_args"] = False
+        return super().main(*arguments, **options)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
 
@@ -28,7 +34,7 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            with handling_signals(), printing_warnings():
+            with handling_signals(signal.default_int_handler), printing_warnings():
                 return super().invoke(ctx)
         except BrokenPipeError:
             raise  # `pedcore ... | head`, which click ends quietly

@@ -6,9 +6,8 @@ from pathlib import Path
 
 import click
 
-from pedcore.cli.guards import FILE
-from pedcore.cli.options import numbers_in
-from pedcore.cli.request import Request, reads_sources
+from pedcore.cli.options import FILE, numbers_in
+from pedcore.cli.run import Request, reads_sources, run
 
 
 @click.command("count")
@@ -43,23 +42,27 @@ def command(
     picture is one zone. A person's place is their feet. SOURCE is a video, a camera's number, a stream's address, or
     a folder of frames or recordings. The network uses the motion filter, unless you pass --filter none.
     """
-    from pedcore.answers import with_defaults
-    from pedcore.cli.count_outputs import CountRows, drawing
-    from pedcore.cli.run import Run
-    from pedcore.tracking.counter import Counter
-    from pedcore.tracking.places import places_of
+    from pedcore.analytics.counting import Counter
+    from pedcore.analytics.shapes import shapes_of
+    from pedcore.detector import Detector
+    from pedcore.outputs import Output
+    from pedcore.outputs.counts import CountPlot, CountTable, drawing
+    from pedcore.pipeline import Pipeline, Playlist, fixed_camera_options
 
-    places = places_of(_shapes("line", lines), _shapes("zone", zones))
-    settings = {
-        "--line": list(lines),
-        "--zone": list(zones),
-        "--per": per,
-        "--draw": draw and Path(draw),
-        "--plot": plot,
-    }
-    run = Run(request._replace(options=with_defaults(request.options)), "csv", track=True, settings=settings)
-    counter = Counter(places, per, run.detector.threshold, live=run.live)
-    run.feed(CountRows(run, counter, plot), *([drawing(run, counter, draw)] if draw else []))
+    request = request._replace(options=fixed_camera_options(request.options))
+    detector = Detector(**request.options)
+    counter = Counter(shapes_of(_shapes("line", lines), _shapes("zone", zones)), per)
+
+    def outputs_for(playlist: Playlist) -> list[Output]:
+        outputs: list[Output] = [CountTable(request.file(), counter)]
+        if plot:
+            outputs.append(CountPlot(plot, counter))
+        if draw:
+            outputs.append(drawing(draw, playlist, counter, detector.threads))
+        return outputs
+
+    pipeline = Pipeline(detector, analytics=[counter])
+    run(request, pipeline, outputs_for, line=lines, zone=zones, per=per, draw=draw and Path(draw), plot=plot)
 
 
 def _shapes(kind: str, texts: tuple[str, ...]) -> dict[str, list[float]]:

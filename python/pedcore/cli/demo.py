@@ -7,7 +7,8 @@ from pathlib import Path
 import click
 
 import pedcore
-from pedcore.cli.guards import FILE, check_targets
+from pedcore.cli.options import FILE
+from pedcore.outputs.guards import check_targets
 
 _FRAME = Path(pedcore.__file__).parent / "data" / "demo.jpg"
 _PICTURE = Path("pedcore-demo.png")

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Any
 
 import click
 
-from pedcore.cli.request import Request, reads_sources
+from pedcore.cli.run import Request, reads_sources, run
 from pedcore.io.formats import FORMATS, format_of
-
-BLUR_THRESHOLD = 0.03  # docs/reports/blur-accuracy.md has what it misses
 
 
 @click.command("detect")
@@ -20,14 +19,12 @@ BLUR_THRESHOLD = 0.03  # docs/reports/blur-accuracy.md has what it misses
 @click.option(
     "--blur-threshold",
     type=click.FloatRange(0, 1),
-    default=BLUR_THRESHOLD,
-    show_default=True,
     metavar="SCORE",
-    help="The lowest score that --blur covers.",
+    help="The lowest score that --blur covers.  [default: 0.03]",
 )
 @reads_sources(output="A file, or a folder for yolo.  [default: stdout]")
 def command(
-    request: Request, format: str | None, draw: str | None, track: bool, blur: str | None, blur_threshold: float
+    request: Request, format: str | None, draw: str | None, track: bool, blur: str | None, blur_threshold: float | None
 ) -> None:
     """Find people in photos, folders, videos and cameras.
 
@@ -35,27 +32,34 @@ def command(
     is named and passed over, and the exit status is then 1.
     """
     from pedcore._checks import number
-    from pedcore.cli.result_text import ResultText
-    from pedcore.cli.run import Consumer, Run
+    from pedcore.detector import Detector
+    from pedcore.outputs import Output
+    from pedcore.outputs.tables import DetectionTable
+    from pedcore.pipeline import Pipeline, Playlist
 
-    format = format or format_of(Path(request.output or "")) or "csv"
-    faint = 1 if blur is None else number("--blur-threshold", blur_threshold, 0, 1)
-    settings = {"--draw": draw and Path(draw), "--blur": blur and Path(blur), "--blur-threshold": blur and faint}
-    run = Run(request, None if format == "yolo" else format, track=track, faint=faint, settings=settings)
-    consumers: list[Consumer] = []
+    format, min_score = format or format_of(Path(request.output or "")) or "csv", 1.0
     if blur is not None:
-        from pedcore.cli.blurred import Blurred
+        from pedcore.analytics.redaction import BLUR_THRESHOLD
 
-        consumers.append(Blurred(run, blur, min(faint, run.detector.threshold)))
-    if draw is not None:
-        from pedcore.cli.pictures import Pictures
+        min_score = BLUR_THRESHOLD if blur_threshold is None else number("--blur-threshold", blur_threshold, 0, 1)
+    detector = Detector(**request.options)
 
-        consumers.append(Pictures(run, "--draw", draw, lambda seen: seen.found.draw(seen.frame.image)))
-    if format == "yolo":
-        from pedcore.cli.yolo_folder import YoloFolder
+    def outputs_for(playlist: Playlist) -> list[Output]:
+        outputs: list[Output] = []
+        if blur is not None:
+            from pedcore.outputs.blurred import Blurred
 
-        assert run.output is not None
-        consumers.append(YoloFolder(run, run.output))
-    else:
-        consumers.append(ResultText(run, format))
-    run.feed(*consumers)
+            outputs.append(Blurred(blur, playlist, detector.threads, min(min_score, detector.threshold)))
+        if draw is not None:
+            from pedcore.outputs.pictures import Pictures
+
+            outputs.append(Pictures("--draw", draw, playlist, detector.threads, lambda r: r.found.draw(r.frame.image)))
+        if format == "yolo":
+            from pedcore.outputs.yolo_folder import YoloFolder
+
+            return [*outputs, YoloFolder(request.folder(), playlist)]
+        return [*outputs, DetectionTable(request.file(), format, playlist, tracked=track)]
+
+    pipeline = Pipeline(detector, track=track, min_score=min_score)
+    paths: dict[str, Any] = {"draw": draw and Path(draw), "blur": blur and Path(blur)}
+    run(request, pipeline, outputs_for, format=format, track=track, blur_threshold=min_score, **paths)

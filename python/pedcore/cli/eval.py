@@ -9,9 +9,9 @@ from typing import Any
 
 import click
 
-from pedcore.cli.guards import FILE, check_targets
 from pedcore.cli.labelled import EXISTING, ListCommand, label_options, naming_options, read_dataset
-from pedcore.cli.options import MODEL_HELP, detector_options, option_files
+from pedcore.cli.options import FILE, MODEL_HELP, detector_options, option_files
+from pedcore.outputs.guards import check_targets
 
 
 def _parse_aspect(ctx: click.Context, param: click.Parameter, text: str) -> float | str | None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from pedcore.cli.request import Request, reads_sources
+from pedcore.cli.run import Request, reads_sources, run
 from pedcore.io.formats import format_of
 
 
@@ -29,13 +29,17 @@ def command(request: Request, gap: float, snapshots: Path | None, format: str | 
     stream's address. For a live source, JSON lines also tell of each visit as it starts, in a line with no end.
     Unless you pass --filter none, the network uses the motion filter, on about ten frames a second of a recording.
     """
-    from pedcore.answers import with_defaults
-    from pedcore.cli.run import Run
-    from pedcore.cli.visit_rows import VisitRows
+    from pedcore.analytics.visits import VisitDetector
+    from pedcore.detector import Detector
+    from pedcore.outputs import Output
+    from pedcore.outputs.visits import VisitTable
+    from pedcore.pipeline import Pipeline, Playlist, fixed_camera_options
 
     format = format or ("jsonl" if format_of(Path(request.output or "")) == "jsonl" else "csv")
-    settings = {"--gap": gap, "--snapshots": snapshots}
-    run = Run(
-        request._replace(options=with_defaults(request.options), thin=True), format, track=True, settings=settings
-    )
-    run.feed(VisitRows(run, format, gap, snapshots))
+    request = request._replace(options=fixed_camera_options(request.options))
+
+    def outputs_for(playlist: Playlist) -> list[Output]:
+        return [VisitTable(request.file(), format, playlist, snapshots)]
+
+    pipeline = Pipeline(Detector(**request.options), analytics=[VisitDetector(gap)])
+    run(request, pipeline, outputs_for, thin=True, format=format, gap=gap, snapshots=snapshots)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import click
 
-from pedcore.cli.request import Request, reads_sources
+from pedcore.cli.run import Request, reads_sources, run
 
 
 @click.command("label")
@@ -22,10 +22,11 @@ def command(request: Request, format: str) -> None:
     New sources may be added to an earlier data set. Labels that were corrected are never replaced, not even by
     --overwrite. For a video, --every 30 gives about one picture a second.
     """
-    from pedcore.cli.prelabels import Prelabels
-    from pedcore.cli.run import Run
+    from pedcore.detector import Detector
+    from pedcore.outputs.labels import Prelabels
+    from pedcore.pipeline import Pipeline
 
     if request.output is None:
         raise click.UsageError("Missing option '--output'.")
-    run = Run(request, None, settings={"--format": format})
-    run.feed(Prelabels(run, format))
+    pipeline = Pipeline(Detector(**request.options))
+    run(request, pipeline, lambda playlist: [Prelabels(request.folder(), format, playlist)], format=format)

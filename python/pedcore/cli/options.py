@@ -1,13 +1,16 @@
-"""The options of `pedcore.Detector`, for every command that builds one."""
+"""The options that commands share: those of `pedcore.Detector`, and files to write."""
 
 from __future__ import annotations
 
 import functools
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
+
+from pedcore.outputs.guards import names_folder
 
 Command = Callable[..., None]
 
@@ -40,6 +43,17 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     },
     "threads": {"type": click.IntRange(min=1), "help": "[default: PEDCORE_THREADS, else every core]"},
 }
+
+
+class _FileName(click.Path):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if names_folder(value):
+            self.fail(f"{os.fspath(value)} is a folder, where a file name is needed", param, ctx)
+        return super().convert(value, param, ctx)
+
+
+FILE = _FileName(dir_okay=False, path_type=Path)
+"""The type of an option that names a file to write. It refuses a folder, also a new one such as ``results/``."""
 
 
 def detector_options(*, without: tuple[str, ...] = ()) -> Callable[[Command], Command]:

@@ -1,288 +1,212 @@
-"""The one path of every command that reads sources.
-
-It finds the sources, guards the outputs, searches here or on a cluster, names bad files, logs for ``--resume``, shows
-progress and a summary, and ends cleanly on Ctrl-C and SIGTERM. A command adds only its own options and consumers::
-
-    @click.command("tally")
-    @click.option("--draw", type=click.Path())
-    @reads_sources()                                  # from pedcore.cli.request
-    def command(request: Request, draw: str | None) -> None:
-        from pedcore.cli.run import Run               # here, so that --help stays quick
-
-        run = Run(request, "csv", track=True, settings={"--draw": draw and Path(draw)})
-        pictures = [Pictures(run, "--draw", draw, paint)] if draw else []   # from pedcore.cli.pictures
-        run.feed(*pictures, Tally(run))
-
-    class Tally(Consumer):
-        def __init__(self, run): self._run = run
-        def start(self): self._text = self._run.text(); self._text.write("frame,people\\n")
-        def add(self, seen): self._text.write(f"{seen.frame.index},{len(seen.found)}\\n")
-
-A consumer needs no code for ``--resume``. A resumed run plays the earlier results to it again from the first, and
-`Run.text` passes over what the file holds already. So it only has to give the same text for the same results.
-"""
+"""What the commands that read sources share: their arguments, signals, progress and summary."""
 
 from __future__ import annotations
 
-import io
-import itertools
+import functools
+import gc
+import os
+import signal
 import sys
+import threading
 import time
-from collections.abc import Generator, Iterable, Iterator, Mapping
-from contextlib import ExitStack, closing, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TextIO, cast
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import click
 
 from pedcore._progress import note, progress
-from pedcore.cli.plan import Plan
-from pedcore.cli.request import Request
-from pedcore.cli.signals import uninterrupted
-from pedcore.cli.text_file import TextFile
-from pedcore.detector import Detector
-from pedcore.streaming.jobs import Ended, Event, Job, Seen, only_photos
-from pedcore.streaming.reread import with_pictures
-from pedcore.streaming.scan import scan
-from pedcore.streaming.sifting import Sieve
+from pedcore._text import counted
+from pedcore.cli.options import Command, detector_options, option_files
+from pedcore.outputs.guards import names_folder
 
 if TYPE_CHECKING:
-    from pedcore.cli.journal import Journal
+    from pedcore.outputs import Output
+    from pedcore.pipeline import Pipeline, Playlist
 
 
-class Consumer:
-    """Makes one output from a run's results. Override the calls that you need; they come in the order below.
+class Request(NamedTuple):
+    """The shared arguments. `options` are the keywords for `pedcore.Detector`."""
 
-    No signal breaks into any but `targets`. An error from any of them ends the run with status 1.
-    """
+    sources: tuple[str, ...]
+    output: str | None
+    every: int
+    fps: float | None
+    insecure: bool
+    resume: bool
+    overwrite: bool
+    scheduler: str | None
+    quiet: bool
+    options: dict[str, Any]
 
-    def targets(self) -> Iterable[Path]:
-        """List, once each, the files that this will write, other than `Run.text`.
+    @property
+    def path(self) -> Path | None:
+        """``--output``, or None for standard output."""
+        return None if self.output in (None, "-", "/dev/stdout") else Path(self.output or ".")
 
-        If their names are not known yet, list the existing files that could be replaced. The run refuses inputs, and
-        existing files unless the user allows it. It may ask again with fewer `Run.jobs`, so read those here.
-        """
-        return ()
+    def file(self) -> Path | None:
+        """Return `path`, which must not be a folder."""
+        if self.path and names_folder(self.output or "."):
+            raise ValueError(f"--output {self.output} must be a file, and not a folder")
+        return self.path
 
-    def check(self, first: Seen) -> None:
-        """Refuse options that do not suit the first result, before any file is touched."""
-
-    def start(self) -> None:
-        """Get ready for the first result. Touch no file sooner: a run without a result leaves all as it was."""
-
-    def add(self, seen: Seen) -> None:
-        """Take a result.
-
-        ``seen.found`` holds the people, ``seen.faint`` also the boxes under the threshold, ``seen.size`` the picture's
-        width and height, and ``seen.job.source`` the source. ``seen.frame`` has ``index``, ``time`` (None for a photo),
-        ``name`` and ``image``. The pixels are always to be had, but they are only converted, or read again for a
-        replayed result, when ``image`` is first used. So keep the frame, and look at it only if you must.
-        """
-
-    def end(self) -> None:
-        """Finish a sequence that had a result: one video or camera, or a run of photos. It may have broken off."""
-
-    def close(self, finished: bool) -> None:
-        """Complete the output and let go of it. The run is not `finished` after Ctrl-C, SIGTERM or an error."""
-
-    def summary(self) -> str:
-        """Return a few words for the closing line, such as "3 events"."""
-        return ""
+    def folder(self) -> Path:
+        """Return `path`, which must be a folder."""
+        if self.path is None:
+            raise ValueError("a folder of results needs --output")
+        if self.path.exists() and not self.path.is_dir():
+            raise ValueError(f"--output {self.path} must be a folder")
+        return self.path
 
 
-class Run(Plan):
-    """One command's pass over its sources. See `Plan` for more attributes, and for `short_names` and `keeps`.
+def reads_sources(
+    *, output: str = "The file of results.  [default: stdout]", several: bool = True
+) -> Callable[[Command], Command]:
+    """Give a command the shared arguments as one, ``request``. `output` is the help for that option."""
+    shared = [
+        click.argument(
+            "sources", nargs=-1 if several else 1, required=True, metavar="SOURCE..." if several else "SOURCE"
+        ),
+        click.option("-o", "--output", type=click.Path(), help=output),
+        click.option("--every", type=click.IntRange(1), default=1, metavar="N", help="Take every Nth frame or photo."),
+        click.option("--fps", type=float, metavar="N", help="The real frames a second, of photos or a time-lapse."),
+        click.option("--insecure", is_flag=True, help="Accept any certificate, for a camera that signs its own."),
+        click.option("--resume", is_flag=True, help="Continue an interrupted run with the same --output."),
+        click.option("--overwrite", is_flag=True, help="Replace existing outputs."),
+        click.option("--scheduler", metavar="ADDRESS", help="Spread the files over this Dask cluster."),
+        click.option("-q", "--quiet", is_flag=True, help="Show no progress and no summary."),
+        detector_options(),
+    ]
 
-    Parameters
-    ----------
-    request : Request
-    format : str or None
-        The format of the text in ``--output``, such as "csv" or "jsonl", or None if that is a folder.
-    track : bool
-        Give each result's people ``ids``, from a new tracker for each sequence.
-    faint : float
-        Search down to this score, for ``seen.faint``.
-    settings : mapping
-        The command's own options that a resumed run must repeat, such as ``{"--gap": 2.0}``: what JSON can hold, or a
-        `Path`.
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def gathered(**arguments: Any) -> None:
+            _import_engine()
+            if not several:
+                arguments["sources"] = (arguments["sources"],)
+            command(request=Request(*map(arguments.pop, Request._fields)), **arguments)
 
-    Attributes
-    ----------
-    detector : Detector
-        With the user's options.
-    track : bool
-    """
+        decorated: Command = gathered
+        for option in reversed(shared):
+            decorated = option(decorated)
+        return decorated
 
-    def __init__(
-        self,
-        request: Request,
-        format: str | None,
-        *,
-        track: bool = False,
-        faint: float = 1,
-        settings: Mapping[str, Any] | None = None,
-    ) -> None:
-        self.detector = Detector(**request.options)
-        super().__init__(request, format)
-        self.track = track
-        self._sieve = Sieve.of(self.detector, track, faint)
-        self._own_settings = {"--format": format, "--track": track or None, **(settings or {})}
-        self._journal: Journal | None = None
-        self._file: TextFile | None = None
-        self._started: list[Consumer] = []
-        self._in_sequence = False
-        self._pictures = self._detections = self._replayed = self._failures = 0
+    return decorate
 
-    def text(self) -> TextIO:
-        """Open ``--output``, or standard output, as UTF-8. Call it in `Consumer.start`; the run closes it.
 
-        Call ``flush`` after what a reader should get at once.
-        """
-        if self.output is not None:
-            self._file = TextFile(self.output, extend_only=self.verifying)
-            return cast(TextIO, self._file)
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape", newline="")
-        return sys.stdout
+def run(
+    request: Request,
+    pipeline: Pipeline,
+    outputs_for: Callable[[Playlist], list[Output]],
+    *,
+    thin: bool = False,
+    **settings: Any,
+) -> None:
+    """Run a command's pipeline into its outputs. `settings` are its own options, which a resumed run must repeat."""
+    from pedcore.outputs.batch import Batch
+    from pedcore.pipeline import Playlist
 
-    def feed(self, *consumers: Consumer) -> None:
-        """Give every result to each consumer in turn, and sum up. If a source failed, exit with status 1."""
-        self._check_targets(lambda: [path for consumer in consumers for path in consumer.targets()])
-        unit, quiet = "photo" if only_photos(self.jobs) else "frame", self.request.quiet
-        with ExitStack() as stack:
-            self._open_journal(stack)
-            if not quiet:
-                stack.callback(self._sum_up, unit, time.perf_counter())
-            events = stack.enter_context(closing(self._sieve.sift(with_pictures(self._events()))))
-            stack.push(lambda error, *_: self._close(finished=error is None))
-            total = None if quiet else self._pictures_left()
-            for people in progress(
-                self._steps(self._deliver(events, consumers)), total=total, unit=unit, show=not quiet
-            ):
-                self._pictures += 1
-                self._detections += people
-        if self._failures:
-            raise SystemExit(1)
+    playlist = Playlist(request.sources, request.every, thin=thin, fps=request.fps, insecure=request.insecure)
+    if request.scheduler:
+        from pedcore.cluster import search_on_cluster
 
-    def _steps(self, results: Iterable[Seen]) -> Iterator[int]:
-        """Yield the number of people in each result, and a 0 for each frame that a thinned recording left out."""
-        job, index = None, 0
-        for seen in results:
-            if seen.job.thin and seen.job == job and not self.live:
-                yield from [0] * ((seen.frame.index - index) // self.request.every - 1)
-            job, index = seen.job, seen.frame.index
-            yield len(seen.found)
-
-    def _open_journal(self, stack: ExitStack) -> None:
-        if self.verifying:
-            note(f"{self.output} has no log of an unfinished run, so everything is done again and checked against it")
-        elif self._journal_path is not None:
-            from pedcore.cli.journal import Journal
-
-            log = self._journal = Journal(self._journal_path, self._settings(self._own_settings))
-            stack.push(lambda error, *_: log.close(finished=error is None and not self._failures))
-            if self.request.resume and log.load():
-                self.jobs = log.remaining(self.jobs)
-
-    def _events(self) -> Generator[Event]:
-        """Yield each job's earlier results, then its new ones, and then its end."""
-        request = self.request
-        if request.scheduler:
-            from pedcore.streaming.dask import scan_on_cluster
-
-            fresh = scan_on_cluster(self._sieve, self.jobs, request.every, request.scheduler)
-        else:
-            fresh = scan(self._sieve.searcher, self.jobs, request.every)
-        with closing(fresh):
-            for job in self.jobs:
-                yield from self._journal.replay(job) if self._journal else ()
-                for event in [Ended(job)] if job.done else fresh:
-                    yield event
-                    if isinstance(event, Ended):
-                        break
-
-    def _deliver(self, events: Iterable[Event], consumers: Iterable[Consumer]) -> Iterator[Seen]:
-        """Pass on each event and then log it, so that what is logged is written. Yield the new results."""
-        journal, following = self._journal, itertools.islice(self.jobs, 1, None)
-        for event in events:
-            if isinstance(event, Ended):
-                with uninterrupted:
-                    self._end_job(event, next(following, None))
-                continue
-            with uninterrupted:
-                if not self._started:
-                    self._start(consumers, event)
-                self._in_sequence = True
-                for consumer in consumers:
-                    consumer.add(event)
-                if event.replayed:
-                    self._replayed += 1
-                    continue
-                if journal:
-                    journal.add(event)
-            yield event
-
-    def _start(self, consumers: Iterable[Consumer], first: Seen) -> None:
-        for consumer in consumers:
-            consumer.check(first)
-        if self._journal:
-            self._journal.begin()
-        for consumer in consumers:
-            consumer.start()
-            self._started.append(consumer)
-
-    def _end_job(self, event: Ended, following: Job | None) -> None:
-        if event.job.sequence or following is None or following.sequence:
-            self._end_sequence()
-        if event.error:
-            self._failures += 1
-            note(f"Error: {event.error}")
-        elif self._journal and self._started and event.job.sequence and not event.job.done:
-            self._journal.add(event)
-
-    def _end_sequence(self) -> None:
-        if self._in_sequence:
-            self._in_sequence = False
-            for consumer in self._started:
-                consumer.end()
-
-    def _close(self, *, finished: bool) -> None:
-        """Close every consumer, even if one fails. What broke a run off is the error to report, and no later one."""
-        with uninterrupted, suppress(*() if finished else (OSError, ValueError)), ExitStack() as stack:
-            if self._file is not None:
-                stack.callback(self._file.close)
-                if finished:
-                    stack.push(lambda error, *_, file=self._file: None if error else file.end_here())
-                else:
-                    self._file.break_off()
-            for consumer in reversed(self._started):
-                stack.callback(consumer.close, finished)
-            self._end_sequence()
-
-    def _pictures_left(self) -> int | None:
-        """Count the photos or frames to come, where that is cheap."""
-        todo = [job for job in self.jobs if not job.done]
-        if only_photos(todo):
-            return len(todo)
-        if len(todo) == 1 and Path(todo[0].source.location).is_file():
-            from pedcore.media.video.reader import Capture
-
-            with suppress(OSError, ImportError), closing(Capture(todo[0].source)) as capture:
-                return len(range(todo[0].start, capture.count, self.request.every)) or None
-        return None
-
-    def _sum_up(self, unit: str, began: float) -> None:
-        seconds = time.perf_counter() - began
-        parts = [consumer.summary() for consumer in self._started]
-        if self._pictures:
-            found = f"{counted(self._detections, 'detection')} in {counted(self._pictures, unit)}"
-            parts.append(f"{found}, {seconds:.2f} s ({self._pictures / seconds:.1f} a second)")
-        if self._replayed:
-            parts.append(f"{counted(self._replayed, unit)} done before")
-        if self._failures and len(self.jobs) > 1:
-            parts.append(f"{self._failures} of {len(self.jobs)} files failed")
-        if any(parts):
+        pipeline.search = functools.partial(search_on_cluster, request.scheduler, pipeline)
+    settings |= request.options | {"every": request.every, "fps": request.fps}
+    allowed = {"overwrite": request.overwrite, "resume": request.resume}
+    batch = Batch(pipeline, playlist, outputs_for, request.path, settings, inputs=option_files(), **allowed)
+    if batch.mode.extend_only:
+        note(f"{request.path} has no log of an unfinished run, so everything is done again and checked against it")
+    status = _Status(playlist)
+    try:
+        with handling_signals(pipeline.interrupt), closing(batch.run()) as events:
+            total = None if request.quiet else _pictures_in(playlist)
+            for _ in progress(status.pictures_in(events), total=total, unit=status.unit, show=not request.quiet):
+                pass
+    finally:
+        parts = [*(output.summary() for output in batch.opened), *status.summary()]
+        if any(parts) and not request.quiet:
             note("; ".join(filter(None, parts)))
+    if pipeline.stopped:
+        raise KeyboardInterrupt
+    if status.failures:
+        raise SystemExit(1)
 
 
-def counted(number: int, noun: str) -> str:
-    """Return "1 frame" or "2 frames"."""
-    return f"{number} {noun}{'s' * (number != 1)}"
+@contextmanager
+def handling_signals(handler: Callable[..., Any]) -> Iterator[None]:
+    """Give Ctrl-C and SIGTERM to `handler` for the block, unless they are ignored or some other program's to handle."""
+    usual = signal.default_int_handler, signal.SIG_DFL
+    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    earlier = {number: signal.signal(number, handler) for number in numbers if signal.getsignal(number) in usual}
+    try:
+        yield
+    finally:
+        for number, before in earlier.items():
+            signal.signal(number, before)
+
+
+class _Status:
+    """Names bad files as they come, and counts for the closing line."""
+
+    def __init__(self, playlist: Playlist) -> None:
+        self.unit, self._files = "photo" if playlist.only_photos else "frame", len(playlist.tasks)
+        self._pictures = self._detections = self._cached = self.failures = 0
+        self._began = time.perf_counter()
+
+    def pictures_in(self, events: Iterable[object]) -> Iterator[None]:
+        """Yield once for each picture, also for those that a thinned recording left out."""
+        from pedcore.pipeline import FrameResult, SourceEnded
+
+        source, index = None, 0
+        for event in events:
+            if isinstance(event, SourceEnded) and event.error:
+                self.failures += 1
+                note(f"Error: {event.error}")
+            elif isinstance(event, FrameResult):
+                task = event.task
+                thinned = task.thin and task.source == source and task.source.kind == "video"
+                pictures = (event.frame.index - index) // task.every if thinned else 1
+                source, index = task.source, event.frame.index
+                if event.cached:
+                    self._cached += pictures
+                else:
+                    self._pictures += pictures
+                    self._detections += len(event.found)
+                yield from [None] * pictures
+
+    def summary(self) -> Iterator[str]:
+        seconds = time.perf_counter() - self._began
+        if self._pictures:
+            found = f"{counted(self._detections, 'detection')} in {counted(self._pictures, self.unit)}"
+            yield f"{found}, {seconds:.2f} s ({self._pictures / seconds:.1f} a second)"
+        if self._cached:
+            yield f"{counted(self._cached, self.unit)} done before"
+        if self.failures and self._files > 1:
+            yield f"{self.failures} of {self._files} files failed"
+
+
+def _pictures_in(playlist: Playlist) -> int | None:
+    """Count the photos or frames, where that is cheap."""
+    if playlist.only_photos:
+        return len(playlist.tasks)
+    first, *others = playlist.tasks
+    if not others and Path(first.source.location).is_file():
+        from pedcore.media.video.reader import Capture
+
+        with suppress(OSError, ImportError), closing(Capture(first.source)) as capture:
+            return len(range(0, capture.count, first.every)) or None
+    return None
+
+
+def _import_engine() -> None:
+    """Spare a new process the work that it has no use for, since for one photo start-up is most of the time."""
+    if "numpy" in sys.modules:  # the process is some other program's
+        return
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # or NumPy starts a spinning thread on each core
+    gc.disable()
+    import pedcore.detector
+    import pedcore.outputs.batch  # noqa: F401
+
+    gc.freeze()  # modules are never garbage: no collection need visit them, not even the one at exit
+    gc.enable()

@@ -9,8 +9,9 @@ from typing import Any
 
 import click
 
-from pedcore.cli.guards import FILE, check_targets
 from pedcore.cli.labelled import EXISTING, label_options, read_dataset
+from pedcore.cli.options import FILE
+from pedcore.outputs.guards import check_targets
 from pedcore.training import KINDS, MINUTES, MOST_ROUNDS, RECIPES, chosen_kind, train
 
 _OF_TRAINING = ("kind", "negatives", "start", "minutes", "min_height", "recipe", "rounds", "seed", "threads")

@@ -1,4 +1,4 @@
-"""People over time: their ids, their counts across lines and in zones, and their visits."""
+"""People over time: their ids, and the confirmation of their tracks."""
 
 from pedcore.tracking.tracker import Tracker
 

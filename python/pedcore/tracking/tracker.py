@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,9 +12,6 @@ from pedcore._checks import number
 from pedcore.detections import Detections
 from pedcore.media.images import ImageLike, as_pixels
 from pedcore.media.images.picture import Picture
-
-if TYPE_CHECKING:
-    from pedcore.media.frame import Frame
 
 #: Seconds between frames that have no times.
 FRAME_SECONDS = 1 / 30
@@ -68,11 +64,6 @@ class Tracker:
         self._time = now
         found.ids = ids
         return found if ids.all() else found._take(ids.nonzero()[0])
-
-
-def time_of(frame: Frame) -> float:
-    """Return a frame's time, or the one that a photo would have in a video."""
-    return round(frame.index * FRAME_SECONDS, 6) if frame.time is None else frame.time
 
 
 def _pixels_at_hand(image: ImageLike) -> tuple[_core.Image | NDArray[np.uint8], tuple[int, int]]:

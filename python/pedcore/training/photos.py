@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pedcore.io.dataset import Dataset
-from pedcore.io.labels.frames import Video, VideoFrame
 from pedcore.io.sample import Sample
 from pedcore.media.images import as_pixels, is_pil
+from pedcore.media.rereading import Video, VideoFrame
 from pedcore.media.sources import find_sources
 
 NegativesLike: TypeAlias = "str | os.PathLike[str] | Iterable[Any] | None"

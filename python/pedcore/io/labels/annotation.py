@@ -15,10 +15,10 @@ import numpy as np
 from pedcore._listing import absolute
 from pedcore._progress import warn
 from pedcore.io.labels.folder import LabelRequest, is_report, splits_of
-from pedcore.io.labels.frames import VideoFrame
 from pedcore.io.parsing.names import normal_name
 from pedcore.io.parsing.rows import BoxRows
 from pedcore.io.parsing.text import numbered_lines, read_text
+from pedcore.media.rereading import VideoFrame
 
 Size: TypeAlias = tuple[int, int]
 #: The class of boxes in a file that has no classes.

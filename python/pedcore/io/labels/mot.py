@@ -15,12 +15,12 @@ from pedcore._errors import OptionError
 from pedcore.boxes import PEDESTRIAN_ASPECT
 from pedcore.io.labels.annotation import MOST_FRAMES, PERSON, Annotation, Annotations, Label, labels_of
 from pedcore.io.labels.folder import LabelRequest, is_report, peek
-from pedcore.io.labels.frames import Video, VideoFrame
 from pedcore.io.labels.sequences import labelled_frames
 from pedcore.io.parsing.classes import class_tokens
 from pedcore.io.parsing.mot_rows import looks_like_mot, read_mot_rows
 from pedcore.io.parsing.rows import BoxRows
 from pedcore.io.parsing.text import numbered_lines, read_text
+from pedcore.media.rereading import Video, VideoFrame
 
 _CLASSES = (
     *("pedestrian", "person on vehicle", "car", "bicycle", "motorbike", "non-motorized vehicle", "static person"),

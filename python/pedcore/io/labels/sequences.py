@@ -13,8 +13,8 @@ from pedcore._progress import warn
 from pedcore.io.formats import distinct_ids
 from pedcore.io.labels.annotation import Annotation, spaced_out
 from pedcore.io.labels.folder import LabelRequest
-from pedcore.io.labels.frames import Video, VideoFrame
 from pedcore.io.parsing.names import frame_name, named_frame, numbered_frames
+from pedcore.media.rereading import Video, VideoFrame
 
 _LONG_SEQUENCE = 50
 _LEAST_STEP = 5

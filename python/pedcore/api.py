@@ -1,0 +1,132 @@
+"""`count`, `events`, `blur` and `label`: what the commands do, from Python."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Generator
+from pathlib import Path
+from typing import Any
+
+from pedcore.analytics.counting import Count, Counter
+from pedcore.analytics.redaction import BLUR_THRESHOLD
+from pedcore.analytics.shapes import ShapesLike, shapes_of
+from pedcore.analytics.visits import Visit, VisitDetector, VisitEnded
+from pedcore.detector import Detector
+from pedcore.outputs import Output
+from pedcore.outputs.batch import Batch
+from pedcore.pipeline import FrameResult, Pipeline, Playlist, fixed_camera_options, select, tasks_of
+
+
+def count(
+    source: Any,
+    *,
+    lines: ShapesLike = (),
+    zones: ShapesLike = (),
+    per: float = 60,
+    every: int = 1,
+    fps: float | None = None,
+    insecure: bool = False,
+    **options: Any,
+) -> Generator[Count]:
+    """Yield a `Count` for each line and zone in each period. A person's place is their feet.
+
+    Parameters
+    ----------
+    source, every, fps, insecure
+        As for `Detector.stream`. Several recordings follow each other on one clock.
+    lines : list, or dict by name
+        Each is (x1, y1, x2, y2). Going from its first point to its second, "in" is from your right to your left.
+    zones : list, or dict by name
+        Each is a box (x, y, width, height) or a polygon of (x, y) points. With no line or zone, the picture is a zone.
+    per : float
+        The seconds in a period.
+    **options
+        Those of `Detector`. With the network, `filter` is "motion" unless you pass another, or None.
+    """
+    pipeline = Pipeline(Detector(**fixed_camera_options(options)), analytics=[Counter(shapes_of(lines, zones), per)])
+    tasks = tasks_of(source, every, fps=fps, insecure=insecure)
+    return select(Count, pipeline.run(tasks), tasks)
+
+
+def events(
+    source: Any, *, gap: float = 2, every: int = 1, fps: float | None = None, insecure: bool = False, **options: Any
+) -> Generator[Visit]:
+    """Yield a `Visit` for each stretch of time in which someone is in view, as soon as it is over.
+
+    Parameters
+    ----------
+    source, every, fps, insecure
+        As for `Detector.stream`.
+    gap : float
+        The seconds with no one that end a visit.
+    **options
+        Those of `Detector`, such as `roi`. With the network, `filter` is "motion" unless you pass another, or None.
+    """
+    pipeline = Pipeline(Detector(**fixed_camera_options(options)), analytics=[VisitDetector(gap)])
+    tasks = tasks_of(source, every, thin=True, fps=fps, insecure=insecure)
+    return (event.visit for event in select(VisitEnded, pipeline.run(tasks), tasks))
+
+
+def blur(source: Any, target: str | os.PathLike[str], *, threshold: float = BLUR_THRESHOLD, **options: Any) -> None:
+    """Write photos or videos again with the people made unrecognisable, as ``pedcore detect --blur`` does.
+
+    Parameters
+    ----------
+    source : path, address or a list of them
+    target : path
+        A picture for one photo, a video for one video, or a folder that mirrors the sources.
+    threshold : float
+        The lowest score that is covered.
+    **options
+        `every`, `fps` and `insecure`, as for `Detector.stream`; `overwrite` or `resume`; and those of `Detector`.
+    """
+    from pedcore.outputs.blurred import Blurred
+
+    def output_for(playlist: Playlist, detector: Detector) -> Output:
+        return Blurred(os.fspath(target), playlist, detector.threads, threshold)
+
+    _write(source, Path(target), output_for, {}, threshold=threshold, **options)
+
+
+def label(source: Any, folder: str | os.PathLike[str], *, format: str = "yolo", **options: Any) -> None:
+    """Make a model-labelled data set of photos and videos, to correct and to train on, as ``pedcore label`` does.
+
+    Parameters
+    ----------
+    source, **options
+        As for `blur`. Labels that were corrected are never replaced.
+    folder : path
+    format : {"yolo", "coco"}
+    """
+    from pedcore.outputs.labels import Prelabels
+
+    path = Path(folder)
+    _write(source, path, lambda playlist, _: Prelabels(path, format, playlist), {"format": format}, **options)
+
+
+def _write(
+    source: Any,
+    path: Path,
+    output_for: Callable[[Playlist, Detector], Output],
+    settings: dict[str, Any],
+    /,
+    *,
+    every: int = 1,
+    fps: float | None = None,
+    insecure: bool = False,
+    overwrite: bool = False,
+    resume: bool = False,
+    **options: Any,
+) -> None:
+    detector, playlist = Detector(**options), Playlist(source, every, fps=fps, insecure=insecure)
+    batch = Batch(
+        Pipeline(detector),
+        playlist,
+        lambda playlist: [output_for(playlist, detector)],
+        path,
+        options | settings | {"every": every, "fps": fps},
+        overwrite=overwrite,
+        resume=resume,
+    )
+    for _ in select(FrameResult, batch.run(), playlist.tasks):
+        pass

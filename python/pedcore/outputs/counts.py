@@ -1,0 +1,80 @@
+"""What is written of a count: its rows, its plot and its drawings."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from pedcore._atomic import atomic_path, check_suffix
+from pedcore.analytics.counting import Count, Counter
+from pedcore.media.images.files import WRITABLE_SUFFIXES, write_image
+from pedcore.outputs import Output
+from pedcore.outputs.guards import names_folder
+from pedcore.outputs.pictures import Pictures
+from pedcore.outputs.tables import RowTable
+from pedcore.pipeline import FrameResult, Playlist
+
+
+class CountTable(RowTable):
+    """A row for each line and zone in each period."""
+
+    columns = ("start", "end", "name", "in", "out", "mean", "peak")
+
+    def __init__(self, path: Path | None, counter: Counter) -> None:
+        super().__init__(path, "csv")
+        self._counter = counter
+
+    def handle(self, event: object) -> None:
+        if isinstance(event, Count):
+            self.write_row(event)
+
+    def summary(self) -> str:
+        totals = zip(self._counter.shapes, self._counter.totals, strict=True)
+        return "; ".join(f"{shape.name}: {total.in_} in, {total.out} out" for shape, total in totals)
+
+
+class CountPlot(Output):
+    """The counts over time."""
+
+    def __init__(self, path: Path, counter: Counter) -> None:
+        check_suffix(path, (".png", ".svg", ".pdf"))
+        self._path, self._counter = path, counter
+        self._counts: list[Count] = []
+
+    def targets(self) -> list[Path]:
+        return [self._path]
+
+    def handle(self, event: object) -> None:
+        if isinstance(event, Count):
+            self._counts.append(event)
+
+    def close(self, finished: bool) -> None:
+        from pedcore.outputs.figures import plot_counts
+
+        if self._counts:
+            with atomic_path(self._path) as draft:
+                plot_counts(self._counts, self._counter.shapes).savefig(draft, dpi=130)
+
+
+def drawing(target: str, playlist: Playlist, counter: Counter, threads: int) -> Output:
+    """Return the output for the lines and zones: on the first frame, or on every frame with their running totals."""
+    from pedcore.outputs.figures import draw_shapes
+
+    if Path(target).suffix.lower() in WRITABLE_SUFFIXES and not names_folder(target):
+        return _FirstFrame(Path(target), counter)
+    return Pictures("--draw", target, playlist, threads, lambda r: draw_shapes(r.found.draw(r.frame.image), counter))
+
+
+class _FirstFrame(Output):
+    def __init__(self, path: Path, counter: Counter) -> None:
+        self._path, self._counter, self._written = path, counter, False
+
+    def targets(self) -> list[Path]:
+        return [self._path]
+
+    def handle(self, event: object) -> None:
+        if isinstance(event, FrameResult) and not self._written:
+            from pedcore.outputs.figures import draw_shapes, with_axes
+
+            image = event.found.draw(event.frame.image)
+            write_image(self._path, with_axes(draw_shapes(image, self._counter, totals=False)))
+            self._written = True
