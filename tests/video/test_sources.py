@@ -12,7 +12,7 @@ from PIL import Image
 
 from footage import numbered, write_video
 from pedcore._listing import list_files, natural_key, short_names
-from pedcore.media.sources import find_sources
+from pedcore.media.sources import find_sources, without_thumbnails
 
 
 @pytest.fixture
@@ -152,3 +152,10 @@ def test_files_on_two_drives_are_named_after_their_drive(monkeypatch):
     monkeypatch.setattr("pedcore._listing.os", SimpleNamespace(path=ntpath))
     assert list(short_names(["C:/a/1.jpg", "D:/a/1.jpg"], ["C:/a", "D:/a"]).values()) == ["C/a/1.jpg", "D/a/1.jpg"]
     assert list(short_names(["C:/a/1.jpg", "C:/b/1.jpg"], ["C:/a", "C:/b"]).values()) == ["a\\1.jpg", "b\\1.jpg"]
+
+
+def test_a_photo_that_is_named_after_a_video_is_no_footage(touch, caplog):
+    kept = ["f/1.mp4", "f/10.jpg", "f/2027-01-04 09.00.MKV", "f/2027-01-04 09.01.jpg"]
+    touch(*kept, "f/1.jpg", "f/1.mp4.png", "f/1_thumb.jpg", "f/thumbs/2027-01-04 09.00.jpg")
+    assert [source.name for source in without_thumbnails(find_sources(["f"]))] == kept
+    assert "left out 4 photos" in caplog.text

@@ -181,3 +181,18 @@ def test_a_time_lapse_plays_as_fast_whatever_its_real_rate(tmp_path, suffix):
         for frame in recorded_frames(source):
             writer.write(frame.image, frame)
     assert [frame.time for frame in frames_of(out)] == pytest.approx([0, 0.1, 0.2, 0.3])
+
+
+@pytest.mark.parametrize("suffix", [".mp4", ".mkv", ".webm"])
+@pytest.mark.parametrize(
+    ("tags", "written"), [((9, 18), (9, 18)), ((12, 13), (12, 13)), ((1, 1), (1, 1)), ((9, 16), (9, 1))], ids=str
+)
+def test_colours_keep_their_meaning(tmp_path, suffix, tags, written):
+    """HLG, Display P3 and BT.709 keep their tags. HDR10 has been mapped to an ordinary curve."""
+    patch, fields = np.full((64, 64, 3), (150, 60, 50), np.uint8), {"color_primaries": tags[0], "color_trc": tags[1]}
+    source = write_video(tmp_path / "in.mp4", [patch] * 2, "libx264", **fields)
+    with av.open(str(copy(source, tmp_path / f"out{suffix}"))) as container:
+        frame = next(container.decode(video=0))
+    assert (frame.color_primaries, frame.color_trc, frame.colorspace == 9) == (*written, tags[0] == 9)
+    shown, expected = (next(frames_of(path)).image[32, 32] for path in (tmp_path / f"out{suffix}", source))
+    assert shown.tolist() == pytest.approx(expected.tolist(), abs=3)

@@ -26,7 +26,16 @@ from pedcore.media.images.pil import check_size, from_pil, load, shared_memory, 
 
 __all__ = ["IMAGE_SUFFIXES"]
 
-WRITABLE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff"})
+_FORMATS = {
+    ".jpg": "JPEG",
+    ".jpeg": "JPEG",
+    ".png": "PNG",
+    ".webp": "WEBP",
+    ".bmp": "BMP",
+    ".tif": "TIFF",
+    ".tiff": "TIFF",
+}
+WRITABLE_SUFFIXES = frozenset(_FORMATS)
 """Lower-case suffixes that `write_image` takes."""
 
 _PLUGINS = ("Jpeg", "Png", "Bmp", "Ppm", "Gif", "Tiff", "WebP", "Jpeg2K", "Avif")
@@ -117,14 +126,29 @@ def read_image(path: str | os.PathLike[str] | bytes) -> NDArray[np.uint8]:
         return from_pil(image)
 
 
-def write_image(path: str | os.PathLike[str], image: NDArray[np.uint8]) -> None:
-    """Save an RGB or grey array, whole or not at all, in the format of the path's suffix."""
-    suffix = Path(path).suffix.lower()
-    if suffix not in WRITABLE_SUFFIXES:
+def write_image(
+    path: str | os.PathLike[str], image: NDArray[np.uint8], like: str | os.PathLike[str] | None = None
+) -> None:
+    """Save an RGB or grey array, perhaps with alpha, whole or not at all, in the format of the path's suffix.
+
+    If it was made from the photo `like`, it keeps that photo's colour profile and the other tags needed to show it.
+    """
+    if (format := _FORMATS.get(Path(path).suffix.lower())) is None:
         raise ValueError(f"{path}: a picture's name must end in one of {' '.join(sorted(WRITABLE_SUFFIXES))}")
-    quality = {".png": {"compress_level": 3}, ".tif": {}, ".tiff": {}}.get(suffix, {"quality": 90})
+    picture = Image.fromarray(image)
+    options = {"PNG": {"compress_level": 3}, "TIFF": {}}.get(format, {"quality": 90})
+    if picture.has_transparency_data and format in ("JPEG", "BMP"):  # what was erased often lies under it
+        picture = Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture.convert("RGBA")).convert(
+            "RGB"
+        )
+    if like is not None:
+        from pedcore.media.images.display_tags import like_source
+
+        with open_photo(like) as source:
+            picture, kept = like_source(picture, source, format)
+        options |= kept
     with atomic_path(path) as draft:
-        Image.fromarray(image).save(draft, None, **quality)
+        picture.save(draft, format, **options)
 
 
 def image_size(path: str | os.PathLike[str]) -> tuple[int, int]:

@@ -18,6 +18,7 @@ _BT601 = 0.299, 0.114
 _LUMA_SHARES = {1: (0.2126, 0.0722), 2: _BT601, 5: _BT601, 6: _BT601, 9: (0.2627, 0.0593)}
 _PLAIN_LUMA = {"gray", "nv12", *(f"yuv{full}{chroma}p" for full in ("", "j") for chroma in (420, 422, 444))}
 _SAMPLED_ROWS = 135
+_BT709 = 1
 _PQ = 16  # HDR10's transfer curve, which looks washed out as it is. HLG is made to do without conversion.
 
 
@@ -29,6 +30,12 @@ class VideoPicture(Picture):
         self._square = round(frame.width * max(pixel_shape, 1)), round(frame.height / min(pixel_shape, 1))
         self._sideways = abs(turn[1]) > abs(turn[0])
         self.size = self._square[::-1] if self._sideways else self._square
+
+    @property
+    def colours(self) -> tuple[int, int]:
+        """The primaries and the transfer curve of `pixels`, by their numbers in ITU-T H.273."""
+        primaries, curve = int(self._frame.color_primaries), int(self._frame.color_trc)
+        return primaries, _BT709 if curve == _PQ else curve
 
     def pixels(self) -> NDArray[np.uint8]:
         pixels = self.planes(self.size).array()

@@ -17,6 +17,7 @@ from pedcore.media.frame import Frame
 from pedcore.media.sources import Source
 from pedcore.media.video.ffmpeg import FULL_RANGE, Clock, av, filter_chain, reformat
 from pedcore.media.video.opening import demux, open_container
+from pedcore.media.video.picture import VideoPicture
 from pedcore.media.video.reader import Capture
 
 _H264 = "libx264", {"preset": "veryfast", "crf": "20", "bf": "0"}, "aac"  # B-frames would muddle uneven timing
@@ -27,7 +28,7 @@ _CODECS = {
 _PHOTO_RATE, _LIVE_RATE, _SAMPLE_RATE, _TICKS = 10, 30, 48_000, 90_000
 _LONGEST_PAUSE = {".avi": 60_000, ".mp4": 2**31 - 2, ".mov": 2**31 - 2}  # in steps of the time base
 _LONGEST_SILENCE = 600  # seconds of a gap in the sound that are filled; a longer one is left open
-_LIMITED_RANGE, _BT601 = 1, 6  # as FFmpeg numbers them
+_LIMITED_RANGE, _BT601, _BT2020 = 1, 6, 9  # as FFmpeg numbers them
 _BIT_EXACT = cast(int, av.container.Flags.bitexact.value)  # no random identifiers, so equal runs write equal files
 
 
@@ -60,7 +61,8 @@ class VideoWriter:
         if tick - self._tick > _LONGEST_PAUSE.get(self._path.suffix.lower(), tick + 1):
             raise ValueError(f"{self._path} cannot hold the long pause before frame {frame.index}; write an .mkv file")
         rgb = av.VideoFrame.from_ndarray(pixels if pixels.ndim == 3 else np.dstack([pixels] * 3), "rgb24")
-        coded = reformat(rgb, format="yuv420p", dst_colorspace="ITU601", dst_color_range=encoder.color_range)
+        rgb.colorspace = encoder.colorspace  # for the coded frame, since PyAV 17 has no name for BT.2020's matrix
+        coded = reformat(rgb, format="yuv420p", dst_color_range=encoder.color_range)
         coded.pts, coded.duration, coded.time_base = tick, self._duration, self._base
         self._tick, self._index = tick, frame.index
         self._encode(video, coded)
@@ -84,10 +86,11 @@ class VideoWriter:
         rate = Fraction(_PHOTO_RATE) if first.time is None else Fraction(_LIVE_RATE, self._every)
         if source and source.kind == "photo" and source.fps:
             rate = Fraction(source.fps / self._every).limit_denominator(10**6)
-        origin, track, self._pace = 0.0, None, 1.0
+        origin, track, picture, self._pace = 0.0, None, first.picture, 1.0
         if source and (source.kind == "video" or source.is_download or source.suffix == ".m3u8"):  # never a camera
             with suppress(OSError), closing(Capture(source, threads=1)) as capture:
-                if capture.finite and next(iter(capture)):
+                if capture.finite:
+                    picture = next(iter(capture)).picture
                     rate, origin = capture.rate.limit_denominator(10_000) / self._every, capture.clock.origin or 0.0
                     self._pace = source.fps / capture.rate if source.fps else 1.0  # a time-lapse stays one
                     track = self._stack.enter_context(open_container(source)).streams.best("audio")
@@ -102,6 +105,10 @@ class VideoWriter:
         encoder = video.codec_context
         encoder.time_base, encoder.thread_type, encoder.thread_count = self._base, "AUTO", self._threads
         encoder.colorspace, encoder.color_range = _BT601, FULL_RANGE if codec == "mjpeg" else _LIMITED_RANGE
+        if isinstance(picture, VideoPicture):  # or a phone's HLG would look washed out
+            encoder.color_primaries, encoder.color_trc = picture.colours
+            if encoder.color_primaries == _BT2020 and codec != "mjpeg":
+                encoder.colorspace = _BT2020
         encoder.flags |= av.codec.context.Flags.frame_duration
         if isinstance(track, av.AudioStream) and track.codec_context and track.codec_context.channels:
             layout = "stereo" if track.codec_context.channels > 1 else "mono"
