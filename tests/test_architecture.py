@@ -18,7 +18,6 @@ MODULES = {
     if not (path.parent == PACKAGE and path.name.startswith("__"))
 }
 EXCEPTION = ("detector", "stream")  # Detector.stream
-TYPE_EXCEPTIONS = []
 
 
 def layers(title):
@@ -85,19 +84,15 @@ def test_python_imports_point_one_way():
     assert backward(uses, layers("Python")) == []
 
 
-@pytest.mark.xfail(reason="until the commands run on one pipeline")
 def test_no_modules_import_each_other_in_a_circle():
     graph = python_imports()
     assert "filters" in graph["detector"], "an import inside a function went unseen"
     TopologicalSorter(graph).prepare()
 
 
-@pytest.mark.xfail(reason="until the commands run on one pipeline")
 def test_no_circle_hides_behind_type_checking():
     graph = python_imports(typing=True)
     assert "io.sample" in graph["io.formats"], "an import for type checking went unseen"
-    for user, used in TYPE_EXCEPTIONS:
-        graph[user].remove(used)
     TopologicalSorter(graph).prepare()
 
 
@@ -113,7 +108,6 @@ def test_indirect_imports_are_seen(code, expected):
     assert list(imported_names(ast.parse(code), "cli", typing=False)) == expected
 
 
-@pytest.mark.xfail(reason="until the commands run on one pipeline")
 def test_no_two_classes_share_a_name():
     homes = defaultdict(list)
     for module, tree in MODULES.items():

@@ -159,9 +159,10 @@ class Detections:
         bgr : bool
             The array is in OpenCV's channel order. Only blue and red depend on it.
         """
-        from pedcore.media.drawing import draw
+        from pedcore.media.drawing import draw, marks_of
 
-        return draw(self, image, None if truth is None else as_boxes("truth", truth), bgr)
+        people = None if truth is None else as_boxes("truth", truth)
+        return draw(image, marks_of(self.xywh, self.scores, self.ids, people), bgr)
 
     @overload
     def blur(self, image: NDArray[Any], *, margin: float = ...) -> NDArray[Any]: ...

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,16 +13,14 @@ from pedcore.boxes import PEDESTRIAN_ASPECT, BoxesByImage, match_images
 from pedcore.media.images import ImageLike, as_pixels
 from pedcore.media.images.depth import black_and_white
 
-if TYPE_CHECKING:
-    from pedcore.detections import Detections
-
 Colour = tuple[int, int, int]
+Mark = tuple[NDArray[np.float64], Colour, str]
 GREEN: Colour = (0, 220, 0)  # The same in RGB and BGR.
 BLUE: Colour = (0, 90, 255)
 RED: Colour = (255, 30, 30)
 
 
-def draw(found: Detections, image: ImageLike, truth: NDArray[np.float64] | None, bgr: bool) -> Any:
+def draw(image: ImageLike, marks: list[Mark], bgr: bool) -> Any:
     """Implement `Detections.draw`."""
     pixels = as_pixels(image)
     source = np.atleast_3d(image if isinstance(image, np.ndarray) else pixels)
@@ -31,7 +29,7 @@ def draw(found: Detections, image: ImageLike, truth: NDArray[np.float64] | None,
     opaque = canvas[..., 3:].max(initial=0) or white
     bgr = bgr and isinstance(image, np.ndarray)
     thickness = max(2, round(min(canvas.shape[:2]) / 300))
-    for xywh, colour, label in reversed(_marks(found, truth)):
+    for xywh, colour, label in reversed(marks):
         ink = np.append(np.interp(colour[::-1] if bgr else colour, (0, 255), (black, white)), opaque)[: canvas.shape[2]]
         left, top, right, bottom = (round(edge) for edge in (*xywh[:2], *(xywh[:2] + xywh[2:])))
         line = thickness if label else thickness // 2
@@ -51,16 +49,21 @@ def draw(found: Detections, image: ImageLike, truth: NDArray[np.float64] | None,
     return canvas if isinstance(image, np.ndarray) else Image.fromarray(canvas)
 
 
-def _marks(found: Detections, truth: NDArray[np.float64] | None) -> list[tuple[NDArray[np.float64], Colour, str]]:
+def marks_of(
+    xywh: NDArray[np.float64],
+    scores: NDArray[np.float64],
+    ids: NDArray[np.int64] | None,
+    truth: NDArray[np.float64] | None,
+) -> list[Mark]:
     """List the boxes with their colours and labels. A missed person has no label."""
-    colours, missed = [GREEN] * len(found), np.empty((0, 4))
+    colours, missed = [GREEN] * len(xywh), np.empty((0, 4))
     if truth is not None:
-        boxes, people, nothing = (BoxesByImage.join([xywh]) for xywh in (found.xywh, truth, truth[:0]))
-        [claimed] = match_images(boxes, found.scores, people, nothing, [0.5], aspect=PEDESTRIAN_ASPECT)
+        boxes, people, nothing = (BoxesByImage.join([part]) for part in (xywh, truth, truth[:0]))
+        [claimed] = match_images(boxes, scores, people, nothing, [0.5], aspect=PEDESTRIAN_ASPECT)
         colours = [BLUE if person >= 0 else RED for person in claimed]
         missed = np.delete(truth, claimed[claimed >= 0], axis=0)
-    labels = [f"{score:.2f}" for score in found.scores] if found.ids is None else [f"#{id}" for id in found.ids]
-    return list(zip(found.xywh, colours, labels, strict=True)) + [(box, RED, "") for box in missed]
+    labels = [f"{score:.2f}" for score in scores] if ids is None else [f"#{id}" for id in ids]
+    return list(zip(xywh, colours, labels, strict=True)) + [(box, RED, "") for box in missed]
 
 
 @functools.lru_cache(512)  # The frames of a video repeat their labels.

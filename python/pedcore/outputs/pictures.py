@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pedcore._progress import warn
+from pedcore.media.formats import VIDEO_SUFFIXES
 from pedcore.media.images.files import IMAGE_SUFFIXES, WRITABLE_SUFFIXES, write_image
-from pedcore.media.sources import VIDEO_SUFFIXES, WRITABLE_VIDEO_SUFFIXES
+from pedcore.media.sources import WRITABLE_VIDEO_SUFFIXES
 from pedcore.outputs import Output
 from pedcore.outputs.guards import names_folder
 from pedcore.pipeline import FrameResult, Playlist, SourceEnded
