@@ -80,7 +80,6 @@ def command(
     from pedcore._atomic import check_suffix
     from pedcore.evaluation import REASONABLE, Setting, evaluate, plot_curves
     from pedcore.evaluation.comparison import comparison_table, summarise
-    from pedcore.evaluation.contact_sheet import SHEET_SUFFIXES
     from pedcore.evaluation.plots import PLOT_SUFFIXES
     from pedcore.io.results import read_results
 
@@ -89,9 +88,12 @@ def command(
             f"--{next(iter(options)).replace('_', '-')} is an option of a model, and does nothing to --detections; "
             "to choose the people who count, use --heights"
         )
-    for path, suffixes in ((plot, PLOT_SUFFIXES), (mistakes, SHEET_SUFFIXES)):
-        if path is not None:
-            check_suffix(path, suffixes)
+    if plot:
+        check_suffix(plot, PLOT_SUFFIXES)
+    if mistakes:
+        from pedcore.evaluation.contact_sheet import SHEET_SUFFIXES  # loads Pillow's drawing
+
+        check_suffix(mistakes, SHEET_SUFFIXES)
     setting = REASONABLE if reasonable else Setting()
     if heights is not None:
         setting = dataclasses.replace(setting, min_height=heights[0], max_height=heights[1])
