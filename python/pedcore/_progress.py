@@ -8,8 +8,6 @@ from collections.abc import Iterable, Iterator, Sized
 from contextlib import contextmanager
 from typing import TypeVar
 
-from pedcore._text import counted
-
 T = TypeVar("T")
 
 _QUIET_SECONDS = 0.5  # quick jobs show nothing, and do not pay for importing tqdm
@@ -44,7 +42,7 @@ def _with_lines(items: Iterable[T], description: str, total: int | None, unit: s
         yield item
         if total and done < total and 10 * done // total > tenths and time.monotonic() > deadline:
             deadline, tenths = time.monotonic() + _LOG_SECONDS, 10 * done // total
-            note(f"{description}: {done:,} of {counted(total, unit)}".removeprefix(": "))
+            note(f"{description}: {done:,} of {total:,} {unit}s".removeprefix(": "))
 
 
 def note(message: str) -> None:

@@ -13,8 +13,7 @@ from pedcore._atomic import append
 from pedcore.io.formats import check_name_fits, delimiter_of, distinct_ids
 from pedcore.io.parsing.spreadsheet import text_cell
 from pedcore.io.records import Record, StreamWriter, text_format
-from pedcore.media.formats import VIDEO_SUFFIXES
-from pedcore.media.images.files import IMAGE_SUFFIXES
+from pedcore.media.formats import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 from pedcore.outputs import Output, WriteMode
 from pedcore.outputs.guards import other_results
 from pedcore.pipeline import FrameResult, Playlist

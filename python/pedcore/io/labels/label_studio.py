@@ -16,7 +16,7 @@ from pedcore.io.labels.folder import LabelRequest, peek
 from pedcore.io.parsing.classes import Classes, names_people
 from pedcore.io.parsing.table import Table
 from pedcore.io.parsing.text import blaming, parse_json, read_text
-from pedcore.media.images.files import IMAGE_SUFFIXES
+from pedcore.media.formats import IMAGE_SUFFIXES
 
 _UNLABELLED = "(no label)"
 

@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from urllib.parse import unquote
 
-from pedcore.media.images.files import IMAGE_SUFFIXES
+from pedcore.media.formats import IMAGE_SUFFIXES
 
 # Eight digits alone are more likely a date.
 _UPLOAD_HASH = re.compile(r"^(?:[0-9a-f]{8}__|(?!(?:19|20)[0-9]{6})[0-9a-f]{8}-)+")

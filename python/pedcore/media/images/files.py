@@ -19,12 +19,10 @@ from PIL.ImageSequence import Iterator as Pages
 from pedcore import _core
 from pedcore._atomic import atomic_path
 from pedcore._progress import warn
-from pedcore.media.formats import IMAGE_SUFFIXES, RAW_SUFFIXES, VIDEO_PREFIX, VIDEO_SUFFIXES
+from pedcore.media.formats import RAW_SUFFIXES, VIDEO_PREFIX, VIDEO_SUFFIXES
 from pedcore.media.images.orientation import SIDEWAYS, tagged_orientation, turned_view
 from pedcore.media.images.picture import ArrayPicture, Picture
 from pedcore.media.images.pil import check_size, from_pil, load, shared_memory, to_array
-
-__all__ = ["IMAGE_SUFFIXES"]
 
 _FORMATS = {
     ".jpg": "JPEG",

@@ -164,8 +164,3 @@ class Feed:
         if new := (mark := (packet.pts, zlib.crc32(packet))) not in self._seen:
             self._seen.append(mark)
         return new
-
-
-def live_frames(source: Source, every: int = 1, threads: int | None = None) -> Generator[Frame]:
-    """Yield the frames of a `Feed`."""
-    yield from (item for item in Feed(source, every, threads) if isinstance(item, Frame))
