@@ -7,13 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pedcore._progress import warn
-<<<<<<< HEAD
-from pedcore.media.formats import VIDEO_SUFFIXES
-from pedcore.media.images.files import IMAGE_SUFFIXES, WRITABLE_SUFFIXES, write_image
-=======
 from pedcore.media.formats import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 from pedcore.media.images.files import WRITABLE_SUFFIXES, write_image
->>>>>>> 31b854e (Import the suffixes from their home)
 from pedcore.media.sources import WRITABLE_VIDEO_SUFFIXES
 from pedcore.outputs import Output
 from pedcore.outputs.guards import names_folder

@@ -17,12 +17,7 @@ from pedcore._listing import list_files
 from pedcore.io.formats import REPORT_MARK
 from pedcore.io.parsing.classes import Classes
 from pedcore.io.parsing.names import bare_name, caseless_name, normal_name, uploaded_name, without_suffix
-<<<<<<< HEAD
-from pedcore.media.formats import VIDEO_SUFFIXES
-from pedcore.media.images.files import IMAGE_SUFFIXES
-=======
 from pedcore.media.formats import IMAGE_SUFFIXES, VIDEO_SUFFIXES
->>>>>>> 31b854e (Import the suffixes from their home)
 
 _LABEL_SUFFIXES = {".txt", ".xml", ".json", ".odgt", ".csv", ".tsv"}
 _LABEL_FOLDERS = {"annotations", "annotation", "labels", "gt"}

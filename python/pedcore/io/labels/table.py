@@ -10,12 +10,7 @@ from pedcore.io.labels.folder import LabelRequest
 from pedcore.io.parsing.box_csv import read_box_csv
 from pedcore.io.parsing.names import frame_name, normal_name
 from pedcore.io.parsing.text import read_text
-<<<<<<< HEAD
-from pedcore.media.formats import VIDEO_SUFFIXES
-from pedcore.media.images.files import IMAGE_SUFFIXES
-=======
 from pedcore.media.formats import IMAGE_SUFFIXES, VIDEO_SUFFIXES
->>>>>>> 31b854e (Import the suffixes from their home)
 
 
 def _picture_name(name: str, frame: int) -> str:
