@@ -190,3 +190,12 @@ def test_two_runs_cannot_share_an_output(cli, photos):
     with Path("out.csv.resume").open("w") as log:
         fcntl.flock(log, fcntl.LOCK_EX)
         assert "another run" in cli("detect in -o out.csv --resume", status=1).stderr
+
+
+@pytest.mark.parametrize("command", ["count --per 0.5 -o out.csv", "detect -o out.json"])
+def test_a_check_without_a_log_can_be_interrupted(cli, clip, searches, command):
+    cli(command, "clip.avi")
+    whole = contents(".")
+    searches.count, searches.stop_at = 0, 8
+    cli(command, "clip.avi", "--resume", status=130)
+    assert contents(".") == whole
