@@ -32,23 +32,6 @@ PEDCORE_INLINE V odd_lanes(V a, V b) {
   return shuffle<EverySecond<1>>(a, b);
 }
 
-// Deals the lanes of Count vectors out like cards: afterwards v[p][i] is what was value i * Count + p.
-template <int Count, class V>
-PEDCORE_INLINE void deal(V (&v)[Count]) {
-  static_assert((Count & (Count - 1)) == 0);
-  PEDCORE_UNROLL
-  for (int round = 1; round < Count; round *= 2) {
-    V next[Count];
-    PEDCORE_UNROLL
-    for (int i = 0; i < Count / 2; ++i) {
-      next[i] = even_lanes(v[2 * i], v[2 * i + 1]);
-      next[i + Count / 2] = odd_lanes(v[2 * i], v[2 * i + 1]);
-    }
-    PEDCORE_UNROLL
-    for (int i = 0; i < Count; ++i) v[i] = next[i];
-  }
-}
-
 // Within each group of four lanes, alternates runs of Run lanes from one half of a's group and of b's.
 template <int Run, int Half>
 struct Weave {
@@ -56,12 +39,41 @@ struct Weave {
     return lane / 4 * 4 + 2 * Half + (Run == 1 ? lane % 4 / 2 : lane % 2) + lane / Run % 2 * kLanes;
   }
 };
-// Writes v[0][i] to v[3][i] at target + i * stride, for every lane i.
-PEDCORE_INLINE void store_transposed(const F32 (&v)[4], float* target, std::ptrdiff_t stride) {
+// Transposes each group of four lanes among four vectors, which costs less than moving lanes between groups.
+PEDCORE_INLINE void transpose_quads(F32 (&v)[4]) {
   const F32 low[] = {shuffle<Weave<1, 0>>(v[0], v[1]), shuffle<Weave<1, 0>>(v[2], v[3])};
   const F32 high[] = {shuffle<Weave<1, 1>>(v[0], v[1]), shuffle<Weave<1, 1>>(v[2], v[3])};
-  const F32 quads[] = {shuffle<Weave<2, 0>>(low[0], low[1]), shuffle<Weave<2, 1>>(low[0], low[1]),
-                       shuffle<Weave<2, 0>>(high[0], high[1]), shuffle<Weave<2, 1>>(high[0], high[1])};
+  v[0] = shuffle<Weave<2, 0>>(low[0], low[1]), v[1] = shuffle<Weave<2, 1>>(low[0], low[1]);
+  v[2] = shuffle<Weave<2, 0>>(high[0], high[1]), v[3] = shuffle<Weave<2, 1>>(high[0], high[1]);
+}
+
+// After transpose_quads, gathers from `Count` / 4 vectors the values that were in every (Count / 4)th group of four.
+template <int Count, int First>
+struct Dealt {
+  static constexpr int source(int lane) {
+    const int quad = lane * Count / 4 + First, vector = quad / (kLanes / 4);
+    return vector / 4 * kLanes + quad % (kLanes / 4) * 4 + vector % 4;
+  }
+};
+// Deals 4 or 8 vectors out like cards: afterwards v[p][i] is values[i * Count + p].
+template <int Count>
+PEDCORE_INLINE void deal(const float* values, F32 (&v)[Count]) {
+  F32 fours[Count / 4][4];
+  PEDCORE_UNROLL
+  for (int i = 0; i < Count; ++i) fours[i / 4][i % 4] = load<F32>(values + i * kLanes);
+  PEDCORE_UNROLL
+  for (auto& four : fours) transpose_quads(four);
+  PEDCORE_UNROLL
+  for (int p = 0; p < 4; ++p) {
+    v[p] = shuffle<Dealt<Count, 0>>(fours[0][p], fours[Count / 4 - 1][p]);
+    if constexpr (Count == 8) v[p + 4] = shuffle<Dealt<Count, 1>>(fours[0][p], fours[1][p]);
+  }
+}
+
+// Writes v[0][i] to v[3][i] at target + i * stride, for every lane i.
+PEDCORE_INLINE void store_transposed(const F32 (&v)[4], float* target, std::ptrdiff_t stride) {
+  F32 quads[] = {v[0], v[1], v[2], v[3]};
+  transpose_quads(quads);
   using Quad = float __attribute__((vector_size(16)));
   PEDCORE_UNROLL
   for (int lane = 0; lane < kLanes; ++lane) {

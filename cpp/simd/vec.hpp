@@ -68,6 +68,15 @@ PEDCORE_INLINE V splat(T value) {
   return static_cast<Lane>(value) - V{};  // Subtracting zero is free, whereas adding it would change -0.0.
 }
 
+// Keeps the compiler from loading a value again for each use, or from putting off its computation and spilling.
+template <class V>
+PEDCORE_INLINE V in_register(V value) {
+#ifdef PEDCORE_X86
+  __asm__("" : "+v"(value));
+#endif
+  return value;
+}
+
 // For scalars and vectors alike.
 template <class V>
 PEDCORE_INLINE V min(V a, V b) {
@@ -126,7 +135,9 @@ PEDCORE_INLINE F32 mul_then_add_where(Picked picked, F32 a, F32 b, F32 sum) { re
 #else
 using Picked = I32;
 PEDCORE_INLINE Picked pick_equal(I32 a, I32 b) { return a == b; }
-PEDCORE_INLINE F32 mul_add_where(Picked picked, F32 a, F32 b, F32 sum) { return mul_add(F32(I32(a) & picked), b, sum); }
+PEDCORE_INLINE F32 mul_add_where(Picked picked, F32 a, F32 b, F32 sum) {
+  return in_register(mul_add(F32(I32(a) & picked), b, sum));
+}
 PEDCORE_INLINE F32 mul_then_add_where(Picked picked, F32 a, F32 b, F32 sum) { return mul_add_where(picked, a, b, sum); }
 #endif
 

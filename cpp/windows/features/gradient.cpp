@@ -55,7 +55,7 @@ void GradientRows::start(const Image& image, Size size, Rect region, GradientSet
   if (!unresized_) resizer_.read(y_, byte_rows_[y_ & 1]);
   for (int primed = 0; primed < 2; ++primed) {
     advance();
-    for (int c = 0; c < channels_; ++c) kernels_->intensities(rows_[c], roots_, width_);
+    kernels_->intensities(rows_, channels_, roots_, width_);
     finish_row();
   }
 }

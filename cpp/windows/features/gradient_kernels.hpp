@@ -23,7 +23,7 @@ struct alignas(kWidestVectorBytes) RootTable {
 // Columns -1 and `count` of `below` are left to the caller.
 struct GradientKernels {
   // Only fills `below`: with the pixels, or with their square roots unless `roots` is null.
-  void (*intensities)(const GradientInput& row, const RootTable* roots, int count);
+  void (*intensities)(const GradientInput* rows, int channels, const RootTable* roots, int count);
   // Also writes the middle row's gradient, from the channel where it is strongest; the first one wins a tie.
   void (*gradients)(const GradientInput* rows, int channels, const RootTable* roots, int count, float* magnitude,
                     float* angle);

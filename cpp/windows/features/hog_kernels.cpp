@@ -5,32 +5,30 @@
 namespace pedcore::PEDCORE_TARGET {
 namespace {
 
+// Adding this rounds a small number to an even one, and leaves half of that in the lowest bits.
+constexpr float kToEven = 0x1.8p24f;
+// How the votes name a bin.
+constexpr int code_of(int bin) { return 0x4bc00000 + bin / 2; }
+
 PEDCORE_INLINE void cast_vector(F32 magnitude, F32 angle, float bins_per_radian, int bins, float* target,
                                 std::ptrdiff_t pitch) {
-  const F32 position = mul_add(angle, splat<F32>(bins_per_radian), splat<F32>(-0.5f));
-  const F32 whole = floor(position);
-  const F32 upper = magnitude * (position - whole), lower = magnitude - upper;
-  // Unsigned, so that the least is the one in range: -1 becomes bins - 1, and a second half turn becomes the first.
-  const U32 steps = U32(truncate(whole)), period = splat<U32>(bins);
-  const I32 bin = I32(min(steps, min(steps + period, steps - period)));
-  const I32 parity = bin & 1;
-  store(target, bin + parity);
-  store(target + pitch, parity != 0 ? upper : lower);
-  store(target + 2 * pitch, bin | 1);
-  store(target + 3 * pitch, parity != 0 ? lower : upper);
+  const F32 unwrapped = mul_add(angle, splat<F32>(bins_per_radian), splat<F32>(-0.5f)), turn = splat<F32>(bins);
+  // As unsigned integers, negative numbers are the largest, so the least is the one from 0 to `bins`.
+  const F32 position = F32(min(U32(unwrapped), min(U32(unwrapped + turn), U32(unwrapped - turn))));
+  const F32 even = position + kToEven, past_even = position - (even - kToEven);
+  const F32 odd_vote = magnitude * abs(past_even);
+  store(target, even);
+  store(target + pitch, magnitude - odd_vote);
+  store(target + 2 * pitch, I32(even) + (I32(past_even) >> 31));
+  store(target + 3 * pitch, odd_vote);
 }
 
 template <int Phases>
 void cast_dealt(const float* magnitude, const float* angle, int places, float bins_per_radian, const Votes votes) {
   for (int place = 0; place < places; place += kLanes) {
     F32 magnitudes[Phases], angles[Phases];
-    PEDCORE_UNROLL
-    for (int i = 0; i < Phases; ++i) {
-      magnitudes[i] = load<F32>(magnitude + place * Phases + i * kLanes);
-      angles[i] = load<F32>(angle + place * Phases + i * kLanes);
-    }
-    deal(magnitudes);
-    deal(angles);
+    deal(magnitude + place * Phases, magnitudes);
+    deal(angle + place * Phases, angles);
     PEDCORE_UNROLL
     for (int phase = 0; phase < Phases; ++phase) {
       cast_vector(magnitudes[phase], angles[phase], bins_per_radian, votes.bins,
@@ -41,8 +39,6 @@ void cast_dealt(const float* magnitude, const float* angle, int places, float bi
 
 void cast_votes(const float* magnitude, const float* angle, int places, float bins_per_radian, const Votes& votes) {
   switch (votes.phases) {
-    case 2:
-      return cast_dealt<2>(magnitude, angle, places, bins_per_radian, votes);
     case 4:
       return cast_dealt<4>(magnitude, angle, places, bins_per_radian, votes);
     case 8:
@@ -108,7 +104,7 @@ void sum_across_of(const Votes votes, const Axis axis, const std::ptrdiff_t* off
           const F32 to_before = splat<F32>(axis.taps[pixel].before), to_after = splat<F32>(axis.taps[pixel].after);
           PEDCORE_UNROLL
           for (int i = 0; i < kGroup; ++i) {
-            const Picked mine = pick_equal(bin, splat<I32>(first + 2 * i));
+            const Picked mine = pick_equal(bin, splat<I32>(code_of(first) + i));
             if constexpr (kInsideBlock<decltype(before)>)
               before[i] = mul_then_add_where(mine, vote, to_before, before[i]);
             if constexpr (kInsideBlock<decltype(after)>) after[i] = mul_add_where(mine, vote, to_after, after[i]);
@@ -128,48 +124,57 @@ struct NextLane {
   static constexpr int source(int lane) { return lane + 1; }
 };
 
+// Unrolled, sums under masks would be reordered by sum and not by pixel, and the masks would spill.
+constexpr int kUnroll = kBytes == 64 ? 1 : 4;
+
 // For blocks of two cells, one cell apart. A cell's pixels are then the left half of one block and the right half of
-// the one before, and one comparison serves both.
-template <int CellSize>
-void sum_halves_across(const Votes votes, const Axis axis, const std::ptrdiff_t* offsets, int count, float* sums,
-                       std::ptrdiff_t pitch) {
-  constexpr int kGroup = 5;
+// the one before, and one comparison serves both. It takes every second bin from `first` on, `Group` of them.
+template <int CellSize, int Group>
+__attribute__((noinline)) void sum_halves(const Votes votes, const Axis axis, const std::ptrdiff_t* offsets, int first,
+                                          int count, float* sums, std::ptrdiff_t pitch) {
   const int size = CellSize ? CellSize : axis.cell_size;
+  const Tap* taps = axis.taps;
+  F32 next_right[2][Group] = {};
+  for (int x = count / kLanes * kLanes; x >= 0; x -= kLanes) {
+    const float* source = votes.data + 2 * votes.pitch * (first % 2) + x;
+    F32 left[2][Group] = {}, right[2][Group] = {};
+    // Near its own edge of the block a pixel counts for one cell, and near the middle for both.
+    const auto add = [&](int pixel, F32* outer, float weight, F32(*inner)[Group], Tap tap)
+                         __attribute__((always_inline)) {
+                           const I32 bin = in_register(load<I32>(source + offsets[pixel]));
+                           const F32 vote = in_register(load<F32>(source + offsets[pixel] + votes.pitch));
+                           PEDCORE_UNROLL
+                           for (int i = 0; i < Group; ++i) {
+                             const Picked mine = pick_equal(bin, splat<I32>(code_of(first) + i));
+                             outer[i] = mul_add_where(mine, vote, splat<F32>(weight), outer[i]);
+                             inner[0][i] = mul_add_where(mine, vote, splat<F32>(tap.before), inner[0][i]);
+                             inner[1][i] = mul_then_add_where(mine, vote, splat<F32>(tap.after), inner[1][i]);
+                           }
+                         };
+    _Pragma("GCC unroll kUnroll") for (int i = 0; i < size / 2; ++i)
+        add(i, left[0], taps[i].after, right, taps[size + i]);
+    _Pragma("GCC unroll kUnroll") for (int i = size / 2; i < size; ++i)
+        add(i, right[1], taps[size + i].before, left, taps[i]);
+    PEDCORE_UNROLL
+    for (int cell = 0; cell < 2; ++cell) {
+      PEDCORE_UNROLL
+      for (int i = 0; i < Group; ++i) {
+        const F32 total = left[cell][i] + shuffle<NextLane>(right[cell][i], next_right[cell][i]);
+        next_right[cell][i] = right[cell][i];
+        if (x < count) store_bin(total, first + 2 * i, votes.bins, sums + pitch * cell * votes.bins + x, pitch);
+      }
+    }
+  }
+}
+
+template <int CellSize>
+void sum_halves_across(const Votes& votes, const Axis& axis, const std::ptrdiff_t* offsets, int count, float* sums,
+                       std::ptrdiff_t pitch) {
+  constexpr int kGroup = kRegisters == 32 ? 5 : 3;
   for (int parity = 0; parity < 2; ++parity) {
     for (int first = parity; first <= votes.bins; first += 2 * kGroup) {
-      F32 next_right[2][kGroup] = {};
-      for (int x = count / kLanes * kLanes; x >= 0; x -= kLanes) {
-        const float* source = votes.data + 2 * votes.pitch * parity + x;
-        F32 left[2][kGroup] = {}, right[2][kGroup] = {};
-        // Near its own edge of the block a pixel counts for one cell, and near the middle for both.
-        const auto add = [&](int pixel, F32* outer, float weight, F32(*inner)[kGroup], Tap tap)
-                             __attribute__((always_inline)) {
-                               const I32 bin = load<I32>(source + offsets[pixel]);
-                               const F32 vote = load<F32>(source + offsets[pixel] + votes.pitch);
-                               PEDCORE_UNROLL
-                               for (int i = 0; i < kGroup; ++i) {
-                                 const Picked mine = pick_equal(bin, splat<I32>(first + 2 * i));
-                                 outer[i] = mul_add_where(mine, vote, splat<F32>(weight), outer[i]);
-                                 inner[0][i] = mul_then_add_where(mine, vote, splat<F32>(tap.before), inner[0][i]);
-                                 inner[1][i] = mul_then_add_where(mine, vote, splat<F32>(tap.after), inner[1][i]);
-                               }
-                             };
-        const Tap* taps = axis.taps;
-        // Unrolled, these would be reordered by sum and not by pixel, and the comparisons would spill.
-        _Pragma("GCC unroll 1") for (int i = 0; i < size / 2; ++i)
-            add(i, left[0], taps[i].after, right, taps[size + i]);
-        _Pragma("GCC unroll 1") for (int i = size / 2; i < size; ++i)
-            add(i, right[1], taps[size + i].before, left, taps[i]);
-        PEDCORE_UNROLL
-        for (int cell = 0; cell < 2; ++cell) {
-          PEDCORE_UNROLL
-          for (int i = 0; i < kGroup; ++i) {
-            const F32 total = left[cell][i] + shuffle<NextLane>(right[cell][i], next_right[cell][i]);
-            next_right[cell][i] = right[cell][i];
-            if (x < count) store_bin(total, first + 2 * i, votes.bins, sums + pitch * cell * votes.bins + x, pitch);
-          }
-        }
-      }
+      (first + 4 > votes.bins ? sum_halves<CellSize, 2> : sum_halves<CellSize, kGroup>)(votes, axis, offsets, first,
+                                                                                        count, sums, pitch);
     }
   }
 }
@@ -178,21 +183,20 @@ bool is_usual(const Axis& axis) { return axis.cells == 2 && axis.cell_size == 8;
 
 void sum_across(const Votes& votes, const Axis& axis, const std::ptrdiff_t* offsets, int count, float* sums,
                 std::ptrdiff_t pitch) {
-  if constexpr (kRegisters == 32) {
-    if (axis.cells == 2 && axis.cell_size == votes.phases) {
-      return (is_usual(axis) ? sum_halves_across<8> : sum_halves_across<0>)(votes, axis, offsets, count, sums, pitch);
-    }
+  if (axis.cells == 2 && axis.cell_size == votes.phases) {
+    return (is_usual(axis) ? sum_halves_across<8> : sum_halves_across<0>)(votes, axis, offsets, count, sums, pitch);
   }
   (is_usual(axis) ? sum_across_of<2, 8> : sum_across_of<0, 0>)(votes, axis, offsets, count, sums, pitch);
 }
 
 // Leaves the histograms of a vector of blocks in `block`, and returns their sums of squares.
-template <int Cells, int CellSize>
-PEDCORE_INLINE F32 sum_down(const float* const* rows, int x, std::ptrdiff_t pitch, int cells_across, int bins,
-                            const Axis& axis, F32* block) {
+template <int Cells, int CellSize, int Bins>
+__attribute__((noinline)) F32 sum_down(const float* const* rows, int x, std::ptrdiff_t pitch, int cells_across,
+                                       int bins, const Axis axis, F32* block) {
+  if (Bins) bins = Bins, cells_across = Cells;
   constexpr int kGroup = kRegisters == 32 ? 9 : 5;
   F32 energy{};
-  for (int column = 0; column < cells_across; ++column) {
+  _Pragma("GCC unroll 1") for (int column = 0; column < cells_across; ++column) {
     for (int first = 0; first < bins; first += kGroup) {
       std::ptrdiff_t planes[kGroup];
       PEDCORE_UNROLL
@@ -201,7 +205,7 @@ PEDCORE_INLINE F32 sum_down(const float* const* rows, int x, std::ptrdiff_t pitc
         const F32 to_before = splat<F32>(axis.taps[pixel].before), to_after = splat<F32>(axis.taps[pixel].after);
         PEDCORE_UNROLL
         for (int i = 0; i < kGroup; ++i) {
-          const F32 sum = load<F32>(rows[pixel] + planes[i]);
+          const F32 sum = in_register(load<F32>(rows[pixel] + planes[i]));
           if constexpr (kInsideBlock<decltype(before)>) before[i] = mul_add(sum, to_before, before[i]);
           if constexpr (kInsideBlock<decltype(after)>) after[i] = mul_add(sum, to_after, after[i]);
         }
@@ -211,7 +215,7 @@ PEDCORE_INLINE F32 sum_down(const float* const* rows, int x, std::ptrdiff_t pitc
         PEDCORE_UNROLL
         for (int i = 0; i < kGroup; ++i) {
           if (first + i >= bins) break;
-          block[(column * axis.cells + cell) * bins + first + i] = totals[i];
+          block[(column * (Cells ? Cells : axis.cells) + cell) * bins + first + i] = totals[i];
           squares = mul_add(totals[i], totals[i], squares);
         }
         energy += squares;
@@ -221,16 +225,16 @@ PEDCORE_INLINE F32 sum_down(const float* const* rows, int x, std::ptrdiff_t pitc
   return energy;
 }
 
-template <int Cells, int CellSize>
+template <int Cells, int CellSize, int Bins>
 void finish_blocks_of(const float* const* rows, std::ptrdiff_t pitch, int cells_across, int bins, const Axis axis,
                       float clip, int count, F32* block, const BlockRow target) {
-  const int length = cells_across * axis.cells * bins, padded = (length + 3) / 4 * 4;
+  const int length = Bins ? Cells * Cells * Bins : cells_across * axis.cells * bins, padded = (length + 3) / 4 * 4;
   for (int i = length; i < padded; ++i) block[i] = F32{};
   for (int x = 0; x < count; x += kLanes) {
-    const F32 energy = sum_down<Cells, CellSize>(rows, x, pitch, cells_across, bins, axis, block);
+    const F32 energy = sum_down<Cells, CellSize, Bins>(rows, x, pitch, cells_across, bins, axis, block);
     F32 scale = 1 / (sqrt(energy) + 0.1f * length);
     F32 squares[4] = {};
-    for (int i = 0; i < padded; i += 4) {
+    _Pragma("GCC unroll 9") for (int i = 0; i < padded; i += 4) {
       PEDCORE_UNROLL
       for (int k = 0; k < 4; ++k) {
         const F32 clipped = block[i + k] = min(block[i + k] * scale, splat<F32>(clip));
@@ -252,8 +256,10 @@ void finish_blocks_of(const float* const* rows, std::ptrdiff_t pitch, int cells_
 
 void finish_blocks(const float* const* rows, std::ptrdiff_t pitch, int cells_across, int bins, const Axis& axis,
                    float clip, int count, float* scratch, const BlockRow& target) {
-  (is_usual(axis) ? finish_blocks_of<2, 8> : finish_blocks_of<0, 0>)(rows, pitch, cells_across, bins, axis, clip, count,
-                                                                     reinterpret_cast<F32*>(scratch), target);
+  (is_usual(axis) && cells_across == 2 && bins == 9
+       ? finish_blocks_of<2, 8, 9>
+       : finish_blocks_of<0, 0, 0>)(rows, pitch, cells_across, bins, axis, clip, count, reinterpret_cast<F32*>(scratch),
+                                    target);
 }
 
 }  // namespace
