@@ -116,11 +116,19 @@ def test_the_command_covers_fainter_boxes_than_it_reports(cli, photos):
 
 @pytest.mark.parametrize(("mode", "quality", "subsampling"), [("RGB", 98, 0), ("RGB", 50, 2), ("L", 75, -1)])
 def test_the_rest_of_a_jpeg_hardly_changes(cli, photo, mode, quality, subsampling):
-    Image.fromarray(photo).convert(mode).save("in.jpg", quality=quality, subsampling=subsampling, icc_profile=b"ICC")
+    profile = bytes(16) + {"RGB": b"RGB ", "L": b"GRAY"}[mode]  # as far as the header's colour space
+    Image.fromarray(photo).convert(mode).save("in.jpg", quality=quality, subsampling=subsampling, icc_profile=profile)
     cli("detect in.jpg --blur out.jpg")
     with Image.open("in.jpg") as before, Image.open("out.jpg") as after:
-        assert (after.quantization, after.info["icc_profile"]) == (before.quantization, b"ICC")
+        assert (after.quantization, after.info["icc_profile"]) == (before.quantization, profile)
         assert np.abs(np.asarray(after, int) - before)[:100, 300:].mean() < 0.4
+
+
+@pytest.mark.parametrize("kind", [bytes, bytearray, memoryview])
+def test_what_was_erased_from_an_encoded_picture_stays_erased(kind):
+    Image.new("RGBA", (64, 64), (200, 0, 0, 0)).save("erased.png")
+    blurred = pedcore.Detections([[0, 0, 9, 9]]).blur(kind(Path("erased.png").read_bytes()))
+    assert blurred.getchannel("A").getextrema() == (0, 0)
 
 
 def test_a_folder_is_mirrored_without_the_files_that_fail(cli, photos):

@@ -41,7 +41,9 @@ def blur(xywh: NDArray[np.float64], image: ImageLike, margin: float) -> Any:
 
 def _alpha(image: ImageLike) -> NDArray[np.uint8] | None:
     """Return a picture's upright opacity, if any. What was erased often lies under it, and must not come back."""
-    if isinstance(image, str | os.PathLike):
+    if isinstance(image, bytearray | memoryview):
+        image = bytes(image)
+    if isinstance(image, str | os.PathLike | bytes):
         with open_photo(image) as opened:
             return _alpha(opened)
     if isinstance(image, Image.Image) and image.has_transparency_data:

@@ -4,16 +4,13 @@ from __future__ import annotations
 
 import os
 from collections import deque
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from PIL import Image
-from PIL.JpegImagePlugin import JpegImageFile, get_sampling
 
-from pedcore._atomic import atomic_path
 from pedcore.analytics.redaction import AHEAD, RedactionMask
 from pedcore.media.images.files import write_image
 from pedcore.media.rereading import Rereader
@@ -21,7 +18,6 @@ from pedcore.outputs.pictures import Pictures
 from pedcore.pipeline import FrameResult, Playlist
 
 _MOST_WAITING = 1000  # frames, whatever their times say
-_SEE_THROUGH = (".png", ".webp", ".tif", ".tiff")
 
 
 class Blurred(Pictures):
@@ -60,26 +56,15 @@ class Blurred(Pictures):
         super().write(replace(result, found=self._mask.at(time)))
 
     def write_photo(self, path: Path, result: FrameResult) -> None:
-        if path.suffix.lower() in (".jpg", ".jpeg") and (coding := _jpeg_coding(result.task.source.location)):
-            with atomic_path(path) as draft:
-                Image.fromarray(_blur(result)).save(draft, **coding)
-        else:
-            write_image(path, _blur(result, opaque=path.suffix.lower() not in _SEE_THROUGH))
+        location = result.task.source.location
+        write_image(path, np.asarray(result.found.blur(location)), like=location)
 
 
-def _blur(result: FrameResult, *, opaque: bool = True) -> Any:
-    if result.task.source.kind != "photo":
+def _blur(result: FrameResult) -> Any:
+    """Return a frame for a video, in which what is transparent is white."""
+    if not result.task.is_photo:
         return result.found.blur(result.frame.image)
     photo = result.found.blur(result.task.source.location)
-    if opaque and photo.has_transparency_data:
+    if photo.has_transparency_data:
         photo = Image.alpha_composite(Image.new("RGBA", photo.size, "white"), photo.convert("RGBA")).convert("RGB")
     return np.asarray(photo)
-
-
-def _jpeg_coding(path: str) -> dict[str, Any] | None:
-    """Return how a JPEG file was compressed. Saved in the same way, what is not blurred hardly changes."""
-    with suppress(OSError, SyntaxError), JpegImageFile(path) as photo:  # Pillow's word for "no JPEG"
-        if photo.mode != "CMYK":
-            tables, profile = list(photo.quantization.values()), photo.info.get("icc_profile")
-            return {"qtables": tables, "subsampling": get_sampling(photo), "icc_profile": profile}
-    return None
