@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 import warnings
-from typing import Any
+from typing import Any, cast
 
 try:
     import av
@@ -26,7 +26,8 @@ _thread = threading.local()
 def open_input(file: Any, options: dict[str, str] | None = None, **settings: Any) -> av.container.InputContainer:
     """Call `av.open`, with `options` for whichever protocol and format `file` turns out to have."""
     warnings.filterwarnings("ignore", "The demuxer did not use", module=__name__)
-    return av.open(file, "r", container_options=_ALWAYS | (options or {}), **_ANY_METADATA, **settings)
+    settings |= _ANY_METADATA | {"container_options": _ALWAYS | (options or {})}
+    return cast(av.container.InputContainer, av.open(file, "r", **settings))
 
 
 class Clock:

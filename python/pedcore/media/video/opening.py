@@ -9,7 +9,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Generator, Iterator
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext, suppress
+from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -131,13 +131,13 @@ class _Download:
 def _copied(packet: av.Packet[Any]) -> av.Packet[Any]:
     """Take a packet out of the driver's memory. A raw frame would point into that, and outlive it."""
     copy: av.Packet[Any] = av.Packet(packet.size)
-    copy.update(packet)
+    copy.update(packet)  # type: ignore[arg-type]
     copy.stream, copy.time_base = packet.stream, packet.time_base
     copy.pts, copy.is_keyframe = packet.pts, packet.is_keyframe
     return copy
 
 
-def _unlogged(name: str) -> AbstractContextManager[Any]:
+def _unlogged(name: str) -> Any:
     """Drop what FFmpeg logs on this thread about an address, since it quotes passwords. The rest is the program's."""
     return av.logging.Capture() if "://" in name else nullcontext()
 
