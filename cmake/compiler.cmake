@@ -17,3 +17,6 @@ if(MINGW)
   # GCC does not align the stack for wide vectors on Windows.
   add_compile_options(-Wa,-muse-unaligned-vector-move)
 endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 9)
+  add_compile_options(-include "${CMAKE_CURRENT_LIST_DIR}/gcc8.hpp")
+endif()

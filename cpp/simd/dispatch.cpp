@@ -1,6 +1,7 @@
 #include "simd/dispatch.hpp"
 
 #include <atomic>
+#include <initializer_list>
 #include <stdexcept>
 #include <string>
 
@@ -55,7 +56,18 @@ unsigned find_runnable() noexcept {
 }
 #endif
 
-const unsigned runnable = find_runnable();
+// The sets that the compiler had, such as `set_sse2, set_avx2`.
+#ifndef PEDCORE_BUILT_SETS
+#define PEDCORE_BUILT_SETS 0
+#endif
+
+constexpr unsigned find_built() noexcept {
+  unsigned sets = 0;
+  for (const unsigned set : {PEDCORE_BUILT_SETS}) sets |= 1 << set;
+  return sets;
+}
+
+const unsigned runnable = find_runnable() & find_built();
 
 int widest_up_to(int index) noexcept {
   while (!is_runnable(index)) --index;

@@ -18,7 +18,7 @@ constexpr int kInstructionSets = 6;
 constexpr int kInstructionSets = 2;
 #endif
 const char* instruction_set_name(int index);
-// Whether this CPU can run it. One that can may still lack a narrower one.
+// Whether it was built and this CPU can run it. One that can may still lack a narrower one.
 bool is_runnable(int index);
 // The one in use: the widest runnable one, unless capped.
 int active_instruction_set();
