@@ -272,7 +272,7 @@ def test_an_orientation_behind_the_pixels_turns_the_photo_its_size_and_its_label
     assert fit_to_image(np.array([[0.0, 0, 30, 10]]), (90, 120), path)[0].tolist() == [[110, 0, 10, 30]]
 
 
-TRAILERS = [b"", bytes(99), b"\0\0\xe1\x08Panorama\xff\x13clip" * 9, b"\xff\xd8\xff\xe0\0\2\xff\xd9"]
+TRAILERS = [b"", bytes(99), b"\0\0\xe1\x08Panorama\xff\xff\x13clip" * 9, b"\xff\xd8\xff\xe0\0\2\xff\xd9"]
 CODINGS = [{}, {"progressive": True}, {"restart_marker_rows": 1}]
 
 

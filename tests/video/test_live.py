@@ -289,7 +289,7 @@ class Webcam:
 
     def __init__(self, container):
         self._container, self.memory = container, []
-        self.format = SimpleNamespace(name="video4linux2,v4l2")
+        self.format = SimpleNamespace(name="v4l2")
         self.duration = self.size = None
 
     def __getattr__(self, name):

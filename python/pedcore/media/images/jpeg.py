@@ -30,7 +30,7 @@ def with_end_marker(data: bytes) -> bytes | None:
                 unfinished.discard(header[3])
     if not scanned or unfinished:
         return None
-    scans = data[: marker.start()] if marker else data
+    scans = (data[: marker.start()] if marker else data).rstrip(b"\xff")  # padding would make a marker of the filler
     # A decoder makes up what is missing without a word. If nothing is, further data changes nothing.
     plain, filled = (JpegImageFile(io.BytesIO(scans + end)).tobytes() for end in (_END, _FILLER + _END))
     return scans + _END if plain == filled else None

@@ -21,7 +21,6 @@ _SILENCE = 5.0  # seconds until a connection counts as lost
 _LONGEST_SEGMENT = 60.0
 _NO_PLAYLIST = {"format_whitelist": ",".join(av.formats_available - {"hls"})}
 _NO_FILE = {"protocol_whitelist": "http,https,httpproxy,tcp,tls,crypto,data"}
-_DEVICES = ("video4linux2,v4l2", "avfoundation", "dshow")
 _SECURE = ("https", "rtsps", "rtmps", "tls")
 
 
@@ -57,7 +56,7 @@ def demux(container: av.container.InputContainer) -> Generator[av.Packet[Any]]:
             packets = container.demux()
             continue
         if packet.size:
-            yield _copied(packet) if container.format.name in _DEVICES else packet
+            yield _copied(packet) if "v4l2" in container.format.name else packet
             last_heard = time.monotonic()
 
 
@@ -129,7 +128,7 @@ class _Download:
 
 
 def _copied(packet: av.Packet[Any]) -> av.Packet[Any]:
-    """Take a packet out of the driver's memory. A raw frame would point into that, and outlive it."""
+    """Take a packet out of a Video4Linux driver's memory. A raw frame would point into that, and outlive it."""
     copy: av.Packet[Any] = av.Packet(packet.size)
     copy.update(packet)  # type: ignore[arg-type]
     copy.stream, copy.time_base = packet.stream, packet.time_base
