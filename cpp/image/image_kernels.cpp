@@ -100,16 +100,16 @@ void blend_columns(const ColumnPlan& plan, int channels, const std::uint8_t* con
 
 void blend_rows(const std::uint16_t* upper, const std::uint16_t* lower, int pitch, int channels, int weight,
                 std::uint8_t* const* targets) {
-  const U16 lower_weight = splat<U16>(weight << 8), upper_weight = -lower_weight;
-  // The exact 32-bit sum of two products, from their halves and the carry between them.
+  const U16 share = splat<U16>(weight << 8);
+  // a + (b - a) * weight / 256, rounded down. A negative difference wraps round, which adds exactly `share`.
   const auto blend = [&](int x) {
-    const U16 a = load<U16>(upper + x), b = load<U16>(lower + x);
-    const U16 low = a * upper_weight, high = mul_high(a, upper_weight) + mul_high(b, lower_weight) + 128;
-    return (low + b * lower_weight < low ? high + 1 : high) >> 8;
+    const U16 a = in_register(load<U16>(upper + x)), b = in_register(load<U16>(lower + x));
+    const U16 sum = a + 128 + mul_high(b - a, share);
+    return b < a ? sum - share : sum;
   };
   for (int c = 0; c < channels; ++c, upper += pitch, lower += pitch) {
     std::uint8_t* target = targets[c];
-    for (int x = 0; x < pitch; x += kBytes) store(target + x, narrow(blend(x), blend(x + kShortLanes)));
+    for (int x = 0; x < pitch; x += kBytes) store(target + x, high_bytes(blend(x), blend(x + kShortLanes)));
   }
 }
 

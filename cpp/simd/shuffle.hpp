@@ -108,6 +108,15 @@ PEDCORE_INLINE U8 narrow(U16 a, U16 b) {
 #endif
 }
 
+// The high byte of each lane of a, then of b.
+PEDCORE_INLINE U8 high_bytes(U16 a, U16 b) {
+#if defined(PEDCORE_X86) && !defined(__AVX512VBMI__)
+  return narrow(a >> 8, b >> 8);
+#else
+  return odd_lanes(U8(a), U8(b));
+#endif
+}
+
 // A vector is made of segments of this many bytes, and pick_bytes moves bytes freely within one.
 #if defined(__AVX512VBMI__)
 constexpr int kSegmentBytes = 64;

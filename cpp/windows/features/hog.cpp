@@ -46,6 +46,17 @@ void list_shifts(int windows, int window_stride, int block_stride, std::vector<i
   for (std::size_t i = 0; i < shifts.size(); ++i) shifts[i] = static_cast<int>(i * window_stride % block_stride);
 }
 
+// How many rows fill whole vectors best when they are laid end to end, of those that stay in the first cache.
+int rows_in_batch(int places, int row_pixels, int lanes) {
+  constexpr int kMostPixels = 1536, kCallPlaces = 4;  // The second is what the calls for a batch cost.
+  const auto cost = [&](int rows) { return static_cast<double>(round_up(rows * places, lanes) + kCallPlaces) / rows; };
+  int best = 1;
+  for (int rows = 2; rows * row_pixels <= kMostPixels; ++rows) {
+    if (cost(rows) < cost(best)) best = rows;
+  }
+  return best;
+}
+
 class HogDescriber final : public Features::Describer {
  public:
   explicit HogDescriber(const Hog& hog) : hog_(hog), tiles_(hog, false) {}
@@ -258,9 +269,8 @@ void HogTiles::fill_grids(Rect region) {
   const Axis across = hog_.across(), down = hog_.down();
 
   // A batch of pixel rows is laid end to end and treated as one row, so that narrow tiles fill their vectors too.
-  constexpr int kBatchPixels = 1024;
   const int places = divide_up(region.width, step.width), row_pixels = places * step.width;
-  const int batch = std::clamp(kBatchPixels / row_pixels, 1, region.height);
+  const int batch = std::min(rows_in_batch(places, row_pixels, kernels.lanes), region.height);
   const std::ptrdiff_t pitch = round_up(batch * places, kWidestLanes);
   const Votes votes = reserve_batch(pitch);
   float *magnitude = magnitude_.reserve(pitch * step.width), *angle = angle_.reserve(pitch * step.width);

@@ -231,6 +231,7 @@ void finish_blocks_of(const float* const* rows, std::ptrdiff_t pitch, int cells_
   const int length = Bins ? Cells * Cells * Bins : cells_across * axis.cells * bins, padded = (length + 3) / 4 * 4;
   for (int i = length; i < padded; ++i) block[i] = F32{};
   for (int x = 0; x < count; x += kLanes) {
+    for (int i = 0; i < padded; ++i) __builtin_prefetch(target.values + std::ptrdiff_t{x} * padded + i * kLanes, 1);
     const F32 energy = sum_down<Cells, CellSize, Bins>(rows, x, pitch, cells_across, bins, axis, block);
     F32 scale = 1 / (sqrt(energy) + 0.1f * length);
     F32 squares[4] = {};
