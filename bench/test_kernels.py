@@ -23,6 +23,12 @@ def test_resize(versus, street, size):
     )
 
 
+@pytest.mark.parametrize("size", [(640, 480), (1920, 1080)], ids=str)
+def test_summed_area_table(versus, street, size):
+    grey = cv2.cvtColor(street(*size), cv2.COLOR_BGR2GRAY)
+    versus(lambda: pedcore.features.integral_image(grey), lambda: cv2.integral(grey), target=1.5)
+
+
 def test_gradients(versus, street):
     image, hog = street(640, 480), cv2.HOGDescriptor()
     versus(

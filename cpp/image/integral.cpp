@@ -8,11 +8,21 @@ namespace pedcore {
 
 void integral_image(const Image& image, std::uint32_t* table) {
   const auto [width, height] = image.size();
-  Buffer<std::uint32_t> sums(width);  // The table has no room for the kernel's last vector.
-  table = std::fill_n(table, width + 1, 0);
-  for (int y = 0; y < height; ++y) {
-    integral_kernels().add_bytes(sums.data(), image.row(0, y), width, sums.data());
-    table = std::copy_n(sums.data() - 1, width + 1, table);
+  const std::ptrdiff_t pitch = width + 1;
+  const auto add_bytes = integral_kernels().add_bytes;
+  Buffer<std::uint32_t> aside(width);
+  std::fill_n(table, pitch, 0);
+  for (int y = 0; y < height; ++y, table += pitch) {
+    std::uint32_t *above = table + 1, *sums = above + pitch;
+    // The kernel's last vector runs on into the next row, for which the table's end has no room.
+    if ((height - 1 - y) * pitch >= kWidestVectorBytes / 4) {
+      add_bytes(above, image.row(0, y), width, sums);
+    } else {
+      std::copy_n(above, width, aside.data());
+      add_bytes(aside.data(), image.row(0, y), width, aside.data());
+      std::copy_n(aside.data(), width, sums);
+    }
+    sums[-1] = 0;
   }
 }
 
