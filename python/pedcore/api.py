@@ -44,7 +44,7 @@ def count(
         Those of `Detector`. With the network, `filter` is "motion" unless you pass another, or None.
     """
     pipeline = Pipeline(Detector(**fixed_camera_options(options)), analytics=[Counter(shapes_of(lines, zones), per)])
-    tasks = tasks_of(source, every, fps=fps, insecure=insecure)
+    tasks = tasks_of(source, every, fps=fps, insecure=insecure, thumbnails=False)
     return select(Count, pipeline.run(tasks), tasks)
 
 
@@ -63,7 +63,7 @@ def events(
         Those of `Detector`, such as `roi`. With the network, `filter` is "motion" unless you pass another, or None.
     """
     pipeline = Pipeline(Detector(**fixed_camera_options(options)), analytics=[VisitDetector(gap)])
-    tasks = tasks_of(source, every, thin=True, fps=fps, insecure=insecure)
+    tasks = tasks_of(source, every, thin=True, fps=fps, insecure=insecure, thumbnails=False)
     return (event.visit for event in select(VisitEnded, pipeline.run(tasks), tasks))
 
 

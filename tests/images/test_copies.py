@@ -7,9 +7,11 @@ from xml.etree import ElementTree
 import numpy as np
 import pillow_heif
 import pytest
+from click.testing import CliRunner
 from PIL import ExifTags, Image, ImageCms
 from PIL.PngImagePlugin import PngInfo
 
+from pedcore.cli import main
 from pedcore.media.images.files import read_image, write_image
 
 SRGB = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB"))
@@ -78,3 +80,11 @@ def test_a_jpeg_is_compressed_as_its_source_was(tmp_path):
 def test_what_was_erased_stays_hidden_in_a_format_without_alpha(tmp_path, target):
     write_image(tmp_path / f"a.{target}", np.full((8, 8, 4), (200, 60, 50, 0), np.uint8))
     assert read_image(tmp_path / f"a.{target}").min() == 255
+
+
+@pytest.mark.parametrize("option", ["--draw", "--blur"])
+def test_the_commands_keep_the_profile(tmp_path, option):
+    RED.save(tmp_path / "a.png", icc_profile=SWAPPED)
+    CliRunner().invoke(main, ["detect", str(tmp_path / "a.png"), option, str(tmp_path / "b.webp")])
+    with Image.open(tmp_path / "b.webp") as written:
+        assert written.info["icc_profile"] == SWAPPED

@@ -6,12 +6,15 @@ from pathlib import Path, PureWindowsPath
 from types import SimpleNamespace
 
 import pytest
+from click.testing import CliRunner
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from footage import numbered, write_video
+import pedcore
+from footage import numbered, walker, write_video
 from pedcore._listing import list_files, natural_key, short_names
+from pedcore.cli import main
 from pedcore.media.sources import find_sources, without_thumbnails
 
 
@@ -159,3 +162,15 @@ def test_a_photo_that_is_named_after_a_video_is_no_footage(touch, caplog):
     touch(*kept, "f/1.jpg", "f/1.mp4.png", "f/1_thumb.jpg", "f/thumbs/2027-01-04 09.00.jpg")
     assert [source.name for source in without_thumbnails(find_sources(["f"]))] == kept
     assert "left out 4 photos" in caplog.text
+
+
+def test_a_thumbnail_changes_no_count_but_is_still_blurred(touch):
+    touch("f/notes.txt")
+    write_video(Path("f/0900.mp4"), map(walker, range(10)))
+    command = ["count", "f", "--zone", "0,0,160,208", "--quiet"]
+    rows, text = list(pedcore.count("f", zones=[(0, 0, 160, 208)])), CliRunner().invoke(main, command).stdout
+    Image.fromarray(walker()).reduce(2).save("f/0900.jpg")
+    assert list(pedcore.count("f", zones=[(0, 0, 160, 208)])) == rows != []
+    assert CliRunner().invoke(main, command).stdout == text != ""
+    pedcore.blur("f", "out/")
+    assert names("out") == ["out/0900.jpg", "out/0900.mp4"]

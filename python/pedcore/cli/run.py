@@ -107,7 +107,14 @@ def run(
     from pedcore.outputs.batch import Batch
     from pedcore.pipeline import Playlist
 
-    playlist = Playlist(request.sources, request.every, thin=thin, fps=request.fps, insecure=request.insecure)
+    playlist = Playlist(
+        request.sources,
+        request.every,
+        thin=thin,
+        fps=request.fps,
+        insecure=request.insecure,
+        thumbnails=not pipeline.analytics,
+    )
     if request.scheduler:
         from pedcore.cluster import search_on_cluster
 

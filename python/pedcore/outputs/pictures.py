@@ -63,7 +63,7 @@ class Pictures(Output):
 
     def write_photo(self, path: Path, result: FrameResult) -> None:
         """Write one picture to a file of its own."""
-        write_image(path, self._paint(result))
+        write_image(path, self._paint(result), like=result.task.source.location)
 
     def end_video(self) -> None:
         """Finish the video in hand, if any."""

@@ -13,7 +13,7 @@ import numpy as np
 
 from pedcore._checks import whole_number
 from pedcore._listing import short_names
-from pedcore.media.sources import Source, checked_fps, file_source, find_sources
+from pedcore.media.sources import Source, checked_fps, file_source, find_sources, without_thumbnails
 
 if TYPE_CHECKING:
     from pedcore.detections import Detections
@@ -90,7 +90,7 @@ class SourceBack(NamedTuple):
 
 
 class Playlist:
-    """The files, or the one camera, that a user named.
+    """The files, or the one camera, that a user named. Without `thumbnails`, a photo named after a video is left out.
 
     Attributes
     ----------
@@ -100,12 +100,20 @@ class Playlist:
     """
 
     def __init__(
-        self, source: Any, every: int = 1, *, thin: bool = False, fps: float | None = None, insecure: bool = False
+        self,
+        source: Any,
+        every: int = 1,
+        *,
+        thin: bool = False,
+        fps: float | None = None,
+        insecure: bool = False,
+        thumbnails: bool = True,
     ) -> None:
         if (specs := _specs_in(source)) is None:
             raise TypeError(f"source must be a path, an address or a list of paths here, not {type(source).__name__}")
         self._specs, self._every, self._thin = specs, whole_number("every", every, 1), thin
-        self.use(find_sources(specs, fps=fps, insecure=insecure))
+        sources = find_sources(specs, fps=fps, insecure=insecure)
+        self.use(sources if thumbnails else without_thumbnails(sources))
 
     def use(self, sources: list[Source]) -> None:
         """Read just these sources."""
@@ -122,11 +130,17 @@ class Playlist:
 
 
 def tasks_of(
-    source: Any, every: int = 1, *, thin: bool = False, fps: float | None = None, insecure: bool = False
+    source: Any,
+    every: int = 1,
+    *,
+    thin: bool = False,
+    fps: float | None = None,
+    insecure: bool = False,
+    thumbnails: bool = True,
 ) -> Iterable[Task]:
     """Return the tasks for what `Detector.stream` takes: a list, or for an iterable of images or paths an iterator."""
     if _specs_in(source) is not None:
-        return Playlist(source, every, thin=thin, fps=fps, insecure=insecure).tasks
+        return Playlist(source, every, thin=thin, fps=fps, insecure=insecure, thumbnails=thumbnails).tasks
     one_image = isinstance(source, np.ndarray) and (source.ndim < 3 or (source.ndim == 3 and source.shape[2] <= 4))
     if one_image or isinstance(source, _ENCODED) or not isinstance(source, Iterable):
         raise TypeError(
