@@ -13,7 +13,7 @@ from pedcore._errors import USER_ERRORS, describe
 from pedcore._progress import printing_warnings
 from pedcore.cli.run import handling_signals
 
-_COMMANDS = ("demo", "detect", "count", "events", "label", "eval", "train", "study", "info")
+_COMMANDS = ("demo", "detect", "count", "events", "serve", "label", "eval", "train", "study", "info")
 _INTERRUPTED = 130  # what shells report for Ctrl-C
 
 

@@ -6,7 +6,7 @@ import click
 
 import pedcore
 
-_EXTRAS = {"video": "av", "heic": "pillow_heif", "train": "torch", "cluster": "distributed"}
+_EXTRAS = {"video": "av", "heic": "pillow_heif", "train": "torch", "cluster": "distributed", "serve": "apprise"}
 
 
 @click.command("info")

@@ -1,0 +1,114 @@
+"""The configuration file, and what the command refuses to start with."""
+
+import shlex
+import socket
+import subprocess
+
+import pytest
+from click.testing import CliRunner
+
+from pedcore.cli import main
+from pedcore.serve.config import Drawing, load_config
+from serve import peers
+
+
+def load(tmp_path, text, sources=()):
+    (tmp_path / "pedcore.yaml").write_bytes(text.encode())
+    return load_config(tmp_path / "pedcore.yaml", sources)
+
+
+@pytest.fixture
+def refusal(tmp_path, monkeypatch):
+    """refusal(text, *arguments) is what the command says to a file that it does not start with."""
+    monkeypatch.delenv("PEDCORE_TOKEN", raising=False)
+    monkeypatch.setattr("uvicorn.Server.run", lambda *_: pytest.fail("it started"))
+    monkeypatch.setattr("logging.basicConfig", lambda **_: None)
+
+    def run(text, *arguments):
+        (tmp_path / "pedcore.yaml").write_text(text)
+        options = "--port", "0", "--data", str(tmp_path / "data"), "--config", str(tmp_path / "pedcore.yaml")
+        result = CliRunner().invoke(main, ["serve", *options, *arguments])
+        assert result.exit_code == 1
+        assert result.stderr.startswith("Error: "), result.exception
+        return result.stderr
+
+    return run
+
+
+def test_a_file_from_windows_with_variables_and_empty_fields(tmp_path, monkeypatch):
+    monkeypatch.setenv("PASSWORD", "a/b#c@d")
+    monkeypatch.setenv("WEBHOOK", "json://127.0.0.1/a")
+    text = "\ufeffcameras:\r\n door:\r\n  source: rtsp://me:${PASSWORD}@127.0.0.1/sub\r\n  lines:\r\nmqtt:\r\n"
+    config = load(tmp_path, text + "notify:\r\n - ${WEBHOOK}\r\n", ["0", "1"])
+    sources = {name: camera.source for name, camera in config.cameras.items()}
+    assert sources == {"door": "rtsp://me:a%2Fb%23c%40d@127.0.0.1/sub", "camera1": "0", "camera2": "1"}
+    assert (config.notify, config.mqtt, config.keep_days) == (["json://127.0.0.1/a"], None, 14)
+
+
+def test_names_stay_text(tmp_path):
+    config = load(tmp_path, "cameras: {007: &a {source: 0, lines: {on: [1, 2, 3, 4]}}, off: {<<: *a}, 1.50: *a}")
+    assert list(config.cameras) == ["007", "off", "1.50"]
+    assert config.cameras["off"].lines == {"on": [1, 2, 3, 4]}
+
+
+def test_a_recording_is_found_beside_the_file(tmp_path):
+    (tmp_path / "door.mp4").touch()
+    assert load(tmp_path, "cameras: {a: {source: door.mp4}}").cameras["a"].source == str(tmp_path / "door.mp4")
+
+
+@pytest.mark.parametrize(
+    ("text", "named"),
+    [
+        ("camras: {}", "camras: there is no such field"),
+        ("cameras: {door: {gap: 1}}", "cameras.door.source: Field required"),
+        ("cameras: {door: }", "cameras.door"),
+        ("cameras: {door: 'rtsp://me:s3cret@127.0.0.1'}", "cameras.door: Input should be fields"),
+        ("cameras: {door: {source: a.mp4, gap: soon}}", "cameras.door.gap"),
+        ("cameras: {door: {source: a.mp4, treshold: 0.4}}", "cameras.door: treshold is no option"),
+        ("cameras: {door: {source: a.mp4, threshold: 40}}", "cameras.door: threshold is 40"),
+        ("cameras: {door: {source: a.mp4, roi: [1, 2, 3]}}", "cameras.door: roi has shape"),
+        ("cameras: {door: {source: a.mp4, lines: {gate: [1, 2, 3]}}}", "cameras.door: line 'gate'"),
+        ("cameras: {door: {source: a.jpg}}", "cameras.door: source must be"),
+        ("cameras: {door: {source: 'rtsp:/me:s3cret@127.0.0.1'}}", "cameras.door: a source is no file"),
+        ("cameras: {door: {source: 'rtsp://me:${UNSET}@127.0.0.1'}}", "cameras.door.source: the environment variable"),
+        ("cameras:\n  a: {source: a.mp4}\n  a: {source: b.mp4}", "line 3: this name is given twice"),
+        ("keep_days: 1\nmqtt: mqtt://me:s3cret@127.0.0.1: [", "line 2"),
+        ("notify: [json://127.0.0.1/${s3cret}]", "put an address in quotes"),
+        ("notify: [nosuch://me:s3cret@127.0.0.1]", "notify.0"),
+        ("mqtt: http://me:s3cret@127.0.0.1", "mqtt: this is no broker"),
+        ("keep_days: -1", "keep_days"),
+        ("detection: {model: nosuch}", "detection: "),
+        ("[1, 2]", "the top level"),
+    ],
+)
+def test_a_mistake_is_named_and_not_quoted(refusal, text, named):
+    message = refusal(text)
+    assert named in message
+    assert "s3cret" not in message
+
+
+def test_it_does_not_listen_to_other_machines_unasked(refusal):
+    assert "PEDCORE_TOKEN" in refusal("", "--host", "0.0.0.0")
+    assert "open_detection" in refusal("", "--zmq", "tcp://*:0")
+    assert "tcp://HOST:PORT" in refusal("", "--zmq", "5555")
+
+
+def test_a_port_that_is_taken_is_named(refusal):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = str(taken.getsockname()[1])
+        assert f"--port {port}: Address already in use" in refusal("", "--port", port)
+
+
+def test_the_command_for_a_drawing_keeps_names_as_text():
+    drawing = Drawing(
+        lines={"it's $(me)": [1, 2, 3, 4.5]}, zones={"b": [[0, 0], [9, 0], [0, 9]]}, roi=[0, 0, 8, 0, 0, 8]
+    )
+    options = ["--line", "it's $(me)=1,2,3,4.5", "--zone", "b=0,0,9,0,0,9", "--roi", "0,0,8,0,0,8"]
+    assert shlex.split(drawing.as_command()) == ["pedcore", "count", "VIDEO", *options]
+
+
+def test_systemd_accepts_the_unit(pytestconfig):
+    unit = pytestconfig.rootpath / "examples/pedcore.service"
+    verdict = subprocess.run([peers.program("systemd-analyze"), "verify", unit], capture_output=True, text=True)
+    assert verdict.returncode == 0
+    assert unit.name not in verdict.stderr
