@@ -67,56 +67,51 @@ void mix_grey(const std::uint8_t* red, const std::uint8_t* green, const std::uin
 }
 
 template <int Channels, bool ManyPasses>
-void blend_columns_of(const ColumnPlan plan, const std::uint8_t* const* sources, std::uint16_t* const* targets) {
-  const std::uint8_t* source[Channels];
-  std::uint16_t* target[Channels];
-  for (int c = 0; c < Channels; ++c) source[c] = sources[c], target[c] = targets[c];
+void blend_of(const ColumnPlan plan, const RowPair rows, std::uint8_t* const* targets) {
+  std::uint8_t* target[Channels];
+  for (int c = 0; c < Channels; ++c) target[c] = targets[c];
   const std::int32_t* starts = plan.starts;
   const std::uint8_t* places = plan.places;
   const I8 right_minus_left = I8(splat<U16>(0x01ff));
-  for (int x = 0; x < plan.vectors * kShortLanes; x += kShortLanes) {
-    U8 pairs[Channels] = {};
-    for (int pass = 0; pass < (ManyPasses ? plan.passes : 1); ++pass, starts += kSegments, places += kBytes) {
+  const U16 share = splat<U16>(rows.weight << 8);
+  for (std::ptrdiff_t x = 0; x < plan.vectors * kShortLanes; x += kBytes) {
+    U16 blended[Channels][2];
+    PEDCORE_UNROLL
+    for (int half = 0; half < 2; ++half) {
+      U8 upper[Channels] = {}, lower[Channels] = {};
+      for (int pass = 0; pass < (ManyPasses ? plan.passes : 1); ++pass, starts += kSegments, places += kBytes) {
+        const U8 place = in_register(load<U8>(places));
+        PEDCORE_UNROLL
+        for (int c = 0; c < Channels; ++c) {
+          upper[c] |= pick_bytes<ManyPasses>(rows.upper + c * rows.plane, starts, place);
+          lower[c] |= pick_bytes<ManyPasses>(rows.lower + c * rows.plane, starts, place);
+          if (half == 0 || ManyPasses) __builtin_prefetch(rows.lower + c * rows.plane + plan.ahead + *starts);
+        }
+      }
+      const U16 weight = load<U16>(plan.weights + x + half * kShortLanes);
+      const auto across = [&](U8 pairs) {
+        return (U16(pairs) << 8) + weight * U16(dot_pairs(pairs, right_minus_left));
+      };
       PEDCORE_UNROLL
       for (int c = 0; c < Channels; ++c) {
-        pairs[c] |= pick_bytes<ManyPasses>(source[c], starts, load<U8>(places));
-        __builtin_prefetch(source[c] + plan.ahead + *starts);
+        // a + (b - a) * weight / 256, rounded down. A negative difference wraps round, which adds exactly `share`.
+        const U16 a = across(upper[c]), b = across(lower[c]), sum = a + 128 + mul_high(b - a, share);
+        blended[c][half] = b < a ? sum - share : sum;
       }
     }
-    const U16 weight = load<U16>(plan.weights + x);
     PEDCORE_UNROLL
-    for (int c = 0; c < Channels; ++c) {
-      store(target[c] + x, (U16(pairs[c]) << 8) + weight * U16(dot_pairs(pairs[c], right_minus_left)));
-    }
+    for (int c = 0; c < Channels; ++c) store(target[c] + x, high_bytes(blended[c][0], blended[c][1]));
   }
 }
 
-void blend_columns(const ColumnPlan& plan, int channels, const std::uint8_t* const* source,
-                   std::uint16_t* const* target) {
-  if (channels == 1)
-    return (plan.passes == 1 ? blend_columns_of<1, false> : blend_columns_of<1, true>)(plan, source, target);
-  (plan.passes == 1 ? blend_columns_of<3, false> : blend_columns_of<3, true>)(plan, source, target);
-}
-
-void blend_rows(const std::uint16_t* upper, const std::uint16_t* lower, int pitch, int channels, int weight,
-                std::uint8_t* const* targets) {
-  const U16 share = splat<U16>(weight << 8);
-  // a + (b - a) * weight / 256, rounded down. A negative difference wraps round, which adds exactly `share`.
-  const auto blend = [&](int x) {
-    const U16 a = in_register(load<U16>(upper + x)), b = in_register(load<U16>(lower + x));
-    const U16 sum = a + 128 + mul_high(b - a, share);
-    return b < a ? sum - share : sum;
-  };
-  for (int c = 0; c < channels; ++c, upper += pitch, lower += pitch) {
-    std::uint8_t* target = targets[c];
-    for (int x = 0; x < pitch; x += kBytes) store(target + x, high_bytes(blend(x), blend(x + kShortLanes)));
-  }
+void blend(const ColumnPlan& plan, const RowPair& rows, int channels, std::uint8_t* const* targets) {
+  if (channels == 1) return (plan.passes == 1 ? blend_of<1, false> : blend_of<1, true>)(plan, rows, targets);
+  (plan.passes == 1 ? blend_of<3, false> : blend_of<3, true>)(plan, rows, targets);
 }
 
 }  // namespace
 
-PEDCORE_DEFINE_KERNELS(ImageKernels, image_kernels){kBytes,        kSegmentBytes, split_channels,
-                                                    join_channels, copy_strided,  halve_rows,
-                                                    mix_grey,      blend_columns, blend_rows};
+PEDCORE_DEFINE_KERNELS(ImageKernels, image_kernels){kBytes,       kSegmentBytes, split_channels, join_channels,
+                                                    copy_strided, halve_rows,    mix_grey,       blend};
 
 }  // namespace pedcore::PEDCORE_TARGET

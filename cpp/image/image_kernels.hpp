@@ -16,6 +16,13 @@ struct ColumnPlan {
   std::ptrdiff_t ahead;          // From a source pixel to one that a later row will need.
 };
 
+// The two source rows of a resized row, in the first channel.
+struct RowPair {
+  const std::uint8_t *upper, *lower;
+  std::ptrdiff_t plane;  // From one channel to the next.
+  int weight;            // Of `lower`, out of 256.
+};
+
 struct ImageKernels {
   int vector_bytes, segment_bytes;
   // These three touch exactly `count` pixels. `pixel_stride` is 3 or 4.
@@ -29,12 +36,8 @@ struct ImageKernels {
   // The rest finish with a whole vector.
   void (*mix_grey)(const std::uint8_t* red, const std::uint8_t* green, const std::uint8_t* blue, std::ptrdiff_t count,
                    std::uint8_t* grey);
-  // Writes 256 times the interpolated pixels of each channel.
-  void (*blend_columns)(const ColumnPlan& plan, int channels, const std::uint8_t* const* source,
-                        std::uint16_t* const* target);
-  // Blends two such rows, with `pitch` values to a channel, and rounds. `weight` is that of `lower`, from 1 to 255.
-  void (*blend_rows)(const std::uint16_t* upper, const std::uint16_t* lower, int pitch, int channels, int weight,
-                     std::uint8_t* const* targets);
+  // Writes a resized row of each channel.
+  void (*blend)(const ColumnPlan& plan, const RowPair& rows, int channels, std::uint8_t* const* targets);
 };
 PEDCORE_DECLARE_KERNELS(ImageKernels, image_kernels)
 

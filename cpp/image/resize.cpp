@@ -38,9 +38,6 @@ void RowResizer::start(const Image& image, Size size, int left, int count, Borde
     for (int x = std::max(left, size.width); x < left + count; ++x) columns_.push_back(inside(x, size.width, border));
     return;
   }
-  pitch_ = round_up(count, kernels_->vector_bytes);
-  blended_.reserve(std::size_t{6} * pitch_);
-  slot_rows_[0] = slot_rows_[1] = -1;
   row_ratio_ = ratio_of(image.size().height, size.height);
   plan_columns();
 }
@@ -48,7 +45,7 @@ void RowResizer::start(const Image& image, Size size, int left, int count, Borde
 void RowResizer::plan_columns() {
   const int segment_bytes = kernels_->segment_bytes, per_segment = segment_bytes / 2;
   const int segments = kernels_->vector_bytes / segment_bytes;
-  const int vectors = divide_up(count_, per_segment * segments), total = vectors * segments * per_segment;
+  const int vectors = 2 * divide_up(count_, kernels_->vector_bytes), total = vectors * segments * per_segment;
   std::uint16_t* weights = weights_.reserve(total);
   columns_.resize(total);
   const double ratio = ratio_of(image_->size().width, size_.width);
@@ -99,18 +96,6 @@ void RowResizer::copy_row(const std::uint8_t* source, std::uint8_t* target) cons
   for (int x = end, count = count_; x < count; ++x) target[x] = source[*column++];
 }
 
-inline int RowResizer::blended_slot(int source_row) {
-  const int slot = source_row & 1;
-  if (slot_rows_[slot] != source_row) {
-    const std::uint8_t* sources[3];
-    std::uint16_t* targets[3];
-    for (int c = 0; c < image_->channels(); ++c) sources[c] = image_->row(c, source_row), targets[c] = blended(slot, c);
-    kernels_->blend_columns(plan_, image_->channels(), sources, targets);
-    slot_rows_[slot] = source_row;
-  }
-  return slot;
-}
-
 void RowResizer::read(int y, std::uint8_t* const* targets) {
   const int row = inside(y, size_.height, border_);
   if (size_ == image_->size()) {
@@ -118,10 +103,10 @@ void RowResizer::read(int y, std::uint8_t* const* targets) {
     return;
   }
   const Sample source = sample(row, image_->size().height, row_ratio_);
-  const int upper = blended_slot(source.index);
-  const int lower = source.weight ? blended_slot(source.index + 1) : upper;
-  kernels_->blend_rows(blended(upper, 0), blended(lower, 0), pitch_, image_->channels(),
-                       source.weight ? source.weight : 128, targets);
+  const std::ptrdiff_t plane = image_->row(1, 0) - image_->row(0, 0);
+  const RowPair rows{image_->row(0, source.index), image_->row(0, source.index + (source.weight > 0)), plane,
+                     source.weight};
+  kernels_->blend(plan_, rows, image_->channels(), targets);
 }
 
 Image resize(const Image& image, Size size, Rect region, Border border) {

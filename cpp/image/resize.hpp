@@ -32,26 +32,22 @@ class RowResizer {
   // Requires: `image` outlives the calls of `read`.
   void start(const Image& image, Size size, int left, int count, Border border);
   // Writes row `y`, which may lie outside too, to one target per channel, and up to a vector more.
-  // Rows are cheapest in increasing order.
   void read(int y, std::uint8_t* const* targets);
 
  private:
   void plan_columns();
   void copy_row(const std::uint8_t* source, std::uint8_t* target) const;
-  int blended_slot(int source_row);
-  std::uint16_t* blended(int slot, int channel) { return blended_.data() + (slot * 3 + channel) * pitch_; }
 
   const ImageKernels* kernels_ = nullptr;
   const Image* image_ = nullptr;
   Size size_;
-  int left_ = 0, count_ = 0, pitch_ = 0;
+  int left_ = 0, count_ = 0;
   double row_ratio_ = 1;
   Border border_ = Border::mirror;
   ColumnPlan plan_{};
   std::vector<std::int32_t> columns_, starts_;
   Buffer<std::uint8_t> places_;
-  Buffer<std::uint16_t> weights_, blended_;
-  int slot_rows_[2] = {-1, -1};
+  Buffer<std::uint16_t> weights_;
 };
 
 // `region` of `image` resized to `size`.

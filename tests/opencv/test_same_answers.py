@@ -10,7 +10,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from pedcore import opencv
+from pedcore import features, opencv
 
 
 @dataclass
@@ -230,3 +230,11 @@ def test_group_rectangles(count, spread, sizes, threshold, eps, seed):
 
 def test_group_rectangles_averages_in_float32():
     assert opencv.groupRectangles([(x, 0, 64, 128) for x in range(14)], 1)[0].tolist() == [[7, 0, 64, 128]]
+
+
+def test_the_root_of_every_pixel_is_rounded_as_numpy_rounds_it(instruction_set):
+    """One bit less, and another channel would have the strongest gradient where two nearly tie."""
+    row = np.zeros((256, 3), np.uint8)
+    row[:, 2] = np.arange(256)
+    magnitude, _ = features.gradients(np.tile(row.ravel(), (3, 1)), gamma=True)
+    np.testing.assert_array_equal(magnitude[1, 1::3], np.sqrt(np.arange(256, dtype=np.float32)))

@@ -104,7 +104,7 @@ void normalise_cells(const float* above, const float* sums, const float* below, 
       return load<F32>(above + i) + load<F32>(below + i) + 2 * load<F32>(sums + i);
     };
     const F32 nearby = column(x - 1) + column(x + 1) + 2 * column(x);
-    const F32 scale = 16 * 128 / (nearby + kNoise);
+    const F32 scale = 16.0f * 128 / (nearby + kNoise);
     store_as_bytes(planes + 3 * kPlanePitch + x, round(load<F32>(sums + x) * scale * 0.75f));
     PEDCORE_UNROLL
     for (int k = 1; k <= kOrientations; ++k) {

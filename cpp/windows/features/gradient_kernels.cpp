@@ -5,6 +5,10 @@
 namespace pedcore::PEDCORE_TARGET {
 namespace {
 
+// For numbers that are not negative. As integers, which more of the processor's units take.
+PEDCORE_INLINE F32 larger(F32 a, F32 b) { return kBytes > 16 ? F32(max(I32(a), I32(b))) : max(a, b); }
+PEDCORE_INLINE F32 smaller(F32 a, F32 b) { return kBytes > 16 ? F32(min(I32(a), I32(b))) : min(a, b); }
+
 #ifdef __AVX512VBMI__
 // Square roots would keep the divider busy for longer than all else takes, so each of their bytes is looked up.
 PEDCORE_INLINE void fill_with_roots(const GradientInput* rows, int channels, const RootTable& table, int count) {
@@ -40,6 +44,22 @@ PEDCORE_INLINE void fill_with_roots(const GradientInput* rows, int channels, con
 }
 #endif
 
+// The square root of a pixel, rounded as sqrt rounds it, in less time than a wide sqrt takes. From any estimate that
+// meets the instruction's bound, two of Newton's steps come within 2^-33, and no such root is that near to a tie.
+PEDCORE_INLINE F32 root_of(F32 pixel) {
+#ifdef __AVX2__
+#ifdef __AVX512F__
+  const F32 inverse = _mm512_rsqrt14_ps(larger(pixel, splat<F32>(1)));
+#else
+  const F32 inverse = _mm256_rsqrt_ps(larger(pixel, splat<F32>(1)));
+#endif
+  const auto step = [&](F32 root) { return mul_add(mul_add(-root, root, pixel), 0.5f * inverse, root); };
+  return step(step(pixel * inverse));
+#else
+  return sqrt(pixel);
+#endif
+}
+
 void intensities(const GradientInput* rows, int channels, const RootTable* roots, int count) {
 #ifdef __AVX512VBMI__
   if (roots) return fill_with_roots(rows, channels, *roots, count);
@@ -48,14 +68,10 @@ void intensities(const GradientInput* rows, int channels, const RootTable* roots
     const GradientInput row = rows[c];
     for (int x = 0; x < count; x += kLanes) {
       const F32 pixels = to_float(load_bytes_as_i32(row.bytes + x));
-      store(row.below + x, roots ? sqrt(pixels) : pixels);
+      store(row.below + x, roots ? root_of(pixels) : pixels);
     }
   }
 }
-
-// For numbers that are not negative. As integers, which more of the processor's units take.
-PEDCORE_INLINE F32 larger(F32 a, F32 b) { return kBytes > 16 ? F32(max(I32(a), I32(b))) : max(a, b); }
-PEDCORE_INLINE F32 smaller(F32 a, F32 b) { return kBytes > 16 ? F32(min(I32(a), I32(b))) : min(a, b); }
 
 // OpenCV's polynomial, in degrees as there. A true arctangent would move descriptors by 5e-4.
 PEDCORE_INLINE F32 angle_of(F32 dx, F32 dy) {
