@@ -53,11 +53,8 @@ void GradientRows::start(const Image& image, Size size, Rect region, GradientSet
     rows_[c] = {first, first + pitch, first + 2 * pitch, nullptr};
   }
   if (!unresized_) resizer_.read(y_, byte_rows_[y_ & 1]);
-  for (int primed = 0; primed < 2; ++primed) {
-    advance();
-    kernels_->intensities(rows_, channels_, roots_, width_);
-    finish_row();
-  }
+  advance();
+  advance();
 }
 
 inline void GradientRows::advance() {
@@ -69,9 +66,7 @@ inline void GradientRows::advance() {
   }
   ++y_;
   if (!unresized_) resizer_.read(y_, byte_rows_[y_ & 1]);
-}
-
-inline void GradientRows::finish_row() {
+  kernels_->intensities(rows_, channels_, roots_, width_);
   const auto intensity = [this](std::uint8_t pixel) {
     return roots_ ? roots_->values[pixel] : static_cast<float>(pixel);
   };
@@ -83,15 +78,14 @@ inline void GradientRows::finish_row() {
 
 void GradientRows::next(float* magnitude, float* angle) {
   advance();
-  kernels_->gradients(rows_, channels_, roots_, width_, magnitude, angle);
+  kernels_->gradients(rows_, channels_, width_, magnitude, angle);
   if (const int x = reversed_from_; x < width_) {
     GradientInput reversed[3];
     for (int c = 0; c < 3; ++c) {
       reversed[2 - c] = {rows_[c].above + x, rows_[c].middle + x, rows_[c].below + x, rows_[c].bytes + x};
     }
-    kernels_->gradients(reversed, 3, roots_, width_ - x, magnitude + x, angle + x);
+    kernels_->gradients(reversed, 3, width_ - x, magnitude + x, angle + x);
   }
-  finish_row();
 }
 
 }  // namespace pedcore

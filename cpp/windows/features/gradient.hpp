@@ -27,8 +27,8 @@ class GradientRows {
   bool writes_whole_vectors(int lanes) const { return width_ % lanes == 0 && reversed_from_ == width_; }
 
  private:
+  // Moves down a row, and fills the new one below.
   void advance();
-  void finish_row();
 
   const GradientKernels* kernels_ = nullptr;
   RowResizer resizer_;

@@ -88,9 +88,7 @@ PEDCORE_INLINE F32 angle_of(F32 dx, F32 dy) {
 }
 
 template <int Channels>
-void gradients_of(const GradientInput* inputs, int count, float* magnitude, float* angle) {
-  GradientInput rows[Channels];
-  for (int c = 0; c < Channels; ++c) rows[c] = inputs[c];
+void gradients_of(const GradientInput* __restrict rows, int count, float* magnitude, float* angle) {
   for (std::ptrdiff_t x = 0; x < count; x += kLanes) {
     F32 dx{}, dy{}, energy{};
     PEDCORE_UNROLL
@@ -107,9 +105,7 @@ void gradients_of(const GradientInput* inputs, int count, float* magnitude, floa
   }
 }
 
-void gradients(const GradientInput* rows, int channels, const RootTable* roots, int count, float* magnitude,
-               float* angle) {
-  intensities(rows, channels, roots, count);
+void gradients(const GradientInput* rows, int channels, int count, float* magnitude, float* angle) {
   (channels == 1 ? gradients_of<1> : gradients_of<3>)(rows, count, magnitude, angle);
 }
 

@@ -22,11 +22,10 @@ struct alignas(kWidestVectorBytes) RootTable {
 // Both finish with a whole vector, and `below` with as many values as a vector has bytes.
 // Columns -1 and `count` of `below` are left to the caller.
 struct GradientKernels {
-  // Only fills `below`: with the pixels, or with their square roots unless `roots` is null.
+  // Fills `below`: with the pixels, or with their square roots unless `roots` is null.
   void (*intensities)(const GradientInput* rows, int channels, const RootTable* roots, int count);
-  // Also writes the middle row's gradient, from the channel where it is strongest; the first one wins a tie.
-  void (*gradients)(const GradientInput* rows, int channels, const RootTable* roots, int count, float* magnitude,
-                    float* angle);
+  // Writes the middle row's gradient, from the channel where it is strongest; the first one wins a tie.
+  void (*gradients)(const GradientInput* rows, int channels, int count, float* magnitude, float* angle);
 };
 PEDCORE_DECLARE_KERNELS(GradientKernels, gradient_kernels)
 
