@@ -51,13 +51,15 @@ def test_stand_in_multi_scale(versus, street, geometry, stride, padding):
 
 @pytest.mark.parametrize("size", [(640, 480), (1013, 611), (1920, 1080)], ids=str)
 def test_stand_in(versus, street, size):
-    target, missed = {(640, 480): (13.5, 12), (1013, 611): (10, None), (1920, 1080): (15, 14)}[size]
-    versus(*calls("default", "detectMultiScale", street(*size), winStride=(8, 8)), target=target, missed=missed)
+    target = 15 if size == (1920, 1080) else 13.5
+    versus(*calls("default", "detectMultiScale", street(*size), winStride=(8, 8)), target=target, budget=1)
 
 
 def test_stand_in_by_set(versus, street, instruction_set):
-    target = 9 if "512" in instruction_set else 5.3 if "avx" in instruction_set else 2
-    versus(*calls("default", "detectMultiScale", street(640, 480), winStride=(8, 8)), target=target)
+    target, missed = (
+        (10, None) if "512" in instruction_set else (0.6 * 13.5, 7.3) if "avx" in instruction_set else (2, None)
+    )
+    versus(*calls("default", "detectMultiScale", street(640, 480), winStride=(8, 8)), target=target, missed=missed)
 
 
 @pytest.mark.parametrize("size", [(321, 243), (1280, 720), (3840, 2160), (6000, 4000)], ids=str)
