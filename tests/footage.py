@@ -49,6 +49,8 @@ def write_video(
     `fields` are set on the encoder, and `adjust(stream)` may set more. The sound is a tone from 1 s to 1.5 s.
     """
     images = list(images)
+    if Path(path).suffix not in (".mp4", ".mov"):  # PyAV warns of an option that is not used
+        options = {name: value for name, value in (options or {}).items() if name != "movflags"}
     with av.open(str(path), "w", container_options=options) as container:
         video = container.add_stream(codec, rate=rate)
         encoder = video.codec_context

@@ -143,6 +143,7 @@ def test_a_slow_download_of_a_cut_file_raises(tmp_path):
         list(frames)
 
 
+@pytest.mark.slow
 def test_a_bare_stream_goes_on_after_a_drop_and_does_not_wait_for_ever(tmp_path, caplog):
     options = {"flvflags": "no_duration_filesize"}
     path = write_video(tmp_path / "a.flv", map(numbered, range(200)), "flv", rate=20, options=options, gop_size=1)
