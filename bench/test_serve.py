@@ -106,6 +106,7 @@ def house(tmp_path_factory, data_dir, sized):
             rates += [camera["fps"] for camera in service.get("/api/cameras")]
             megabytes.append(process.memory_info().rss / 1e6)
         cores = (sum(process.cpu_times()[:2]) - used) / (time.monotonic() - began)
+        assert service.stop() == 0
     return {"cores": cores, "megabytes": max(megabytes), "rates": rates}
 
 

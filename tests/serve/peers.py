@@ -159,7 +159,7 @@ class Subscriber:
     def close(self):
         self._client.disconnect()
         self._client.loop_stop()
-        self._client.reinitialise()
+        del self._client  # which closes its last sockets
 
 
 @contextmanager

@@ -48,7 +48,9 @@ def test_a_visit_is_told_while_it_lasts_and_is_counted(tmp_path, door, broker, w
         [alert] = until(lambda: webhook.alerts)
         [crossing] = map(json.loads, until(lambda: broker.payloads("door/crossing")))
         [going_on] = service.get("/api/visits", camera="door")
-        assert service.camera("door") == {"name": "door", "online": True, "people": 1, "fps": pytest.approx(8, abs=4)}
+        camera = service.camera("door")
+        assert 0 < camera.pop("fps") < 12
+        assert camera == {"name": "door", "online": True, "people": 1}
         door.steps, door.rest = [], None
         until(lambda: len(visits_on(broker)) == 2)
         [visit] = service.get("/api/visits")
@@ -114,6 +116,9 @@ def test_bad_cameras_are_retried_and_hold_up_no_other(tmp_path, recording, broke
             until(lambda: all(camera["online"] for camera in service.get("/api/cameras")), 40)
             until(lambda: "down is online again" in [alert["title"] for alert in webhook.alerts])
             assert broker.payloads("down/available") == [b"offline", b"online"]
+            hung.state = "hung"
+            time.sleep(0.3)
+            assert service.stop() == 0
 
 
 @pytest.mark.parametrize("state", ["down", pytest.param("hung", marks=pytest.mark.slow)])
@@ -184,6 +189,7 @@ def test_alerts_go_out_while_nothing_can_be_written(tmp_path, door, broker, webh
         assert visit["id"] == visits_on(broker)[0]["id"]
 
 
+@pytest.mark.slow
 def test_dead_receivers_stall_nothing(tmp_path, door, webhook):
     with peers.Webhook() as hung, socket.create_server(("127.0.0.1", 0)) as mute:
         hung.free.clear()

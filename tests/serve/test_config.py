@@ -3,12 +3,13 @@
 import shlex
 import socket
 import subprocess
+from unittest.mock import Mock
 
 import pytest
 from click.testing import CliRunner
 
 from pedcore.cli import main
-from pedcore.serve.config import Drawing, load_config
+from pedcore.serve.config import Drawing, detector_options, load_config
 from serve import peers
 
 
@@ -22,7 +23,7 @@ def refusal(tmp_path, monkeypatch):
     """refusal(text, *arguments) is what the command says to a file that it does not start with."""
     monkeypatch.delenv("PEDCORE_TOKEN", raising=False)
     monkeypatch.setattr("uvicorn.Server.run", lambda *_: pytest.fail("it started"))
-    monkeypatch.setattr("logging.basicConfig", lambda **_: None)
+    monkeypatch.setattr("pedcore.cli.serve.logging", Mock())  # which it would set up for the whole process
 
     def run(text, *arguments):
         (tmp_path / "pedcore.yaml").write_text(text)
@@ -43,6 +44,15 @@ def test_a_file_from_windows_with_variables_and_empty_fields(tmp_path, monkeypat
     sources = {name: camera.source for name, camera in config.cameras.items()}
     assert sources == {"door": "rtsp://me:a%2Fb%23c%40d@127.0.0.1/sub", "camera1": "0", "camera2": "1"}
     assert (config.notify, config.mqtt, config.keep_days) == (["json://127.0.0.1/a"], None, 14)
+
+
+def test_the_guides_file_is_valid(tmp_path, monkeypatch, pytestconfig):
+    guide = (pytestconfig.rootpath / "docs/guides/service.md").read_text(encoding="utf-8")
+    for variable in ("DOOR_PASSWORD", "NTFY_TOPIC", "MQTT_PASSWORD"):
+        monkeypatch.setenv(variable, "s3cret")
+    door, yard = load(tmp_path, guide.split("```yaml")[1].split("```")[0]).cameras.values()
+    assert door.drawing.as_command().endswith("--line entrance=320,0,320,360 --roi 0,100,640,260")
+    assert detector_options(yard.model_extra) == {"threads": 1, "threshold": 0.6}
 
 
 def test_names_stay_text(tmp_path):

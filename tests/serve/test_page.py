@@ -97,6 +97,21 @@ def test_a_visits_clip_plays_on_a_phone(page, tmp_path, recording):
             assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
 
 
+def test_under_overload_cheap_and_dear_cameras_drop_frames_alike_and_the_page_says_so(page, tmp_path, recording):
+    cheap = {"source": str(recording)}
+    dear = cheap | {"model": "orf-svm", "min_height": 12}
+    cameras = {"cheap": cheap, "dear": dear, "dear too": dear}
+    with peers.service(tmp_path, cameras=cameras, environment={"PEDCORE_THREADS": "1"}) as service:
+        page.goto(f"{service.address}/#photo")
+        expect(page.locator("#notices")).to_contain_text("overloaded")
+
+        def are_alike():
+            rates = [camera["fps"] for camera in service.get("/api/cameras")]
+            return 0 < 0.7 * max(rates) < min(rates) < 8
+
+        peers.until(are_alike)
+
+
 def test_a_new_user_signs_in_is_told_how_to_add_a_camera_and_tries_a_photo(page, tmp_path, photo_path):
     with peers.service(tmp_path, environment={"PEDCORE_TOKEN": "t0ken"}) as service:
         page.goto(service.address)

@@ -22,7 +22,9 @@ def command(sources: tuple[str, ...], config: Path | None, data: Path, host: str
     It keeps visits and counts, sends alerts, and shows them on a page. A SOURCE is a stream's address, a camera's
     number, or a recording, which is played in a loop. SIGTERM and Ctrl-C end it with status 0.
     """
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+    # Only errors from the libraries, whose warnings may quote an address.
+    logging.basicConfig(level=logging.ERROR, format="%(asctime)s %(levelname)s %(message)s")
+    logging.getLogger("pedcore").setLevel(logging.INFO)
     logging.getLogger("pedcore").handlers.clear()  # The other commands' printer would repeat each warning.
     with suppress(KeyboardInterrupt):
         from pedcore.serve.config import load_config

@@ -72,6 +72,7 @@ class Broker:
         if goodbye.rc == 0 and goodbye.is_published():  # Otherwise the last will says it.
             self._client.disconnect()
             self._client.loop_stop()
+        self._client.on_connect = self._client.on_connect_fail = None  # paho closes its last sockets when it is freed
 
     def _greet(self, client: Client, _data: Any, _flags: Any, reason: Any, _properties: Any) -> None:
         if reason.is_failure:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import logging
+import statistics
 import threading
 import time
 from collections import deque
 from collections.abc import Generator, Iterator
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from pedcore._errors import USER_ERRORS, describe
 from pedcore.analytics.counting import Counter
@@ -24,15 +25,22 @@ from pedcore.pipeline import FrameResult, Pipeline, SourceEnded, Task, fixed_cam
 from pedcore.serve.config import CameraSettings, Drawing, detector_options
 from pedcore.serve.reporter import Reporter
 from pedcore.serve.store import Store
+from pedcore.serve.turns import Turns
 
 _MOST_FPS = 10  # People are followed as well at this rate as at any higher one.
-_LEAST_FPS = 5  # Under this they are not, so a camera that sends more and is searched less is overloaded.
 _LATELY = 5.0  # seconds
 _SILENCE = 10.0  # Seconds without a picture, after which a camera is offline even if it is still connected.
 _RETRY = 5.0  # seconds until a pipeline that failed is tried again
 _CLOCK_STEP = 2.0  # Seconds by which the system's clock must be set for the times to follow.
 
 log = logging.getLogger(__name__)
+
+
+class _Search(NamedTuple):
+    finished: float
+    frame_index: int
+    people: int
+    lag: float  # seconds since the frame came
 
 
 class Camera(threading.Thread):
@@ -44,7 +52,7 @@ class Camera(threading.Thread):
         The last picture, or None, and the boxes of its people.
     """
 
-    def __init__(self, name: str, settings: CameraSettings, store: Store, reporter: Reporter) -> None:
+    def __init__(self, name: str, settings: CameraSettings, store: Store, reporter: Reporter, turns: Turns) -> None:
         super().__init__(name=name, daemon=True)
         self.latest: tuple[Picture | None, list[list[float]]] = None, []
         self._settings, self._store, self._reporter = settings, store, reporter
@@ -54,12 +62,14 @@ class Camera(threading.Thread):
         self._configured = settings.drawing.model_dump_json()
         self._drawing = Drawing.model_validate_json(store.drawing(name, self._configured))
         self._counter = self._build(self._drawing)[2]
-        self._stopping, self._redrawing = threading.Event(), threading.Lock()
+        self._stopping, self._retry, self._redrawing = threading.Event(), threading.Event(), threading.Lock()
         self._problem: str | None = ""  # why it is offline
-        self._searches: deque[tuple[float, int, int]] = deque(maxlen=round(_LATELY * _MOST_FPS))  # time, index, people
+        self._searches: deque[_Search] = deque(maxlen=round(_LATELY * _MOST_FPS))
+        self._turns, self._turn = turns, ExitStack()
 
     def stop(self) -> None:
         self._stopping.set()
+        self._retry.set()
 
     def redraw(self, drawing: Drawing) -> None:
         """Take new lines, zones and region, or raise and keep the old."""
@@ -70,6 +80,7 @@ class Camera(threading.Thread):
         with self._redrawing:
             self._store.save_drawing(self.name, self._configured, drawing.model_dump_json())
             self._drawing, self._counter = drawing, counter
+        self._retry.set()
 
     def summary(self) -> dict[str, Any]:
         online = self._problem is None
@@ -86,14 +97,16 @@ class Camera(threading.Thread):
 
     @property
     def overloaded(self) -> bool:
+        """Whether frames that are worth searching are dropped, because searches take too long."""
         searched, sent = self._rates()
-        return searched < 0.8 * min(sent, _LEAST_FPS)
+        lag = statistics.median([search.lag for search in list(self._searches)[-_MOST_FPS:]] or [0])
+        return searched < 0.8 * min(sent, _MOST_FPS) and lag > 1 / _MOST_FPS
 
     def run(self) -> None:
         while not self._stopping.is_set():
             feed = Feed(self._source, threads=1, forever=True, on_packet=self._reporter.clips.add)
             try:
-                with closing(iter(feed)) as items:
+                with closing(iter(feed)) as items, self._turn:
                     while not self._stopping.is_set():
                         self._watch(items)
             except Exception as error:  # Whatever it was, the camera must not look like an empty scene.
@@ -101,7 +114,8 @@ class Camera(threading.Thread):
                     log.exception("%r failed", self.name)
                 self._reporter.end_visit()
                 self._set_problem(describe(error))
-                self._stopping.wait(_RETRY)
+                self._retry.wait(_RETRY)
+                self._retry.clear()
         self._reporter.close()
 
     def _build(self, drawing: Drawing) -> tuple[Detector, VisitDetector, Counter]:
@@ -114,9 +128,11 @@ class Camera(threading.Thread):
         detector, visits, self._counter = self._build(drawing)
         task = Task(Source("live", "", self._source.name), given=self._paced(items, drawing))
         for event in Pipeline(detector, analytics=[visits, self._counter]).run([task]):
+            self._turn.close()  # Any event means that the search is over.
             if isinstance(event, FrameResult) and event.tracks:
-                self.latest = event.frame.picture, event.tracks.people.xywh.tolist()
-                self._searches.append((time.monotonic(), event.frame.index, len(event.tracks.people)))
+                frame, people, lag = event.frame, event.tracks.people, time.time() - event.tracks.time
+                self.latest = frame.picture, people.xywh.tolist()
+                self._searches.append(_Search(time.monotonic(), frame.index, len(people), lag))
                 self._set_problem(None)
                 self._reporter.update_visit(visits.visit)
             elif isinstance(event, SourceEnded) and event.error:
@@ -143,7 +159,9 @@ class Camera(threading.Thread):
                 self.latest = item.picture, []
             if seconds >= due:
                 due = max(due, seconds - 0.5 / _MOST_FPS) + 1 / _MOST_FPS
-                yield replace(item, time=origin + seconds)
+                with self._turn:
+                    self._turn.enter_context(self._turns)
+                    yield replace(item, time=origin + seconds)
 
     def _set_problem(self, problem: str | None) -> None:
         # Some cameras have a key in their path, so not even the address without its password is shown.
@@ -156,17 +174,17 @@ class Camera(threading.Thread):
     def _people(self) -> int:
         """Count the most of the last second, so that someone who is missed in a frame does not flicker."""
         since = time.monotonic() - 1
-        return max((people for searched, _, people in list(self._searches)[-_MOST_FPS:] if searched > since), default=0)
+        return max((each.people for each in list(self._searches)[-_MOST_FPS:] if each.finished > since), default=0)
 
     def _rates(self) -> tuple[float, float]:
         """Return the frames a second that were searched lately, and that the camera sent."""
         now = time.monotonic()
-        searches = [search for search in list(self._searches) if search[0] > now - 2 * _LATELY]
+        searches = [search for search in list(self._searches) if search.finished > now - 2 * _LATELY]
         if len(searches) < 2:
             return 0, 0
-        (first, first_index, _), (last, last_index, _) = searches[0], searches[-1]
-        seconds = max(last - first, now - first - 1, 1 / _MOST_FPS)
-        return (len(searches) - 1) / seconds, (last_index - first_index) / seconds
+        first, last = searches[0], searches[-1]
+        seconds = max(last.finished - first.finished, now - first.finished - 1, 1 / _MOST_FPS)
+        return (len(searches) - 1) / seconds, (last.frame_index - first.frame_index) / seconds
 
 
 def _source_of(settings: CameraSettings) -> Source:

@@ -62,6 +62,7 @@ def _page_routes(access: Access) -> APIRouter:
     router, files = APIRouter(), {path.name: path for path in PAGE.iterdir()}
 
     @router.get("/health")
+    @router.head("/health")
     async def health() -> dict[str, str]:
         return {"status": "ok"}
 

@@ -24,6 +24,7 @@ from pedcore.serve.frigate import FrigateSocket
 from pedcore.serve.reporter import Reporter
 from pedcore.serve.routes import make_app
 from pedcore.serve.store import Store
+from pedcore.serve.turns import Turns
 
 log = logging.getLogger(__name__)
 
@@ -44,11 +45,11 @@ def serve(config: Config, data: Path, host: str, port: int, zmq: str | None = No
         if zmq:
             stack.enter_context(closing(FrigateSocket(zmq, detector, config.open_detection)))
         store = stack.enter_context(closing(Store(data, config.keep_days, config.keep_gigabytes)))
-        cameras = {}
+        cameras, turns = {}, Turns(thread_count(None))
         for name, settings in config.cameras.items():
             with naming(f"cameras.{name}"):
                 reporter = Reporter(name, store, broker, notifiers, config.offline_seconds)
-                cameras[name] = Camera(name, settings, store, reporter)
+                cameras[name] = Camera(name, settings, store, reporter, turns)
         if broker:
             broker.start()
         for camera in cameras.values():

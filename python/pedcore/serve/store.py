@@ -9,7 +9,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -58,7 +58,7 @@ _TICK, _CHORES = 0.5, 5  # Seconds between writes of sightings; and of counts, w
 _PATIENCE = 1.0  # Seconds that an alert waits for its visit to be stored.
 _PROBLEM_SHOWN = 600  # Seconds after the last failure.
 _SECONDS_KEPT = 3600  # Counts are kept by the minute for good, and by the second for so long.
-_MOST_VISITS, _MOST_COUNTS, _MOST_FILES = 10_000, 20_000, 64  # that wait for a full or slow disk
+_MOST_VISITS, _MOST_COUNTS, _MOST_FILES = 10_000, 20_000, 256  # that wait for a full or slow disk
 
 log = logging.getLogger(__name__)
 
@@ -106,7 +106,7 @@ class Store:
         self._written = threading.Event()  # is set after the next round of writes
         self._last_id, self._failed_at = 0, 0.0
         self._writer: sqlite3.Connection | None = None
-        self._claim: sqlite3.Connection | None = None
+        self._connections = ExitStack()
         check_folder(self.folder)
         with self._noting_failure((OSError, sqlite3.OperationalError)):  # A full disk is no reason not to start.
             self._open()
@@ -186,22 +186,19 @@ class Store:
     def _open(self) -> sqlite3.Connection:
         """Claim the folder, bring the store up to date, and finish what a crash left open."""
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self._claim = self._claim or _claim(self.folder)
-        writer = sqlite3.connect(self._path, check_same_thread=False)
-        try:
+        with ExitStack() as stack:
+            stack.enter_context(closing(_claim(self.folder)))
+            writer = stack.enter_context(closing(sqlite3.connect(self._path, check_same_thread=False)))
             _migrate(writer, self._path)
             with writer:
                 writer.execute("UPDATE visits SET is_open = 0 WHERE is_open")
                 for [name] in writer.execute("SELECT name FROM files").fetchall():
                     self._measure(writer, name)
             self._last_id = max(self._last_id, writer.execute("SELECT max(id) FROM visits").fetchone()[0] or 0)
-        except BaseException:
-            writer.close()
-            raise
-        for kind in ("snapshots", "clips"):
-            for draft in (self.folder / kind).glob(".pedcore-*"):
-                draft.unlink()
-        self._writer = writer
+            for kind in ("snapshots", "clips"):
+                for draft in (self.folder / kind).glob(".pedcore-*"):
+                    draft.unlink()
+            self._writer, self._connections = writer, stack.pop_all()
         return writer
 
     def _keep_writing(self) -> None:
@@ -223,8 +220,7 @@ class Store:
                     chores_due = time.monotonic() + _CHORES
                     self._delete_old(writer)
             written.set()
-        for connection in filter(None, (self._writer, self._claim)):
-            connection.close()
+        self._connections.close()
 
     def _write_rows(self, writer: sqlite3.Connection, counts_too: bool) -> None:
         with self._lock:
