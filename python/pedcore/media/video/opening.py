@@ -85,6 +85,7 @@ def _open_address(source: Source, stack: ExitStack) -> av.container.InputContain
     connect = functools.partial(open_input, timeout=(4 * _SILENCE, _LONGEST_SEGMENT))
     if address.startswith("rtsp"):
         options |= {"timeout": silence, "rtsp_flags": "prefer_tcp", "allowed_media_types": "video"}
+        options["fpsprobesize"] = "0"  # to measure the rate would take seconds, in which no one is seen
         return connect(address, options, timeout=(4 * _SILENCE, _SILENCE))
     if not address.startswith("http"):
         return connect(address, options)
