@@ -76,15 +76,15 @@ inline void GradientRows::advance() {
   }
 }
 
-void GradientRows::next(float* magnitude, float* angle) {
+void GradientRows::next(float* magnitude, float* angle, bool is_signed) {
   advance();
-  kernels_->gradients(rows_, channels_, width_, magnitude, angle);
+  kernels_->gradients(rows_, channels_, is_signed, width_, magnitude, angle);
   if (const int x = reversed_from_; x < width_) {
     GradientInput reversed[3];
     for (int c = 0; c < 3; ++c) {
       reversed[2 - c] = {rows_[c].above + x, rows_[c].middle + x, rows_[c].below + x, rows_[c].bytes + x};
     }
-    kernels_->gradients(reversed, 3, width_ - x, magnitude + x, angle + x);
+    kernels_->gradients(reversed, 3, is_signed, width_ - x, magnitude + x, angle + x);
   }
 }
 

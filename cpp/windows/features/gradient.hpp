@@ -21,8 +21,8 @@ class GradientRows {
   // Aims at `region` of `image` resized to `size`. Only OpenCV's ties depend on `padded_columns`, the first column and
   // the end of the padded level. Requires: `image` outlives the calls of `next`.
   void start(const Image& image, Size size, Rect region, GradientSettings settings, std::array<int, 2> padded_columns);
-  // Writes the next row, and up to a vector more.
-  void next(float* magnitude, float* angle);
+  // Writes the next row, and up to a vector more. Unless `is_signed`, opposite gradients get the same angle, up to pi.
+  void next(float* magnitude, float* angle, bool is_signed = true);
   // Whether `next` writes nothing past the row.
   bool writes_whole_vectors(int lanes) const { return width_ % lanes == 0 && reversed_from_ == width_; }
 

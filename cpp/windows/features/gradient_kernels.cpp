@@ -74,6 +74,7 @@ void intensities(const GradientInput* rows, int channels, const RootTable* roots
 }
 
 // OpenCV's polynomial, in degrees as there. A true arctangent would move descriptors by 5e-4.
+template <bool Signed>
 PEDCORE_INLINE F32 angle_of(F32 dx, F32 dy) {
   constexpr double kPi = 3.14159265358979323846;
   constexpr float kDegrees = 180 / kPi;
@@ -82,12 +83,12 @@ PEDCORE_INLINE F32 angle_of(F32 dx, F32 dy) {
   sum = mul_add(square, sum, splat<F32>(-0.3258083974640975f * kDegrees));
   F32 degrees = t * mul_add(square, sum, splat<F32>(0.9997878412794807f * kDegrees));
   degrees = I32(abs(dy)) > I32(abs(dx)) ? 90 - degrees : degrees;
-  degrees = I32(dx) < 0 ? 180 - degrees : degrees;  // A difference is never a negative zero.
-  degrees = I32(dy) < 0 ? 360 - degrees : degrees;
+  degrees = (Signed ? I32(dx) : I32(dx) ^ I32(dy)) < 0 ? 180 - degrees : degrees;  // No difference is a negative zero.
+  if (Signed) degrees = I32(dy) < 0 ? 360 - degrees : degrees;
   return degrees * static_cast<float>(kPi / 180);
 }
 
-template <int Channels>
+template <int Channels, bool Signed>
 void gradients_of(const GradientInput* __restrict rows, int count, float* magnitude, float* angle) {
   for (std::ptrdiff_t x = 0; x < count; x += kLanes) {
     F32 dx{}, dy{}, energy{};
@@ -100,13 +101,14 @@ void gradients_of(const GradientInput* __restrict rows, int count, float* magnit
       dy = c == 0 ? down : (I32(square) > I32(energy) ? down : dy);
       energy = c == 0 ? square : larger(square, energy);
     }
-    store(angle + x, angle_of(dx, dy));
+    store(angle + x, angle_of<Signed>(dx, dy));
     store(magnitude + x, sqrt(energy));
   }
 }
 
-void gradients(const GradientInput* rows, int channels, int count, float* magnitude, float* angle) {
-  (channels == 1 ? gradients_of<1> : gradients_of<3>)(rows, count, magnitude, angle);
+void gradients(const GradientInput* rows, int channels, bool is_signed, int count, float* magnitude, float* angle) {
+  if (channels == 1) return (is_signed ? gradients_of<1, true> : gradients_of<1, false>)(rows, count, magnitude, angle);
+  (is_signed ? gradients_of<3, true> : gradients_of<3, false>)(rows, count, magnitude, angle);
 }
 
 }  // namespace

@@ -25,7 +25,7 @@ struct GradientKernels {
   // Fills `below`: with the pixels, or with their square roots unless `roots` is null.
   void (*intensities)(const GradientInput* rows, int channels, const RootTable* roots, int count);
   // Writes the middle row's gradient, from the channel where it is strongest; the first one wins a tie.
-  void (*gradients)(const GradientInput* rows, int channels, int count, float* magnitude, float* angle);
+  void (*gradients)(const GradientInput* rows, int channels, bool is_signed, int count, float* magnitude, float* angle);
 };
 PEDCORE_DECLARE_KERNELS(GradientKernels, gradient_kernels)
 

@@ -10,7 +10,7 @@
 namespace pedcore {
 namespace {
 
-constexpr int kWidestLanes = kWidestVectorBytes / 4;
+constexpr int kWidestLanes = kWidestVectorBytes / 4, kUsualBlockLength = 36;
 
 int blocks_along(int window, int block, int stride, int cell) {
   constexpr int kLongestSide = 8192;
@@ -70,7 +70,11 @@ class HogDescriber final : public Features::Describer {
         for (int x = 0; x < blocks.width; ++x) {
           const float* block = grid.values + window.y * grid.row_pitch + (window.x + x) * pitch;
           for (int y = 0; y < blocks.height; ++y, block += grid.row_pitch, descriptor += length) {
-            std::memcpy(descriptor, block, length * sizeof(float));
+            if (length == kUsualBlockLength) {
+              std::memcpy(descriptor, block, kUsualBlockLength * sizeof(float));  // Of a constant size, it is no call.
+            } else {
+              std::memcpy(descriptor, block, length * sizeof(float));
+            }
           }
         }
       }
@@ -242,7 +246,7 @@ void HogTiles::fill_narrow_grid(Rect region) {
   for (std::ptrdiff_t row = 0, layer = 0; row < region.height; ++layer) {
     for (int phase = 0; phase < step && row < region.height; ++phase, ++row) {
       const std::ptrdiff_t at = phase * phase_pixels + layer * region.width;
-      gradients_.next(magnitude + at, angle + at);
+      gradients_.next(magnitude + at, angle + at, settings.signed_gradient);
     }
   }
   for (int phase = 0; phase < step; ++phase) {
@@ -287,7 +291,7 @@ void HogTiles::fill_grids(Rect region) {
   for (int top = 0, slot = 0; top < region.height; top += batch, slot = slot + 1 < slots ? slot + 1 : 0) {
     const int count = std::min(batch, region.height - top);
     for (std::ptrdiff_t row = 0; row < count; ++row)
-      gradients_.next(magnitude + row * row_pixels, angle + row * row_pixels);
+      gradients_.next(magnitude + row * row_pixels, angle + row * row_pixels, settings.signed_gradient);
     kernels.cast_votes(magnitude, angle, count * places, bins_per_radian, votes);
     for (int i = 0; i < shifts; ++i) {
       float* target = sums + (i * slots + slot) * batch_size;

@@ -14,7 +14,7 @@ PEDCORE_INLINE void cast_vector(F32 magnitude, F32 angle, float bins_per_radian,
                                 std::ptrdiff_t pitch) {
   const F32 unwrapped = mul_add(angle, splat<F32>(bins_per_radian), splat<F32>(-0.5f)), turn = splat<F32>(bins);
   // As unsigned integers, negative numbers are the largest, so the least is the one from 0 to `bins`.
-  const F32 position = F32(min(U32(unwrapped), min(U32(unwrapped + turn), U32(unwrapped - turn))));
+  const F32 position = F32(min(U32(unwrapped), U32(unwrapped + turn)));
   const F32 even = position + kToEven, past_even = position - (even - kToEven);
   const F32 odd_vote = magnitude * abs(past_even);
   store(target, even);

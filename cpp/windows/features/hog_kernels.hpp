@@ -36,7 +36,7 @@ struct BlockRow {
 // All finish with a whole vector.
 struct HogKernels {
   int lanes;
-  // Turns the gradients of places * phases pixels into votes.
+  // Turns the gradients of places * phases pixels into votes. Requires: no angle is past the last bin's end.
   void (*cast_votes)(const float* magnitude, const float* angle, int places, float bins_per_radian, const Votes& votes);
   // Sums the votes of `count` blocks along x. offsets[i] is where in `votes` pixel i of the first block is.
   // Each vector of blocks gives cells * bins vectors of sums, by cell and then bin, in planes of `pitch` values.
