@@ -172,9 +172,9 @@ class Camera(threading.Thread):
         self._reporter.set_people(self._people())
 
     def _people(self) -> int:
-        """Count the most of the last second, so that someone who is missed in a frame does not flicker."""
-        since = time.monotonic() - 1
-        return max((each.people for each in list(self._searches)[-_MOST_FPS:] if each.finished > since), default=0)
+        """Count the most in the last second of frames, so that someone who is missed in one does not flicker."""
+        recent = list(self._searches)[-_MOST_FPS:]
+        return max((search.people for search in recent if search.finished > recent[-1].finished - 1), default=0)
 
     def _rates(self) -> tuple[float, float]:
         """Return the frames a second that were searched lately, and that the camera sent."""

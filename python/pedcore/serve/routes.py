@@ -51,7 +51,7 @@ def make_app(access: Access, store: Store, cameras: Mapping[str, Camera], detect
     async def malformed(_: Request, error: RequestValidationError) -> Response:
         return refusal(422, describe_mistakes(error.errors()))
 
-    @app.exception_handler(sqlite3.OperationalError)
+    @app.exception_handler(sqlite3.DatabaseError)
     async def unavailable(_: Request, error: Exception) -> Response:
         return refusal(503, f"the store cannot be used: {error}")
 

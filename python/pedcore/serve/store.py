@@ -108,8 +108,11 @@ class Store:
         self._writer: sqlite3.Connection | None = None
         self._connections = ExitStack()
         check_folder(self.folder)
-        with self._noting_failure((OSError, sqlite3.OperationalError)):  # A full disk is no reason not to start.
-            self._open()
+        try:
+            with self._noting_failure((OSError, sqlite3.OperationalError)):  # A full disk is no reason not to start.
+                self._open()
+        except sqlite3.DatabaseError as error:
+            raise ValueError(f"{self._path} is damaged ({error}); move it away to start anew") from None
         self._thread = threading.Thread(target=self._keep_writing, name="pedcore-store", daemon=True)
         self._thread.start()
 
@@ -293,12 +296,7 @@ def _claim(folder: Path) -> sqlite3.Connection:
 
 
 def _migrate(writer: sqlite3.Connection, path: Path) -> None:
-    try:
-        [version] = writer.execute("PRAGMA user_version").fetchone()
-    except sqlite3.OperationalError:
-        raise
-    except sqlite3.DatabaseError as error:
-        raise ValueError(f"{path} is damaged ({error}); move it away to start anew") from None
+    [version] = writer.execute("PRAGMA user_version").fetchone()
     if version > len(_MIGRATIONS):
         raise ValueError(f"{path} was written by a newer pedcore; upgrade, or pass another --data")
     writer.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
