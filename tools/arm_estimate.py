@@ -23,8 +23,8 @@ def inner_loops(compiler):
     command = [*compiler, *FLAGS.split(), f"-I{CPP}", CPP / "network/convolution_kernels.cpp"]
     function, label, body = None, None, []
     for line in subprocess.check_output(command, text=True).splitlines():
-        if found := re.match(r"_Z\w+(convolve_[a-z]+)ILi(\d)\S+:", line):
-            function = f"{found[1]}<{found[2]}>"
+        if found := re.match(r"_Z\w+(convolve_[a-z]+)I((?:Li\dE)+)\S+:", line):
+            function = f"{found[1]}<{', '.join(filter(str.isdigit, found[2]))}>"
         elif found := re.match(r"(\.L\w+):", line):
             label, body = found[1], []
         elif re.match(r"\s+[a-z]", line):

@@ -218,32 +218,37 @@ PEDCORE_INLINE void make_term(const std::uint8_t* const* sources, std::ptrdiff_t
 
 // Computes one batch of pairs from `begin` on. The last block replaces each term that it has used by the next batch's,
 // which costs next to nothing while the processor is still busy with the products.
-template <int Vectors>
+template <int Vectors, int Pairs = pixels_for(Vectors)>
 __attribute__((noinline)) void convolve_pairs(const Convolution& layer, const OutputBlock& block, std::ptrdiff_t pitch,
                                               std::uint8_t* terms, const PixelList& pixels, int begin) {
-  constexpr int kPairs = pixels_for(Vectors), kBatchPixels = 2 * PixelList::kBatch;
-  static_assert(PixelList::kBatch % kPairs == 0);
+  constexpr bool kWholeTile = Pairs == pixels_for(Vectors);
+  constexpr int kBatchPixels = 2 * PixelList::kBatch;
+  static_assert(PixelList::kBatch % Pairs == 0);
   const int depth = layer.paired_depth, pair_bytes = PixelList::kTermBytes * depth;
   const int end = min(begin + kBatchPixels, pixels.count);
-  for (int start = begin; start < end; start += 2 * kPairs, terms += kPairs * pair_bytes) {
-    const bool refills = &block + 1 == layer.blocks_end && start + kBatchPixels < pixels.count;
-    const std::uint8_t* sources[kPairs];
-    for_tile<kPairs, 1>(PEDCORE_EACH { sources[p + v] = terms + p * pair_bytes; });
+  for (int start = begin; start < end; start += 2 * Pairs, terms += Pairs * pair_bytes) {
+    if constexpr (kWholeTile) {
+      // Lists are often short, so their last few pairs get a tile of half the size.
+      if (end - start <= Pairs) return convolve_pairs<Vectors, Pairs / 2>(layer, block, pitch, terms, pixels, start);
+    }
+    const bool refills = kWholeTile && &block + 1 == layer.blocks_end && start + kBatchPixels < pixels.count;
+    const std::uint8_t* sources[Pairs];
+    for_tile<Pairs, 1>(PEDCORE_EACH { sources[p + v] = terms + p * pair_bytes; });
     const std::int8_t* weights = block.weights;
-    I32 sums[kPairs][Vectors], aside[kPairs][Vectors];
+    I32 sums[Pairs][Vectors], aside[Pairs][Vectors];
     const auto add_term = [&](auto term) __attribute__((always_inline)) {
       if (term < 2) {
-        for_tile<kPairs, Vectors>(PEDCORE_EACH { sums[p][v] = load<I32>(weights + v * kBytes); });
+        for_tile<Pairs, Vectors>(PEDCORE_EACH { sums[p][v] = load<I32>(weights + v * kBytes); });
         weights += Vectors * kBytes;
       }
       add_run(sums, sources, 3 * term * depth, 3 * kNarrow / 4 * (depth / kNarrow), weights);
-      if (refills) make_term<term, kPairs>(pixels.source + start + kBatchPixels, pitch, depth, terms);
+      if (refills) make_term<term, Pairs>(pixels.source + start + kBatchPixels, pitch, depth, terms);
     };
     add_term(Constant<0>());
-    for_tile<kPairs, Vectors>(PEDCORE_EACH { aside[p][v] = sums[p][v]; });
+    for_tile<Pairs, Vectors>(PEDCORE_EACH { aside[p][v] = sums[p][v]; });
     __asm__("" : "+m"(aside));  // In memory, or the compiler spills sums that are in use.
     add_term(Constant<1>());
-    for_tile<kPairs, Vectors>(PEDCORE_EACH {
+    for_tile<Pairs, Vectors>(PEDCORE_EACH {
       const I32 left = (aside[p][v] + sums[p][v]) >> 1;
       aside[p][v] = left - sums[p][v];
       sums[p][v] = left;
@@ -251,7 +256,7 @@ __attribute__((noinline)) void convolve_pairs(const Convolution& layer, const Ou
     __asm__("" : "+m"(aside));
     add_term(Constant<2>());
     finish<2>(sums, layer, block.first_output, pixels, start);
-    for_tile<kPairs, Vectors>(PEDCORE_EACH { sums[p][v] = aside[p][v]; });
+    for_tile<Pairs, Vectors>(PEDCORE_EACH { sums[p][v] = aside[p][v]; });
     add_term(Constant<3>());
     finish<2>(sums, layer, block.first_output, pixels, start + 1);
   }

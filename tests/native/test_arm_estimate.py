@@ -16,5 +16,5 @@ TOOL = runpy.run_path(str(Path(__file__).parents[2] / "tools/arm_estimate.py"))
 @pytest.mark.parametrize("compiler", ["GCC", "Clang"])
 def test_the_sdot_loops_reach_nine_tenths_of_the_peak(compiler):
     shares = TOOL["estimates"](compiler)
-    # Narrower tiles serve only the layers that give floats, which are under a hundredth of the products.
-    assert min(shares["convolve_block<4>"], shares["convolve_pairs<4>"]) >= 0.9
+    # Smaller tiles serve only the end of a list, and the layers that give floats.
+    assert min(shares["convolve_block<4>"], shares["convolve_pairs<4, 6>"]) >= 0.9
