@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
 # Besides names with a leading dot: where archivers, Windows and network drives keep thumbnails and deleted files.
@@ -60,3 +61,9 @@ def short_names(paths: Iterable[str], specs: Iterable[str]) -> dict[str, str]:
     except ValueError:
         return {path: absolute(path).as_posix().replace(":", "").lstrip("/") for path in paths}
     return {path: os.path.relpath(path, root) for path in paths}
+
+
+def shared_depth(paths: Iterable[Sequence[str]]) -> int:
+    """Count the leading folders that all paths, each given by its parts, have in common."""
+    levels = zip(*paths, strict=False)
+    return sum(1 for _ in itertools.takewhile(lambda names: len(set(names)) == 1, levels))

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 from pathlib import Path, PurePath, PurePosixPath
 from typing import TYPE_CHECKING
 
-from pedcore._listing import natural_key
+from pedcore._listing import natural_key, shared_depth
 
 if TYPE_CHECKING:
     from pedcore.io.sample import Sample
@@ -69,7 +68,7 @@ def distinct_ids(names: Sequence[str], frames: Sequence[int | None]) -> list[int
     if _can_serve(ids):
         return ids
     paths = [name.split("/") for name in names]
-    shared = len(os.path.commonprefix([path[:-1] for path in paths]))  # noqa: RUF071 (of lists, so by folder)
+    shared = shared_depth([path[:-1] for path in paths])
     return ["/".join(path[shared:]) for path in paths]
 
 

@@ -31,10 +31,9 @@ def fit_logistic(raw: NDArray[np.float64], right: NDArray[np.bool_], weights: Ar
     targets = np.where(right, (rights + 1) / (rights + 2), 1 / (wrongs + 2))
     centre, spread = float(raw.mean()), float(raw.std()) or 1.0
     standard = np.tile((raw - centre) / spread, 2)[:, None]
-    regression = LogisticRegression(C=100.0, tol=1e-8)
-    regression.fit(
-        standard, np.repeat([1, 0], len(raw)), sample_weight=np.ravel([targets * weights, (1 - targets) * weights])
-    )
+    # Heavy samples weaken the penalty, whose own option has another name from scikit-learn 1.10 on.
+    sample_weight = 100 * np.ravel([targets * weights, (1 - targets) * weights])
+    regression = LogisticRegression(tol=1e-8).fit(standard, np.repeat([1, 0], len(raw)), sample_weight=sample_weight)
     slope = max(float(regression.coef_[0, 0]), 0.1) / spread
     return slope, float(regression.intercept_[0]) - slope * centre
 

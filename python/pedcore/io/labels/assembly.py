@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections import Counter, defaultdict
 from pathlib import Path
 
@@ -10,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pedcore._errors import OptionError
+from pedcore._listing import shared_depth
 from pedcore._progress import warn
 from pedcore.io.dataset import Dataset
 from pedcore.io.labels.annotation import Annotation, Annotations, Label, in_split
@@ -25,7 +25,7 @@ _MIRRORS = {5: (False, False), 6: (True, False), 7: (True, True), 8: (False, Tru
 
 def _name(images: list[Annotation], request: LabelRequest) -> None:
     unnamed = {image.source.parent for image in images if image.name is None and isinstance(image.source, Path)}
-    depth = len(os.path.commonprefix([folder.parts for folder in unnamed]))  # noqa: RUF071 (of tuples, so by folder)
+    depth = shared_depth([folder.parts for folder in unnamed])
     owners: dict[Path, str] = {}
     for image in images:
         if isinstance(image.source, Path):

@@ -13,7 +13,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from pedcore._errors import OptionError
-from pedcore._listing import list_files
+from pedcore._listing import list_files, shared_depth
 from pedcore.io.formats import REPORT_MARK
 from pedcore.io.parsing.classes import Classes
 from pedcore.io.parsing.names import bare_name, caseless_name, normal_name, uploaded_name, without_suffix
@@ -102,7 +102,7 @@ class Folder:
         """Return the folders of a label file that may tell which images it is about, such as val in labels/val."""
         if (parent := label_file.parent) not in self._places:
             folders = _folders(label_file)
-            own = folders[len(os.path.commonprefix([folders, _folders(self.root / "file")])) :]  # noqa: RUF071
+            own = folders[shared_depth([folders, _folders(self.root / "file")]) :]
             if own and parent in self._with_stray_images and not splits_of(own[-1:]):
                 own.pop()
             self._places[parent] = [folder for folder in own if folder not in _LABEL_FOLDERS][-2:]
