@@ -1,4 +1,4 @@
-"""The one scaling of deep pictures to bytes. Their type seldom states their range, so their values have to."""
+"""The one scaling of high bit depths to bytes. A type seldom states their range, so the values have to."""
 
 from __future__ import annotations
 

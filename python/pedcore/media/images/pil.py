@@ -27,8 +27,8 @@ def from_pil(image: Image.Image, *, packed: bool = True) -> NDArray[np.uint8]:
     """
     check_size(image)
     try:
-        if _has_deep_colour(image):
-            return as_bytes(_deep_colour(image), "the picture")
+        if _has_16_bit_colour(image):
+            return as_bytes(_decode_16_bit_colour(image), "the picture")
         load(image)
     except OSError as error:
         if name := getattr(image, "filename", None):
@@ -120,7 +120,7 @@ def shared_memory(image: Image.Image) -> tuple[NDArray[np.uint8], Any]:
     return room[..., 0] if image.mode == "L" else room[..., :3], memory
 
 
-def _has_deep_colour(image: Any) -> bool:
+def _has_16_bit_colour(image: Any) -> bool:
     """Tell whether `image` is still to be decoded from 16-bit colour, of which Pillow keeps only the high bytes."""
     if image.mode not in ("RGB", "RGBA") or not getattr(image, "tile", None) or image.fp is None or image.tell():
         return False
@@ -130,7 +130,7 @@ def _has_deep_colour(image: Any) -> bool:
     return ";16" in tile.args if image.format == "PNG" else (tile.codec_name, tile.args) == ("ppm", ("RGB", 65535))
 
 
-def _deep_colour(image: Any) -> NDArray[np.uint16]:
+def _decode_16_bit_colour(image: Any) -> NDArray[np.uint16]:
     """Decode twice, the second time with the byte order reversed, so that Pillow keeps the low bytes."""
     halves = []
     for low in (False, True):

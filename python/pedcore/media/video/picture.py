@@ -14,8 +14,8 @@ from pedcore.media.images.picture import ArrayPicture, Picture
 from pedcore.media.video.ffmpeg import FULL_RANGE, av, filter_chain, reformat
 
 _BT601 = 0.299, 0.114
-# Red's and blue's shares of luma, by FFmpeg's number for the matrix. 2 is unspecified.
-_LUMA_SHARES = {1: (0.2126, 0.0722), 2: _BT601, 5: _BT601, 6: _BT601, 9: (0.2627, 0.0593)}
+# The luma coefficients of red and blue, by FFmpeg's number for the matrix. 2 is unspecified.
+_LUMA_COEFFICIENTS = {1: (0.2126, 0.0722), 2: _BT601, 5: _BT601, 6: _BT601, 9: (0.2627, 0.0593)}
 _PLAIN_LUMA = {"gray", "nv12", *(f"yuv{full}{chroma}p" for full in ("", "j") for chroma in (420, 422, 444))}
 _SAMPLED_ROWS = 135
 _BT709 = 1
@@ -73,14 +73,14 @@ def _to_rgb(frame: av.VideoFrame, may_halve: bool) -> _core.Image:
     if frame.format.name.startswith("gray16"):  # as from a thermal camera, which fills a narrow band
         return _core.Image(as_pixels(frame.to_ndarray()))
     frame.colorspace = 9 if frame.colorspace > 7 else frame.colorspace  # of the newer matrices FFmpeg takes only this
-    name, shares = frame.format.name, _LUMA_SHARES.get(frame.colorspace)
+    name, luma = frame.format.name, _LUMA_COEFFICIENTS.get(frame.colorspace)
     # The core's way is many times faster, but takes 4:2:0 with its rows in order.
-    if not (shares and name.startswith("yuv") and ("420" in name or may_halve) and frame.planes[0].line_size > 0):
+    if not (luma and name.startswith("yuv") and ("420" in name or may_halve) and frame.planes[0].line_size > 0):
         return _core.Image(np.asarray(reformat(frame, format="rgb24").to_ndarray(), np.uint8))
     if name not in ("yuv420p", "yuvj420p"):
         frame = reformat(frame, format="yuv420p", interpolation="AREA")
     y, u, v = (np.asarray(plane).reshape(plane.height, -1)[:, : plane.width] for plane in frame.planes)
-    return _core.from_yuv420(y, u, v, shares, frame.color_range == FULL_RANGE, may_halve)
+    return _core.from_yuv420(y, u, v, luma, frame.color_range == FULL_RANGE, may_halve)
 
 
 @functools.cache
