@@ -80,12 +80,17 @@ def threshold_between(scores, share):
     return (ordered[at] + ordered[at + 1]) / 2
 
 
+def assert_close(ours, theirs, tolerance):
+    assert (np.shape(ours), np.asarray(ours).dtype) == (np.shape(theirs), np.asarray(theirs).dtype)
+    assert_allclose(ours, theirs, rtol=0, atol=tolerance)
+
+
 @given(case=cases(), share=st.floats(0, 1))
 def test_one_scale_of_any_geometry(photo, instruction_set, case, share):
     ours, theirs, image = case.make(photo)
     grid = case.stride, case.padding
     assert (ours.getDescriptorSize(), ours.getWinSigma()) == (theirs.getDescriptorSize(), theirs.getWinSigma())
-    assert_allclose(ours.compute(image, *grid), theirs.compute(image, *grid), rtol=0, atol=1e-5, strict=True)
+    assert_close(ours.compute(image, *grid), theirs.compute(image, *grid), 1e-5)
     threshold = threshold_between(theirs.detect(image, -1e9, *grid)[1], share)
     assert_same(ours.detect(image, threshold, *grid), theirs.detect(image, threshold, *grid))
 
@@ -98,7 +103,7 @@ def test_locations(photo, instruction_set, case, count, aligned):
     if aligned:
         locations -= locations % ours.blockStride
     arguments = case.stride, case.padding, locations.tolist()
-    assert_allclose(ours.compute(image, *arguments), theirs.compute(image, *arguments), rtol=0, atol=1e-5, strict=True)
+    assert_close(ours.compute(image, *arguments), theirs.compute(image, *arguments), 1e-5)
     assert_same(ours.detect(image, -1e9, *arguments), theirs.detect(image, -1e9, *arguments))
 
 
@@ -142,7 +147,7 @@ def test_gradients(photo, instruction_set, case, borders):
     arguments = image, None, None, borders[:2], borders[2:]
     (votes, bins), (their_votes, their_bins) = ours.computeGradient(*arguments), theirs.computeGradient(*arguments)
     assert_array_equal(bins, their_bins, strict=True)
-    assert_allclose(votes, their_votes, rtol=0, atol=1e-5 * max(their_votes.max(), 1), strict=True)
+    assert_close(votes, their_votes, 1e-5 * max(their_votes.max(), 1))
 
 
 STREET_OPTIONS = [

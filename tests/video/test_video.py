@@ -333,3 +333,11 @@ def test_the_start_and_length_are_as_stated(tmp_path, name, made):
     with closing(Capture(find_sources([path])[0])) as capture:
         expected = datetime(2027, 1, 4, 9, tzinfo=timezone.utc) if made.startswith("2027") else None
         assert (capture.creation_time, capture.duration) == (expected, 2)
+
+
+@pytest.mark.parametrize("name", ["a.ts", "a.h264"])
+def test_one_thread_sees_what_the_h264_decoder_conceals(tmp_path, name):
+    path = write_video(tmp_path / name, map(walker, range(30)), "libx264", gop_size=10)
+    erase(path, path.stat().st_size * 2 // 5, path.stat().st_size * 3 // 5)
+    with pytest.raises(OSError, match="cut or damaged"):
+        list(frames_of(path, threads=1))

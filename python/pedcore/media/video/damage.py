@@ -88,7 +88,7 @@ def _whole_mp4(file: IO[bytes], size: int) -> bool:
         length, kind, long_length = struct.unpack(">I4sQ", file.read(16).ljust(16))
         length = long_length if length == 1 else length or size - start
         if kind not in (b"moov", b"moof", b"mdat") and not (kind.isalnum() and 8 <= length <= size - start):
-            return b"moof" not in file.read(2**24)  # a fragment that FFmpeg does not get to
+            return b"moof\0\0\0\x10mfhd" not in file.read(2**24)  # a fragment that FFmpeg does not get to
         start += max(length, 8)
     return start <= size
 

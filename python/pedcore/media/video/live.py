@@ -125,7 +125,7 @@ class Feed:
                     return
                 if not capture.finite and capture.format != "hls":
                     self._lose("the connection was closed")
-            except (OSError, ValueError) as error:
+            except (OSError, ValueError, av.FFmpegError) as error:
                 if self._recording or not (connected or self._forever):
                     raise
                 why = describe(error).removeprefix(f"{self._source.name}: ")
