@@ -27,7 +27,7 @@ SHARES = {"avx512": (1, 1), "avx512vnni": (0.9, 0.9), "sse2": (0.1, 0.1), "neon"
 YOLO_SHARE, SHARE = SHARES.get(_core.instruction_set(), (0.85, 0.6))
 LIBRARIES = re.compile("OpenCV|imread|dlib|scikit-image|libswscale|FFmpeg|NumPy")
 # Each call is timed at least this many times, or for this many seconds.
-ENOUGH_ROUNDS, ENOUGH_SECONDS = 4, 3
+ENOUGH_ROUNDS, ENOUGH_SECONDS = 4, 2
 
 
 class Row(NamedTuple):

@@ -66,9 +66,10 @@ def pycocotools_score(labels, found):
     return scorer.eval["precision"].mean()
 
 
-@pytest.mark.parametrize("count", [1000, 100_000, MILLION])
+@pytest.mark.parametrize("count", [1000, 100_000])
 def test_score_detections(versus, sized, tmp_path, count):
-    target, count = 23 if count == 100_000 else 10, sized(count, 1000)
+    """A million would take pycocotools most of a minute. That our time grows in proportion is held below."""
+    target, count = 23, sized(count, 1000)
     loaded = pycocotools_load(*save_plain_coco(tmp_path, count))
     theirs = []
     versus(lambda: score(count), lambda: theirs.append(pycocotools_score(*loaded)), "pycocotools", target)

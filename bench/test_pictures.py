@@ -1,5 +1,7 @@
 """From a file or a deep array to pixels, and from a phone's JPEG file to boxes."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import cv2
 import numpy as np
 import pytest
@@ -27,14 +29,19 @@ def test_a_12_megapixel_jpeg_to_boxes(versus, street, yolo, tmp_path, orientatio
 
 def test_decoding_less_costs_under_half_a_point(data_dir, sized, at_most, tmp_path):
     data = pedcore.load_dataset(data_dir / "coco/people.json", images=data_dir / "coco/images")[:: sized(3, 200)]
-    path, detector = tmp_path / "photo.jpg", pedcore.Detector(threshold=0.001)
-    whole, drafted = [], []
-    for sample in data:
+    detector = pedcore.Detector(threshold=0.001)
+
+    def both_ways(index):
+        sample, path = data[index], tmp_path / f"{index}.jpg"
         zoom = (np.prod(PHONE) / np.prod(sample.size)) ** 0.5
         large = cv2.resize(sample.image[..., ::-1], None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
         cv2.imwrite(str(path), large, [cv2.IMWRITE_JPEG_QUALITY, 90])
-        for results, found in ((whole, detector(cv2.imread(str(path)))), (drafted, detector(path))):
-            results.append(pedcore.Detections(found.xywh / zoom, found.scores))
+        results = detector(cv2.imread(str(path))), detector(path)
+        path.unlink()
+        return [pedcore.Detections(found.xywh / zoom, found.scores) for found in results]
+
+    with ThreadPoolExecutor(4) as pool:
+        whole, drafted = map(list, zip(*pool.map(both_ways, range(len(data))), strict=True))
     whole, drafted = (pedcore.evaluate(data, each, progress=False).average_precision for each in (whole, drafted))
     print(f"AP: {whole:.2%} decoded whole, {drafted:.2%} decoded small")
     assert whole > sized(0.655, 0)
@@ -50,7 +57,7 @@ def test_a_small_jpeg_to_planes(versus, street, tmp_path):
 @pytest.mark.parametrize(("dtype", "white"), [(np.uint16, 1023), (np.float32, 1)], ids=["10 bits", "floats"])
 def test_a_deep_frame_to_bytes(versus, street, dtype, white):
     deep = (street(1920, 1080) / 255 * white).astype(dtype)
-    target, missed = (1, 0.82) if white == 1 else (2.5, None)  # Floats are checked and clipped; the peer's are not.
+    target, missed = (1, 0.92) if white == 1 else (2.5, None)  # Floats are checked and clipped; the peer's are not.
 
     def with_numpy():
         return (deep * np.float32(255 / white)).round().astype(np.uint8)

@@ -23,7 +23,7 @@ def recording(street, length, tmp_path_factory):
     scene, random = street(768, 576), np.random.default_rng(0)
     empty = cv2.resize(scene[396:, :320], (1920, 1080), interpolation=cv2.INTER_CUBIC)
     person = cv2.resize(scene[360:530, 320:400], None, fx=3, fy=3, interpolation=cv2.INTER_CUBIC)
-    grain = random.normal(0, 2, (1080 + length, 1920, 1)).astype(np.float32)
+    grain = random.normal(0, 2, (1080 + length, 2 * 1920, 1)).round().astype(np.int8).repeat(3, axis=2)
     path = tmp_path_factory.mktemp("video") / "quiet.mp4"
     with av.open(str(path), "w") as container:
         video = container.add_stream("libx264", 25, {"preset": "veryfast"}, width=1920, height=1080, bit_rate=4_000_000)
@@ -31,7 +31,7 @@ def recording(street, length, tmp_path_factory):
             pixels = empty.copy()
             if 100 <= index < 125:
                 pixels[400:910, 12 * index - 600 :][:, :240] = person
-            pixels = cv2.convertScaleAbs(pixels + np.roll(grain[index:][:1080], random.integers(1920), axis=1))
+            pixels = cv2.add(pixels, grain[index:, random.integers(1920) :][:1080, :1920], dtype=cv2.CV_8U)
             container.mux(video.encode(av.VideoFrame.from_ndarray(pixels, "bgr24")))
         container.mux(video.encode())
     return path

@@ -1,6 +1,11 @@
 #include "simd/block.hpp"
 
 #include <atomic>
+#include <cstdint>
+
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
 
 namespace pedcore {
 namespace {
@@ -33,6 +38,19 @@ char* take_idle(int size) {
   return nullptr;
 }
 
+// Large blocks ask for huge pages, as NumPy's do. Faults on small ones would be a third of a large picture's time.
+char* allocate(std::size_t bytes, [[maybe_unused]] std::size_t used) {
+  char* block = new char[bytes];
+#ifdef MADV_HUGEPAGE
+  constexpr std::size_t kHugePage = 2 << 20;
+  if (used >= 2 * kHugePage) {
+    const std::size_t before = -reinterpret_cast<std::uintptr_t>(block) % kHugePage;
+    madvise(block + before, (used - before) / kHugePage * kHugePage, MADV_HUGEPAGE);
+  }
+#endif
+  return block;
+}
+
 void free_idle() {
   for (int size = 0; size < kSizes; ++size) {
     while (const char* block = take_idle(size)) delete[] block;
@@ -43,9 +61,9 @@ void free_idle() {
 
 Block take_block(std::size_t bytes) {
   const int size = size_for(bytes);
-  if (size < 0) return {new char[bytes], {bytes}};
+  if (size < 0) return {allocate(bytes, bytes), {bytes}};
   char* block = take_idle(size);
-  return {block ? block : new char[bytes_of(size)], {bytes}};
+  return {block ? block : allocate(bytes_of(size), bytes), {bytes}};
 }
 
 void ReturnBlock::operator()(char* block) const noexcept {
