@@ -57,9 +57,9 @@ def test_a_small_jpeg_to_planes(versus, street, tmp_path):
 @pytest.mark.parametrize(("dtype", "white"), [(np.uint16, 1023), (np.float32, 1)], ids=["10 bits", "floats"])
 def test_a_deep_frame_to_bytes(versus, street, dtype, white):
     deep = (street(1920, 1080) / 255 * white).astype(dtype)
-    target, missed = (1, 0.92) if white == 1 else (2.5, None)  # Floats are checked and clipped; the peer's are not.
+    target = 1 if white == 1 else 2.5  # Floats are checked, which the peer leaves out.
 
     def with_numpy():
         return (deep * np.float32(255 / white)).round().astype(np.uint8)
 
-    versus(lambda: as_pixels(deep), with_numpy, "NumPy", target, missed)
+    versus(lambda: as_pixels(deep), with_numpy, "NumPy", target)

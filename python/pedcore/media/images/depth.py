@@ -29,12 +29,13 @@ def as_bytes(values: NDArray[Any], name: str = "image") -> NDArray[np.uint8]:
                 part = part.clip(0, min(int(white), np.iinfo(part.dtype).max))
             np.right_shift(part, int(white).bit_length() - 8, out=target, casting="unsafe")
             continue
-        if not np.isfinite(part).all():
+        least, most = part.min(initial=0), part.max(initial=0)
+        if not (np.isfinite(least) and np.isfinite(most)):
             raise ValueError(f"{name} holds NaN or infinity; replace those values, as np.nan_to_num does")
-        levels = part.astype(np.promote_types(part.dtype, np.float32), copy=False).clip(black, white)
-        levels -= black
-        levels *= 255 / (white - black)
-        np.rint(levels, out=target, casting="unsafe")
+        levels = part.astype(np.promote_types(part.dtype, np.float32), copy=False)
+        if black != 0 or least < 0 or most > white:
+            levels = levels.clip(black, white) - black
+        np.rint(levels * (255 / (white - black)), out=target, casting="unsafe")
     return narrow
 
 
