@@ -36,7 +36,7 @@ _CLOCK_STEP = 2.0  # Seconds by which the system's clock must be set for the tim
 log = logging.getLogger(__name__)
 
 
-class _Search(NamedTuple):
+class _SearchedFrame(NamedTuple):
     finished: float
     frame_index: int
     people: int
@@ -64,7 +64,7 @@ class Camera(threading.Thread):
         self._counter = self._build(self._drawing)[2]
         self._stopping, self._retry, self._redrawing = threading.Event(), threading.Event(), threading.Lock()
         self._problem: str | None = ""  # why it is offline
-        self._searches: deque[_Search] = deque(maxlen=round(_LATELY * _MOST_FPS))
+        self._searches: deque[_SearchedFrame] = deque(maxlen=round(_LATELY * _MOST_FPS))
         self._turns, self._turn = turns, ExitStack()
 
     def stop(self) -> None:
@@ -132,7 +132,7 @@ class Camera(threading.Thread):
             if isinstance(event, FrameResult) and event.tracks:
                 frame, people, lag = event.frame, event.tracks.people, time.time() - event.tracks.time
                 self.latest = frame.picture, people.xywh.tolist()
-                self._searches.append(_Search(time.monotonic(), frame.index, len(people), lag))
+                self._searches.append(_SearchedFrame(time.monotonic(), frame.index, len(people), lag))
                 self._set_problem(None)
                 self._reporter.update_visit(visits.visit)
             elif isinstance(event, SourceEnded) and event.error:
