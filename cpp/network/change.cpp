@@ -62,16 +62,16 @@ Change::Sample Change::sample_of(const std::vector<std::int32_t>& sums) const {
 }
 
 Flags Change::blocks_over(int limit, Size grid) const {
-  Flags over(grid, false), near(grid, false);
-  std::uint8_t* __restrict flags = over.open();
+  std::vector<std::uint8_t> over(blocks_);
+  std::uint8_t* __restrict flags = over.data();
   const std::int32_t *now = sums_.data(), *kept = kept_.data();
   const std::size_t blocks = blocks_;
   for (std::size_t i = 0; i < blocks; ++i) {
     const auto apart = [&](std::size_t plane) { return std::abs(now[plane * blocks + i] - kept[plane * blocks + i]); };
     flags[i] = apart(0) + apart(1) + apart(2) > limit;
   }
-  over.settle();
-  near.add(over, Link::neighbours);
+  Flags near(grid, false);
+  near.add(Flags(grid, over.data()), Link::neighbours);
   return near;
 }
 
@@ -100,29 +100,27 @@ Flags Change::next(const Image& image) {
     std::swap(kept_, sums_);
     return changed;
   }
-  for_each_run(changed, 0, static_cast<std::int64_t>(blocks_), [&](int y, int left, int right) {
+  for (const auto [y, left, right] : changed.spans()) {
     for (std::size_t at = static_cast<std::size_t>(y) * grid.width + left; at < kPlanes * blocks_; at += blocks_) {
       std::copy_n(&sums_[at], right - left, &kept_[at]);
     }
-  });
+  }
   return changed;
 }
 
 Flags pixels_of(const Flags& blocks, Size image_size, Size size) {
-  Flags pixels(size, blocks.all());
-  if (!blocks.bytes()) return pixels;
-  std::uint8_t* bytes = pixels.open();
+  if (blocks.all()) return {size, true};
   const double across = 1.0 * kSide * size.width / image_size.width,
                down = 1.0 * kSide * size.height / image_size.height;
   const auto edge = [](double place, int length) { return std::min(static_cast<int>(place), length); };
-  for_each_run(blocks, 0, std::int64_t{blocks.size().width} * blocks.size().height, [&](int y, int left, int right) {
+  std::vector<Span> spans;
+  for (const auto [y, left, right] : blocks.spans()) {
     const int from = edge(left * across, size.width), to = edge(right * across + 1, size.width);
     for (int row = edge(y * down, size.height); row < edge((y + 1) * down + 1, size.height); ++row) {
-      std::fill(bytes + std::ptrdiff_t{row} * size.width + from, bytes + std::ptrdiff_t{row} * size.width + to, 1);
+      spans.push_back({row, from, to});
     }
-  });
-  pixels.settle();
-  return pixels;
+  }
+  return {size, spans};
 }
 
 }  // namespace pedcore

@@ -2,64 +2,166 @@
 
 #include <algorithm>
 #include <cstring>
-#include <numeric>
+#include <functional>
 
 namespace pedcore {
+namespace {
 
-Flags::Flags(Size size, const std::uint8_t* bytes) : size_(size), bytes_(pixels()) {
-  std::transform(bytes, bytes + pixels(), bytes_.begin(), [](std::uint8_t byte) { return byte != 0; });
+using Word = std::uint64_t;
+
+// Entry i has the lower half of each group of 2^(i + 1) bits.
+constexpr Word kLowerHalves[] = {0x5555555555555555, 0x3333333333333333, 0x0f0f0f0f0f0f0f0f,
+                                 0x00ff00ff00ff00ff, 0x0000ffff0000ffff, 0x00000000ffffffff};
+
+// The even bits, side by side in the lower half.
+Word even_bits(Word bits) {
+  bits &= kLowerHalves[0];
+  for (int i = 0; i < 5; ++i) bits = (bits | bits >> (1 << i)) & kLowerHalves[i + 1];
+  return bits;
+}
+
+// Each bit of the lower half, twice.
+Word doubled_bits(Word bits) {
+  bits &= kLowerHalves[5];
+  for (int i = 4; i >= 0; --i) bits = (bits | bits << (1 << i)) & kLowerHalves[i];
+  return bits | bits << 1;
+}
+
+// Calls visit(word, bits) for each word of a row that has some of the pixels [left, right).
+template <class Visit>
+void for_each_word(int left, int right, const Visit& visit) {
+  while (left < right) {
+    const int length = std::min(right - left, 64 - left % 64);
+    visit(left / 64, ~Word{} >> (64 - length) << left % 64);
+    left += length;
+  }
+}
+
+}  // namespace
+
+Flags::Flags(Size size, const std::uint8_t* bytes) : size_(size) {
+  open();
+  for (int y = 0; y < size.height; ++y, bytes += size.width) {
+    Word* words = row(y);
+    int x = 0;
+    for (Word eight; x + 8 <= size.width; x += 8) {
+      std::memcpy(&eight, bytes + x, 8);
+      // The product gathers the lowest bit of each byte in its top byte.
+      words[x / kBits] |= (eight & 0x0101010101010101) * 0x0102040810204080 >> 56 << x % kBits;
+    }
+    for (; x < size.width; ++x) words[x / kBits] |= Word{bytes[x] & 1U} << x % kBits;
+  }
   settle();
 }
 
-std::int64_t Flags::count() const {
-  if (bytes_.empty()) return uniform_ ? static_cast<std::int64_t>(pixels()) : 0;
-  return std::accumulate(bytes_.begin(), bytes_.end(), std::uint32_t{0});
+Flags::Flags(Size size, const std::vector<Span>& spans) : size_(size) {
+  if (spans.empty()) return;
+  open();
+  for (const Span span : spans) fill(span);
+  settle();
 }
 
-std::uint8_t* Flags::open() {
-  bytes_.resize(pixels(), uniform_);
-  return bytes_.data();
+std::int64_t Flags::count(Rect part) const {
+  if (words_.empty()) return uniform_ ? std::int64_t{part.width} * part.height : 0;
+  std::int64_t count = 0;
+  for (int y = part.y; y < part.y + part.height; ++y) {
+    for_each_word(part.x, part.x + part.width,
+                  [&](int word, Word bits) { count += __builtin_popcountll(row(y)[word] & bits); });
+  }
+  return count;
+}
+
+std::vector<Span> Flags::spans(int top, int end) const {
+  std::vector<Span> spans;
+  if (none()) return spans;
+  spans.reserve(end - top);
+  for (int y = top; y < end; ++y) {
+    int left = all() ? 0 : -1;
+    for (int word = 0; !all() && word < pitch(); ++word) {
+      const Word bits = row(y)[word];
+      for (Word edges = bits ^ (bits << 1 | Word{left >= 0}); edges; edges &= edges - 1) {
+        const int x = word * kBits + __builtin_ctzll(edges);
+        if (left >= 0) spans.push_back({y, left, x});
+        left = left >= 0 ? -1 : x;
+      }
+    }
+    if (left >= 0) spans.push_back({y, left, size_.width});
+  }
+  return spans;
+}
+
+Flags Flags::columns(int top, int end) const {
+  Flags columns({size_.width, 1}, all());
+  if (words_.empty()) return columns;
+  columns.open();
+  for (int y = top; y < end; ++y) {
+    std::transform(row(y), row(y) + pitch(), columns.row(0), columns.row(0), std::bit_or<>());
+  }
+  columns.settle();
+  return columns;
+}
+
+void Flags::open() {
+  if (!words_.empty()) return;
+  words_.assign(static_cast<std::size_t>(pitch()) * size_.height, uniform_ ? ~Word{} : 0);
+  for (int y = 0; uniform_ && y < size_.height; ++y) row(y)[pitch() - 1] = tail();
 }
 
 void Flags::settle() {
-  if (bytes_.empty() || std::memchr(bytes_.data(), !bytes_[0], bytes_.size())) return;
-  uniform_ = bytes_[0];
-  bytes_.clear();
+  const bool first = has(0, 0);
+  const Word whole = first ? ~Word{} : 0, last = whole & tail();
+  for (int y = 0; y < size_.height; ++y) {
+    const Word *begin = row(y), *end = begin + pitch() - 1;
+    if (*end != last || std::any_of(begin, end, [=](Word word) { return word != whole; })) return;
+  }
+  *this = Flags(size_, first);
+}
+
+void Flags::fill(Span span) {
+  for_each_word(span.left, span.right, [words = row(span.y)](int word, Word bits) { words[word] |= bits; });
 }
 
 template <class Combine>
 void Flags::combine(const Flags& other, Combine both) {
-  std::uint8_t* bytes = open();
-  std::transform(bytes, bytes + pixels(), other.bytes_.begin(), bytes, both);
+  open();
+  std::transform(words_.begin(), words_.end(), other.words_.begin(), words_.begin(), both);
   settle();
 }
 
 void Flags::keep(const Flags& other) {
-  if (other.none()) *this = Flags(size_, false);
-  if (!none() && !other.all()) combine(other, [](std::uint8_t a, std::uint8_t b) { return a & b; });
+  if (all() || other.none()) *this = other;
+  if (!none() && !other.all()) combine(other, std::bit_and<>());
 }
 
 void Flags::remove(const Flags& other) {
   if (other.all()) *this = Flags(size_, false);
-  if (!none() && !other.none()) combine(other, [](std::uint8_t a, std::uint8_t b) { return a & (b ^ 1); });
+  if (!none() && !other.none()) combine(other, [](Word a, Word b) { return a & ~b; });
 }
 
+// Pixel x takes those from (x * Step - Before) >> Shift to (x * Step + After) >> Shift.
 template <int Step, int Before, int After, int Shift>
 void Flags::add_linked(const Flags& other) {
-  const int width = other.size_.width, height = other.size_.height;
-  const int count = size_.width;
-  std::vector<std::uint8_t> padded(width + 2);
-  std::uint8_t* __restrict line = padded.data() + 1;
-  std::uint8_t* __restrict target = open();
-  for (int y = 0; y < size_.height; ++y, target += count) {
-    const auto row = [&](int offset) {
-      return other.bytes_.data() + std::ptrdiff_t{std::clamp((y * Step + offset) >> Shift, 0, height - 1)} * width;
+  const int source_words = other.pitch(), words = pitch();
+  std::vector<Word> padded(2 * source_words + 3);
+  Word* line = padded.data() + 1;
+  const auto widened = [&](int i) {
+    return line[i] | (Before ? line[i] << 1 | line[i - 1] >> 63 : 0) | (After ? line[i] >> 1 | line[i + 1] << 63 : 0);
+  };
+  open();
+  for (int y = 0; y < size_.height; ++y) {
+    const auto source = [&](int offset) {
+      return other.row(std::clamp((y * Step + offset) >> Shift, 0, other.size_.height - 1));
     };
-    const std::uint8_t *above = row(-Before), *middle = row(0), *below = row(After);
-    for (int x = 0; x < width; ++x) line[x] = above[x] | middle[x] | below[x];
-    for (int x = 0; x < count; ++x) {
-      target[x] |= line[(x * Step - Before) >> Shift] | line[x * Step >> Shift] | line[(x * Step + After) >> Shift];
+    const Word *above = source(-Before), *middle = source(0), *below = source(After);
+    Word any = 0;
+    for (int i = 0; i < source_words; ++i) any |= line[i] = above[i] | middle[i] | below[i];
+    if (!any) continue;
+    for (int i = 2 * source_words - 1; Shift && i >= 0; --i) line[i] = doubled_bits(line[i / 2] >> i % 2 * 32);
+    Word* target = row(y);
+    for (int i = 0; i < words; ++i) {
+      target[i] |= Step == 1 ? widened(i) : even_bits(widened(2 * i)) | even_bits(widened(2 * i + 1)) << 32;
     }
+    target[words - 1] &= tail();
   }
   settle();
 }
@@ -69,7 +171,7 @@ void Flags::add(const Flags& other, Link link) {
   if (all() || other.none()) return;
   switch (link) {
     case Link::same:
-      return combine(other, [](std::uint8_t a, std::uint8_t b) { return a | b; });
+      return combine(other, std::bit_or<>());
     case Link::neighbours:
       return add_linked<1, 1, 1, 0>(other);
     case Link::strided:
@@ -81,6 +183,13 @@ void Flags::add(const Flags& other, Link link) {
     case Link::merged:
       return add_linked<2, 0, 1, 0>(other);
   }
+}
+
+void Flags::add(Rect part) {
+  if (all()) return;
+  open();
+  for (int y = part.y; y < part.y + part.height; ++y) fill({y, part.x, part.x + part.width});
+  settle();
 }
 
 }  // namespace pedcore

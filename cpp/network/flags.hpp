@@ -1,7 +1,5 @@
 #pragma once
-#include <algorithm>
 #include <cstdint>
-#include <cstring>
 #include <vector>
 
 #include "geometry/geometry.hpp"
@@ -22,57 +20,72 @@ enum class Link {
 inline Link enlarging(bool twice) { return twice ? Link::repeated : Link::same; }
 inline Link shrinking(bool twice) { return twice ? Link::merged : Link::same; }
 
-// A set of a map's pixels. The empty set and the full one hold no bytes, and cost next to nothing.
+// The pixels [left, right) of row y.
+struct Span {
+  int y, left, right;
+};
+
+// A set of a map's pixels, at one bit each. The empty set and the full one hold no bits, and cost next to nothing.
 class Flags {
  public:
   Flags() = default;
   Flags(Size size, bool all) : size_(size), uniform_(all) {}
   // `bytes` has 0 or 1 for each pixel.
   Flags(Size size, const std::uint8_t* bytes);
+  // Requires: the spans lie inside the map.
+  Flags(Size size, const std::vector<Span>& spans);
 
   Size size() const { return size_; }
-  bool all() const { return bytes_.empty() && uniform_; }
-  bool none() const { return bytes_.empty() && !uniform_; }
-  bool has(std::size_t pixel) const { return bytes_.empty() ? uniform_ : bytes_[pixel]; }
-  std::int64_t count() const;
-  // One byte for each pixel, or null for a set that holds none.
-  const std::uint8_t* bytes() const { return bytes_.empty() ? nullptr : bytes_.data(); }
-  // The bytes, to be written. Call `settle` afterwards.
-  std::uint8_t* open();
-  void settle();
+  bool all() const { return words_.empty() && uniform_; }
+  bool none() const { return words_.empty() && !uniform_; }
+  bool has(int x, int y) const { return words_.empty() ? uniform_ : row(y)[x / kBits] >> x % kBits & 1; }
+  // Of the whole map, or of a rectangle inside it.
+  std::int64_t count() const { return count({0, 0, size_.width, size_.height}); }
+  std::int64_t count(Rect part) const;
+  // The longest spans that make up the set, in order: in all rows, or in [top, end).
+  std::vector<Span> spans() const { return spans(0, size_.height); }
+  std::vector<Span> spans(int top, int end) const;
+  // One row, with each column that has a pixel in the rows [top, end).
+  Flags columns(int top, int end) const;
 
   // Adds each pixel that takes one of `other` by `link`.
   void add(const Flags& other, Link link = Link::same);
+  // Requires: `part` lies inside the map.
+  void add(Rect part);
   void keep(const Flags& other);
   void remove(const Flags& other);
 
  private:
-  template <int Step, int Before, int After, int Shift>
-  void add_linked(const Flags& other);
+  using Word = std::uint64_t;
+  static constexpr int kBits = 64;
+
+  int pitch() const { return (size_.width + kBits - 1) / kBits; }
+  Word* row(int y) { return words_.data() + static_cast<std::size_t>(y) * pitch(); }
+  const Word* row(int y) const { return words_.data() + static_cast<std::size_t>(y) * pitch(); }
+  // The bits of a row's last word that are pixels. The others are always 0.
+  Word tail() const { return ~Word{} >> (pitch() * kBits - size_.width); }
+  // Gives a uniform set its bits, and takes them from a set that has become uniform.
+  void open();
+  void settle();
+  void fill(Span span);
   template <class Combine>
   void combine(const Flags& other, Combine both);
-  std::size_t pixels() const { return static_cast<std::size_t>(size_.width) * size_.height; }
+  template <int Step, int Before, int After, int Shift>
+  void add_linked(const Flags& other);
 
   Size size_;
   bool uniform_ = false;
-  std::vector<std::uint8_t> bytes_;
+  std::vector<Word> words_;
 };
 
-// Calls visit(y, left, right) for each run of `flags` among the pixels [begin, end), counted by rows.
-template <class Visit>
-void for_each_run(const Flags& flags, std::int64_t begin, std::int64_t end, const Visit& visit) {
-  const std::uint8_t* bytes = flags.bytes();
-  const int width = flags.size().width;
-  const auto next = [&](std::int64_t from, std::int64_t to, int value) -> std::int64_t {
-    if (!bytes) return value == flags.all() ? from : to;
-    const void* found = std::memchr(bytes + from, value, to - from);
-    return found ? static_cast<const std::uint8_t*>(found) - bytes : to;
-  };
-  while ((begin = next(begin, end, 1)) < end) {
-    const std::int64_t y = begin / width, row = y * width, stop = next(begin, std::min(end, row + width), 0);
-    visit(static_cast<int>(y), static_cast<int>(begin - row), static_cast<int>(stop - row));
-    begin = stop;
-  }
+inline Flags operator&(Flags flags, const Flags& other) {
+  flags.keep(other);
+  return flags;
+}
+
+inline Flags operator-(Flags flags, const Flags& other) {
+  flags.remove(other);
+  return flags;
 }
 
 }  // namespace pedcore

@@ -9,7 +9,7 @@
 namespace pedcore {
 namespace {
 
-constexpr int kMostLayers = 128, kLeastHeadStride = 8, kMostStride = 128, kHeadOutputs = 5;
+constexpr int kMostLayers = 128, kLeastHeadStride = 8, kHeadOutputs = 5;
 // For each pixel that is searched, and how far in pixels a cell may look. The default model has 21, 6,300 and 600.
 constexpr double kMostBytes = 128, kMostProducts = 200'000, kMostReach = 2048;
 
@@ -76,17 +76,17 @@ void Network::find_heads() {
   for (int index = 1; index < maps; ++index) {
     Map& map = maps_[index];
     const Layer& layer = layers_[index - 1];
-    const int glance = layer.glance;
-    require(glance == -1 || (map.in_floats && glance > 0 && glance < (map.channels == 1 ? index : maps) &&
-                             maps_[glance].in_floats && maps_[glance].channels == 1 &&
-                             (maps_[glance].stride == map.stride || is_half(glance, index))),
-            "a glance must guide a head or a later glance, at the same size or twice it");
+    const int gate = layer.gate;
+    require(gate == -1 || (map.in_floats && gate > 0 && gate < (map.channels == 1 ? index : maps) &&
+                             maps_[gate].in_floats && maps_[gate].channels == 1 &&
+                             (maps_[gate].stride == map.stride || is_half(gate, index))),
+            "a gate must guide a head or a later gate, at the same size or twice it");
     if (!map.in_floats) continue;
     require((map.channels == kHeadOutputs || map.channels == 1) && layer.added < 0 && map.stride >= kLeastHeadStride,
             "a layer that no other reads needs 5 outputs or 1, no added input, and a stride of at least 8");
     map.depth = map.channels * sizeof(float);
     if (map.channels == 1) {
-      glances_.push_back(index);
+      gates_.push_back(index);
     } else {
       require(heads_.empty() || is_half(index, heads_.back()), "each head must have twice the stride of the last");
       heads_.push_back(index);

@@ -10,17 +10,17 @@ namespace pedcore {
 
 // Map 0 is the image, and map i + 1 is what layer i writes. A layer that no other reads gives floats. With five
 // outputs it is a head: the logit, dx, dy, log width and log height.
-// With one it is a glance: a cheap guess at where a head, or a later glance, is worth computing.
+// With one it is a gate: a cheap guess at where a head, or a later gate, is worth computing.
 struct Layer {
   int source, outputs, kernel, stride;
   int added;   // A map of the same size or of half the size, which is then repeated; or -1.
-  int glance;  // Likewise. The layer has cells only where this one is not negative.
+  int gate;  // Likewise. The layer has cells only where this one is not negative.
 };
 
 // Immutable, so threads may share it.
 class Network {
  public:
-  static constexpr int kMostChannels = 512;
+  static constexpr int kMostChannels = 512, kMostStride = 128;
 
   struct Map {
     int channels, depth;  // The values of a pixel, and the bytes that they take.
@@ -37,7 +37,7 @@ class Network {
   const std::vector<Map>& maps() const { return maps_; }
   // Their maps, from the finest, each with twice the stride of the one before.
   const std::vector<int>& heads() const { return heads_; }
-  const std::vector<int>& glances() const { return glances_; }
+  const std::vector<int>& gates() const { return gates_; }
   // Whether `other` has half the size of `map`.
   bool is_half(int other, int map) const { return maps_[other].stride == 2 * maps_[map].stride; }
   // The layers as the instruction set in use reads them. They are packed once.
@@ -50,7 +50,7 @@ class Network {
 
   std::vector<Layer> layers_;
   std::vector<Map> maps_;
-  std::vector<int> heads_, glances_;
+  std::vector<int> heads_, gates_;
   std::vector<std::int8_t> weights_;
   std::vector<std::int32_t> biases_;
   std::vector<float> scales_;

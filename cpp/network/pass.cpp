@@ -1,7 +1,8 @@
 #include "network/pass.hpp"
 
 #include <algorithm>
-#include <optional>
+#include <cstring>
+#include <map>
 #include <utility>
 
 #include "image/resize.hpp"
@@ -14,6 +15,33 @@ std::int64_t part_start(std::int64_t count, int part, int parts, int unit) {
   return std::min(round_up<std::int64_t>(count * part / parts, unit), count);
 }
 
+std::int64_t pixels_in(const std::vector<Span>& spans) {
+  std::int64_t pixels = 0;
+  for (const Span& span : spans) pixels += span.right - span.left;
+  return pixels;
+}
+
+// Calls visit(y, left, right) for the pixels [begin, end) of `spans`, counted through them all.
+template <class Visit>
+void for_each_span(const std::vector<Span>& spans, std::int64_t begin, std::int64_t end, const Visit& visit) {
+  for (auto span = spans.begin(); end > 0; ++span) {
+    const std::int64_t length = span->right - span->left;
+    if (begin < length) {
+      const auto place = [&](std::int64_t at) { return span->left + static_cast<int>(std::clamp<std::int64_t>(at, 0, length)); };
+      visit(span->y, place(begin), place(end));
+    }
+    begin -= length, end -= length;
+  }
+}
+
+void append(std::vector<Span>& spans, Point pixel) {
+  if (!spans.empty() && spans.back().y == pixel.y && spans.back().right == pixel.x) {
+    ++spans.back().right;
+  } else {
+    spans.push_back({pixel.y, pixel.x, pixel.x + 1});
+  }
+}
+
 template <class Address>
 void count_up(Address* addresses, int count, std::uint8_t* first, std::ptrdiff_t step) {
   for (int i = 0; i < count; ++i, first += step) addresses[i] = first;
@@ -24,7 +52,7 @@ Link link_of(const Layer& layer, Link strided) {
   return layer.kernel == 1 ? Link::same : layer.stride == 1 ? Link::neighbours : strided;
 }
 
-double products_of_pixel(const Network& network, int map) {
+double macs_of_pixel(const Network& network, int map) {
   const Layer& layer = network.layers()[map - 1];
   return static_cast<double>(layer.outputs) * network.maps()[layer.source].channels * layer.kernel * layer.kernel;
 }
@@ -36,8 +64,8 @@ Pass::Pass(const Network& network, Size size, Keep keep, int band_pixels)
   maps_.reserve(network.maps().size());
   for (const Network::Map& map : network.maps()) {
     const Size own{divide_up(size.width, map.stride), divide_up(size.height, map.stride)};
-    if (!maps_.empty()) products_ += products_of_pixel(network, maps_.size()) * own.width * own.height;
-    maps_.push_back({Rows(own, map.depth), Flags(own, false), Flags(own, true)});
+    if (!maps_.empty()) macs_in_all_ += macs_of_pixel(network, maps_.size()) * own.width * own.height;
+    maps_.push_back({Rows(own, map.depth), Flags(own, true), Flags(own, false), Flags(own, true)});
   }
 }
 
@@ -48,28 +76,46 @@ std::vector<Flags> Pass::nothing() const {
   return sets;
 }
 
-void Pass::start(const Image& image, const Flags& changed, float tolerance) {
+void Pass::start(const Image& image, const Flags& region, const Flags& changed, float tolerance) {
   image_ = &image;
   tolerance_ = changed.all() ? 0 : tolerance;
-  computed_ = 0;
+  macs_done_ = 0;
   maps_[0].stale.add(changed);
   for (Map& map : maps_) map.done = Flags(map.rows.size(), false);
+  confine(region);
+}
+
+void Pass::confine(const Flags& region) {
+  const Size size = maps_[0].rows.size();
+  std::map<int, Flags> by_stride{{kCell, region}};
+  const auto derive = [&](int stride, int from, Link link) {
+    Flags& pixels = by_stride[stride] = Flags({divide_up(size.width, stride), divide_up(size.height, stride)}, false);
+    pixels.add(by_stride[from], link);
+  };
+  for (int stride = kCell / 2; stride >= 1; stride /= 2) derive(stride, 2 * stride, Link::repeated);
+  for (int stride = 2 * kCell; stride <= Network::kMostStride; stride *= 2) derive(stride, stride / 2, Link::merged);
+  for (std::size_t index = 0; index < maps_.size(); ++index) {
+    Map& map = maps_[index];
+    const Flags& inside = by_stride[network_.maps()[index].stride];
+    if (!map.stale.all()) {
+      map.stale.add(map.inside - inside);
+      map.stale.add(inside - map.inside);
+    }
+    map.inside = inside;
+  }
 }
 
 std::vector<Flags> Pass::needs_of(std::vector<Flags> needs) const {
   for (std::size_t map = maps_.size() - 1; map > 0; --map) {
     const Layer& layer = network_.layers()[map - 1];
     needs[map].remove(maps_[map].done);
-    if (needs[map].none()) continue;
-    // The image is cheap, and is read whole.
-    if (layer.source > 0 && !maps_[layer.source].done.all()) {
-      needs[layer.source].add(needs[map], link_of(layer, Link::unstrided));
-    }
+    const Flags computed = needs[map] & maps_[map].inside;
+    if (!maps_[layer.source].done.all()) needs[layer.source].add(computed, link_of(layer, Link::unstrided));
     if (layer.added > 0 && !maps_[layer.added].done.all()) {
-      needs[layer.added].add(needs[map], shrinking(network_.is_half(layer.added, map)));
+      needs[layer.added].add(computed, shrinking(network_.is_half(layer.added, map)));
     }
-    if (layer.source == 0) needs[0] = Flags(needs[0].size(), !maps_[0].done.all());
   }
+  needs[0].remove(maps_[0].done);
   return needs;
 }
 
@@ -86,13 +132,6 @@ void Pass::compute(std::vector<Flags> wanted, Team& team) {
       advance_band(map, needs[map], rows_possible(map), team);
     }
   }
-}
-
-void Pass::compute_all(const Image& image, const Workers& workers) {
-  start(image, Flags(maps_[0].rows.size(), true), 0);
-  std::vector<Flags> everything = nothing();
-  for (Flags& pixels : everything) pixels = Flags(pixels.size(), true);
-  Team::gather(workers, [&](Team& team) { compute(everything, team); });
 }
 
 int Pass::rows_possible(int map) const {
@@ -123,7 +162,7 @@ void Pass::advance_band(int map, const Flags& needed, int end, Team& team) {
   const int top = maps_[map].made, held = network_.maps()[map].in_floats ? rows.size().height : end;
   if (end <= top) return;
   if (held > rows.end()) rows.hold(first_row_read(map), held, false);
-  map == 0 ? read_image(top, end, team) : convolve(map, needed, top, end, nullptr, team);
+  fill(map, needed, top, end, team);
   maps_[map].made = end;
 }
 
@@ -133,16 +172,12 @@ void Pass::update(int map, const Flags& needed, Team& team) {
   const int height = own.rows.size().height;
   if (own.rows.end() == 0) own.rows.hold(-1, height, keep_ == Keep::everything);
   own.done.add(needed);
-  Flags pixels = own.stale;
-  pixels.keep(needed);
+  const Flags pixels = own.stale & needed;
   if (pixels.none()) return;
-  const bool compared = tolerance_ > 0 && map > 0 && !network_.maps()[map].in_floats;
-  Flags changed(own.rows.size(), false);
-  map == 0 ? read_image(0, height, team) : convolve(map, pixels, 0, height, compared ? changed.open() : nullptr, team);
-  changed.settle();
+  const Flags changed = fill(map, pixels, 0, height, team);
   own.stale.remove(pixels);
   if (keep_ == Keep::everything) {
-    mark_readers(map, compared ? changed : pixels);
+    mark_readers(map, changed);
   } else if (map > 0) {
     release_if_read(network_.layers()[map - 1].source);
     release_if_read(network_.layers()[map - 1].added);
@@ -161,37 +196,62 @@ void Pass::mark_readers(int map, const Flags& changed) {
 void Pass::release_if_read(int map) {
   for (std::size_t reader = 1; reader < maps_.size(); ++reader) {
     const Layer& layer = network_.layers()[reader - 1];
-    if ((layer.source == map || layer.added == map) && !maps_[reader].done.all()) return;
+    if (layer.source != map && layer.added != map) continue;
+    if (!(maps_[reader].inside - maps_[reader].done).none()) return;
   }
   if (map >= 0) maps_[map].rows.release();
 }
 
-void Pass::read_image(int top, int end, Team& team) {
+// Writes `pixels` in the rows [top, end), and returns those that have changed.
+Flags Pass::fill(int map, const Flags& pixels, int top, int end, Team& team) {
+  Rows& rows = maps_[map].rows;
+  const Flags inside = pixels & maps_[map].inside;
+  Flags changed = pixels - inside;
+  for (const auto [y, left, right] : changed.spans(top, end)) {
+    std::memset(rows.at(left, y), 0, static_cast<std::size_t>(right - left) * rows.depth());
+  }
+  if (map == 0) {
+    read_image(inside, top, end, team);
+    return pixels;
+  }
+  const bool compared = tolerance_ > 0 && !network_.maps()[map].in_floats;
+  changed.add(convolve(map, inside, top, end, compared, team));
+  return changed;
+}
+
+void Pass::read_image(const Flags& pixels, int top, int end, Team& team) {
   Rows& rows = maps_[0].rows;
   const Size size = rows.size();
   const Image& image = image_->halved_towards(size);
+  const bool as_it_is = image.size() == size;
   const int last_channel = image.channels() - 1;
   const auto mix_input = convolution_kernels().mix_input;
-  std::vector<std::optional<RowResizer>> resizers(team.threads());
-  team.step([&](int part, int worker) {
-    const auto start = [&](int of) { return (top + part_start(end - top, of, team.parts(), 1)) * size.width; };
+  team.step([&](int part, int) {
+    const auto start = [&](int of) { return top + static_cast<int>(part_start(end - top, of, team.parts(), 1)); };
+    const std::vector<Span> spans = pixels.spans(start(part), start(part + 1));
     const std::ptrdiff_t pitch = size.width + kWidestVectorBytes;
     Buffer<std::uint8_t> line(3 * pitch);
     std::uint8_t* const resized[] = {line.data(), line.data() + pitch, line.data() + 2 * pitch};
-    int resized_row = -1;
-    for_each_run(maps_[0].stale, start(part), start(part + 1), [&](int y, int left, int right) {
-      const bool as_it_is = image.size() == size;
-      if (!as_it_is && std::exchange(resized_row, y) != y) {
-        if (!resizers[worker]) resizers[worker].emplace().start(image, size, 0, size.width, Border::replicate);
-        resizers[worker]->read(y, resized);
+    RowResizer resizer;
+    // Only the strips of columns that have some of the pixels are resized, and only in the rows that have.
+    for (const Span strip : pixels.columns(start(part), start(part + 1)).spans()) {
+      if (!as_it_is) resizer.start(image, size, strip.left, strip.right - strip.left, Border::replicate);
+      int resized_row = -1;
+      for (const Span span : spans) {
+        if (span.left < strip.left || span.right > strip.right) continue;
+        if (!as_it_is && std::exchange(resized_row, span.y) != span.y) resizer.read(span.y, resized);
+        const auto plane = [&](int channel) {
+          return as_it_is ? image.row(channel, span.y) + span.left : resized[channel] + (span.left - strip.left);
+        };
+        mix_input(plane(0), plane(last_channel / 2), plane(last_channel), span.right - span.left,
+                  rows.at(span.left, span.y));
       }
-      const auto plane = [&](int channel) { return (as_it_is ? image.row(channel, y) : resized[channel]) + left; };
-      mix_input(plane(0), plane(last_channel / 2), plane(last_channel), right - left, rows.at(left, y));
-    });
+    }
   });
 }
 
-void Pass::convolve(int map, const Flags& pixels, int top, int end, std::uint8_t* changed, Team& team) {
+// If `compared`, a pixel is replaced only if it has changed by more than the tolerance. Returns those replaced.
+Flags Pass::convolve(int map, const Flags& pixels, int top, int end, bool compared, Team& team) {
   constexpr int kWholeTiles = 2 * PixelList::kBatch;  // Of the usual shapes.
   const Layer& layer = network_.layers()[map - 1];
   const Convolution convolution = network_.packed()[map - 1].view();
@@ -199,19 +259,22 @@ void Pass::convolve(int map, const Flags& pixels, int top, int end, std::uint8_t
   Rows &source = maps_[layer.source].rows, &target = maps_[map].rows;
   Rows* added = layer.added > 0 ? &maps_[layer.added].rows : nullptr;
   const bool paired = convolution.paired_depth > 0, halving = added && network_.is_half(layer.added, map);
-  const int width = target.size().width, depth = target.depth(), margin = layer.kernel / 2;
+  const int depth = target.depth(), margin = layer.kernel / 2;
   // A cell reads hundreds of pixels of the fine maps, so their errors mostly cancel.
   const int slack = network_.maps()[map].stride <= 8 ? 8 : 1;
   const int limit = static_cast<int>(tolerance_ * static_cast<float>(slack * layer.outputs));
-  const std::int64_t first = std::int64_t{top} * width, total = std::int64_t{end - top} * width;
-  std::atomic<std::int64_t> computed{0};
+  const std::vector<Span> spans = pixels.spans(top, end);
+  const std::int64_t total = pixels_in(spans);
+  macs_done_ += total * macs_of_pixel(network_, map);
+  std::vector<std::vector<Span>> replaced(team.parts());
 
   team.step([&](int part, int) {
     PixelList list;
     // Pixels that may not have changed enough are computed aside.
     Buffer<std::uint8_t> aside, terms;
-    std::uint8_t *kept[PixelList::kMost], *flags[PixelList::kMost];
-    if (changed) aside.reserve_uninitialised(static_cast<std::size_t>(PixelList::kMost) * depth);
+    std::uint8_t *kept[PixelList::kMost], *flags[PixelList::kMost], moved[PixelList::kMost];
+    Point places[PixelList::kMost];
+    if (compared) aside.reserve_uninitialised(static_cast<std::size_t>(PixelList::kMost) * depth);
     if (paired) terms.reserve_uninitialised(std::size_t{PixelList::kBatch} * PixelList::kTermBytes * source.depth());
     std::uint8_t nowhere[Network::kMostChannels + kWidestVectorBytes] =
         {};  // For pixels that only fill a pair or a tile.
@@ -224,21 +287,28 @@ void Pass::convolve(int map, const Flags& pixels, int top, int end, std::uint8_t
     const auto flush = [&] {
       pad(PixelList::kLargestTile);
       kernels.convolve(convolution, source.pitch(), list, terms.data());
-      if (changed) kernels.keep_changed(list, depth, limit, kept, flags);
-      computed += std::exchange(list.count, 0);
+      if (compared) {
+        std::fill_n(moved, list.count, 0);
+        kernels.keep_changed(list, depth, limit, kept, flags);
+        for (int i = 0; i < list.count; ++i) {
+          if (moved[i]) append(replaced[part], places[i]);
+        }
+      }
+      list.count = 0;
     };
-    const auto start = [&](int of) { return first + part_start(total, of, team.parts(), kWholeTiles); };
-    for_each_run(pixels, start(part), start(part + 1), [&](int y, int left, int right) {
+    const auto start = [&](int of) { return part_start(total, of, team.parts(), kWholeTiles); };
+    for_each_span(spans, start(part), start(part + 1), [&](int y, int left, int right) {
       for (int x = left; x < right;) {
         const int count = list.count, length = std::min(right - x, PixelList::kMost - count);
         count_up(list.source + count, length, source.at(x * layer.stride - margin, y * layer.stride - margin),
                  layer.stride * source.depth());
-        count_up(list.target + count, length, changed ? aside.data() + count * depth : target.at(x, y), depth);
+        count_up(list.target + count, length, compared ? aside.data() + count * depth : target.at(x, y), depth);
         if (added && !halving) count_up(list.added + count, length, added->at(x, y), depth);
         for (int i = 0; halving && i < length; ++i) list.added[count + i] = added->at((x + i) / 2, y / 2);
-        if (changed) {
+        if (compared) {
           count_up(kept + count, length, target.at(x, y), depth);
-          count_up(flags + count, length, changed + std::ptrdiff_t{y} * width + x, 1);
+          count_up(flags + count, length, moved + count, 1);
+          for (int i = 0; i < length; ++i) places[count + i] = {x + i, y};
         }
         x += length, list.count += length;
         if (paired && list.count % 2) {
@@ -250,7 +320,10 @@ void Pass::convolve(int map, const Flags& pixels, int top, int end, std::uint8_t
     });
     if (list.count) flush();
   });
-  computed_ += computed * products_of_pixel(network_, map) / products_;
+  if (!compared) return pixels;
+  Flags changed(target.size(), false);
+  for (const std::vector<Span>& some : replaced) changed.add(Flags(target.size(), some));
+  return changed;
 }
 
 }  // namespace pedcore

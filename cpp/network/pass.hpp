@@ -1,5 +1,6 @@
 // The network on one size of an image. Only the pixels that some wanted cell depends on are computed, and a cell's
-// values never depend on which others are wanted.
+// values never depend on which others are wanted. A pass may be confined to a region: every map is then zero outside
+// it, as it is outside the image.
 #pragma once
 #include <vector>
 
@@ -13,6 +14,10 @@ namespace pedcore {
 
 class Pass {
  public:
+  // A region is a set of square cells with this side.
+  static constexpr int kCell = 8;
+  static Size cells_of(Size size) { return {divide_up(size.width, kCell), divide_up(size.height, kCell)}; }
+
   enum class Keep {
     least,       // Maps go as soon as they have been read.
     bands,       // The image is worked through from the top, and only the maps in floats are ever whole.
@@ -24,24 +29,26 @@ class Pass {
 
   Keep keep() const { return keep_; }
   Rows& rows(int map) { return maps_[map].rows; }
+  // The pixels of a map that reach into the region.
+  const Flags& inside(int map) const { return maps_[map].inside; }
   // An empty set for each map.
   std::vector<Flags> nothing() const;
-  // Of all the products of the network, the share computed since `start`.
-  double share_computed() const { return computed_; }
+  // The multiply-accumulates since `start`, and those of every map in full.
+  double macs_done() const { return macs_done_; }
+  double macs_in_all() const { return macs_in_all_; }
 
   // Turns to an image, of which `changed` has the pixels, at this pass's size, that are to be read again. A pixel of a
   // map is then replaced only if its mean squared change is over `tolerance`, or several times that in a fine map, so
   // that changes do not widen with depth.
   // Requires: with other than Keep::everything, this is the only call.
-  void start(const Image& image, const Flags& changed, float tolerance);
+  void start(const Image& image, const Flags& region, const Flags& changed, float tolerance);
   // Computes the cells in `wanted`, which has a set for each map. Requires: with Keep::bands, this is the only call.
   void compute(std::vector<Flags> wanted, Team& team);
-  // Starts on an image, and computes every pixel of every map.
-  void compute_all(const Image& image, const Workers& workers);
 
  private:
   struct Map {
     Rows rows;
+    Flags inside;
     Flags done;    // Known to be right for this image.
     Flags stale;   // Never computed, or not since an input changed.
     int made = 0;  // With Keep::bands, the rows so far.
@@ -50,8 +57,10 @@ class Pass {
   std::vector<Flags> needs_of(std::vector<Flags> needs) const;
   int rows_possible(int map) const;
   int first_row_read(int map) const;
-  void read_image(int top, int end, Team& team);
-  void convolve(int map, const Flags& pixels, int top, int end, std::uint8_t* changed, Team& team);
+  void confine(const Flags& region);
+  void read_image(const Flags& pixels, int top, int end, Team& team);
+  Flags convolve(int map, const Flags& pixels, int top, int end, bool compared, Team& team);
+  Flags fill(int map, const Flags& pixels, int top, int end, Team& team);
   void update(int map, const Flags& needed, Team& team);
   void advance_band(int map, const Flags& needed, int end, Team& team);
   void mark_readers(int map, const Flags& changed);
@@ -63,7 +72,7 @@ class Pass {
   std::vector<Map> maps_;
   const Image* image_ = nullptr;
   float tolerance_ = 0;
-  double computed_ = 0, products_ = 0;
+  double macs_done_ = 0, macs_in_all_ = 0;
 };
 
 }  // namespace pedcore

@@ -7,6 +7,7 @@
 #include <utility>
 
 namespace pedcore {
+const std::uint8_t* temp_region;
 namespace {
 
 constexpr int kMostZooms = 16, kBandPixels = 1 << 19;
@@ -18,46 +19,44 @@ double pixels_in(Size size) { return static_cast<double>(size.width) * size.heig
 template <class Visit>
 void for_each_cell(Rows& rows, const Flags& cells, float floor, const Visit& visit) {
   const int floats = rows.depth() / 4;
-  for_each_run(cells, 0, static_cast<std::int64_t>(pixels_in(rows.size())), [&](int y, int left, int right) {
+  for (const auto [y, left, right] : cells.spans()) {
     const auto* values = reinterpret_cast<const float*>(rows.at(left, y));
     for (int x = left; x < right; ++x, values += floats) {
       if (values[0] >= floor) visit(std::int64_t{y} * rows.size().width + x, x, y, values);
     }
-  });
+  }
 }
 
-// Computes those of the `wanted` cells of heads that their glances let through, and returns them.
+// Computes those of the `wanted` cells of heads that their gates let through, and returns them.
 std::vector<Flags> compute_heads(const Network& network, Pass& pass, std::vector<Flags> wanted, Team& team) {
-  const auto glance_of = [&](int map) { return network.layers()[map - 1].glance; };
-  const auto ask_glance = [&](int map) {
-    const int glance = glance_of(map);
-    if (glance > 0) wanted[glance].add(wanted[map], shrinking(network.is_half(glance, map)));
+  const auto gate_of = [&](int map) { return network.layers()[map - 1].gate; };
+  const auto ask_gate = [&](int map) {
+    const int gate = gate_of(map);
+    if (gate > 0) wanted[gate].add(wanted[map], shrinking(network.is_half(gate, map)));
   };
-  std::for_each(network.heads().begin(), network.heads().end(), ask_glance);
-  std::for_each(network.glances().rbegin(), network.glances().rend(), ask_glance);
-  // Bands go by only once, so there the glances save no work.
+  std::for_each(network.heads().begin(), network.heads().end(), ask_gate);
+  std::for_each(network.gates().rbegin(), network.gates().rend(), ask_gate);
+  // Bands go by only once, so there the gates save no work.
   const bool at_once = pass.keep() == Pass::Keep::bands;
   if (at_once) pass.compute(wanted, team);
 
   const auto compute = [&](const std::vector<int>& maps) {
     std::vector<Flags> these = pass.nothing();
     for (const int map : maps) {
-      if (const int glance = glance_of(map); glance > 0) {
-        these[map].add(wanted[glance], enlarging(network.is_half(glance, map)));
+      if (const int gate = gate_of(map); gate > 0) {
+        these[map].add(wanted[gate], enlarging(network.is_half(gate, map)));
         wanted[map].keep(these[map]);
       }
       these[map] = wanted[map];
     }
     if (!at_once) pass.compute(std::move(these), team);
   };
-  for (const int glance : network.glances()) {
-    compute({glance});
-    Flags passed(wanted[glance].size(), false);
-    std::uint8_t* bytes = passed.open();
-    for_each_cell(pass.rows(glance), wanted[glance], 0,
-                  [&](std::int64_t cell, int, int, const float*) { bytes[cell] = 1; });
-    passed.settle();
-    wanted[glance] = std::move(passed);
+  for (const int gate : network.gates()) {
+    compute({gate});
+    std::vector<Span> passed;
+    for_each_cell(pass.rows(gate), wanted[gate], 0,
+                  [&](std::int64_t, int x, int y, const float*) { passed.push_back({y, x, x + 1}); });
+    wanted[gate] = Flags(wanted[gate].size(), passed);
   }
   compute(network.heads());
   return wanted;
@@ -90,6 +89,7 @@ class HeadReader {
     for (std::size_t head = 0; head < heads.size(); ++head) {
       wanted[heads[head]] = calls(head) ? Flags(reported_[head].size(), true) : reported_[head];
     }
+    for (int h : heads) wanted[h].keep(pass.inside(h));
     wanted = compute_heads(network_, pass, std::move(wanted), team);
     double longest = 0;
     for (std::size_t head = 0; head < heads.size(); ++head) {
@@ -98,7 +98,7 @@ class HeadReader {
         const Box box = decode(x, y, values, network_.maps()[map].stride);
         const double length = std::max(box.width, box.height);
         if (calls(head) && values[0] >= kCallingLogit) longest = std::max(longest, length);
-        if (values[0] < floor || length < zoom_.least || length >= zoom_.most || !reported_[head].has(cell)) return;
+        if (values[0] < floor || length < zoom_.least || length >= zoom_.most || !reported_[head].has(x, y)) return;
         const auto [width, height] = zoom_.size;
         const Box shares{box.x / width, box.y / height, box.width / width, box.height / height};
         hits.push_back({first_sites_[head] + cell, shares, values[0]});
@@ -177,14 +177,14 @@ CellHits search(const Network& network, const Image& image, const std::vector<Zo
                                pixels_in(size) > kMostWholePixels ? Pass::Keep::bands : Pass::Keep::least, kBandPixels);
       if (memory) {
         Flags& changed = memory->passes[i].changed;
-        pass.start(image, pixels_of(changed, image.size(), size),
+        pass.start(image, Flags(Pass::cells_of(size), true), pixels_of(changed, image.size(), size),
                    memory->tolerance * std::pow(memory->change.light(), 2));
         changed = Flags(changed.size(), false);
       } else {
-        pass.start(image, Flags(size, true), 0);
+        pass.start(image, temp_region ? Flags(Pass::cells_of(size), temp_region) : Flags(Pass::cells_of(size), true), Flags(size, true), 0);
       }
       longest = readers[i].read(pass, floor, calling, team, found.hits);
-      if (i == 0) found.share_computed = pass.share_computed();
+      if (i == 0) found.share_computed = pass.macs_done()/pass.macs_in_all();
     }
   });
   return found;
