@@ -36,8 +36,10 @@ set(core_sources
   cpp/network/change.cpp
   cpp/network/flags.cpp
   cpp/network/graph.cpp
+  cpp/network/heads.cpp
   cpp/network/packing.cpp
   cpp/network/pass.cpp
+  cpp/network/region.cpp
   cpp/network/search.cpp
   cpp/opencv/descriptor.cpp
   cpp/opencv/windows.cpp

@@ -11,7 +11,7 @@ import pytest
 from PIL import Image
 
 import pedcore
-from pedcore.grid import Hits
+from pedcore.grid import RawDetections
 
 
 @pytest.mark.parametrize("size", ["640x480", "1920x1080"])
@@ -117,7 +117,7 @@ def test_the_network_learns_from_random_weights_and_survives_integers(data_dir, 
             kept = (logits >= floor) & (lengths >= zoom.least) & (lengths < zoom.most)
             parts.append((boxes[kept] * (scan.grid.size * 2) / (zoom.size * 2), logits[kept]))
         boxes, logits = map(np.concatenate, zip(*parts, strict=True))
-        return Hits(np.arange(len(logits)), boxes, logits)
+        return RawDetections(np.arange(len(logits)), boxes, logits)
 
     monkeypatch.setattr(type(model), "find", find_in_floats)
     floats = score(inria / "Test", model).average_precision

@@ -80,10 +80,10 @@ def any_network(take):
     rows, channels = [], [3]
     for index in range(take.ConsumeIntInRange(3, 9)):
         source = index if take.ConsumeIntInRange(0, 3) else take.ConsumeIntInRange(0, index)
-        added, glance = (take.one_of(-1, -1, -1, take.ConsumeIntInRange(-1, 9)) for _ in range(2))
+        added, gate = (take.one_of(-1, -1, -1, take.ConsumeIntInRange(-1, 9)) for _ in range(2))
         kernel, stride = (3, 2) if index < 3 else take.one_of((3, 2), (3, 1), (1, 1))
         channels.append(take.one_of(5, 5, 5, 1, take.ConsumeIntInRange(1, 80)))
-        rows.append((source, channels[-1], kernel, stride, added, glance))
+        rows.append((source, channels[-1], kernel, stride, added, gate))
     random, outputs = np.random.default_rng(take.ConsumeUInt(2)), sum(channels[1:])
     weights = random.integers(-128, 128, sum(row[1] * channels[row[0]] * row[2] ** 2 for row in rows))
     network = _core.Network(

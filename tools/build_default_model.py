@@ -7,36 +7,44 @@ import dataclasses
 import math
 import sys
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
-from PIL import Image
-from scipy.ndimage import maximum_filter
-from sklearn.linear_model import LogisticRegression
+from PIL import Image, ImageDraw, ImageOps
 
 import pedcore
 from pedcore import _core
 from pedcore.evaluation import match_boxes
 from pedcore.io.sample import Sample
-from pedcore.models.network import Glance, NetworkModel
+from pedcore.models.network import Gate, NetworkModel
+from pedcore.models.search import SearchSettings
+from pedcore.training.network.gates import fit_gates
 from pedcore.training.network.module import FloatNetwork
 from pedcore.training.network.quantisation import quantise
 from pedcore.training.validation import fit_logistic
 
 SHIPPED = Path(__file__).parents[1] / "python/pedcore/models/shipped/default.npz"
-# The estimate of a box's IoU that scores 0.5. The fit would choose 0.33, which suits everyday photos; but a camera
-# looks at an empty scene for most of its day, and there every box is false.
-STRICTNESS = 0.47
-# Each glance's source, and what it guides. It may miss the share MISSED of the cells whose logit is over FAINT.
-GLANCES = {
-    "small": ("q0", ["glance8", "glance16"]),
-    "glance8": ("q1", ["out8"]),
-    "glance16": ("q1", ["out16"]),
-    "glance32": ("p1", ["out32"]),
+# The estimate of a box's IoU that scores 0.5. The fit would choose about a third, which suits everyday photos; but a
+# camera looks at an empty scene for most of its day, and there every box is false.
+STRICTNESS = 0.5
+# Chosen with coco and cameras in view, for the most AP in a given time.
+SETTINGS = SearchSettings(zooms=(0.5, 1.25), crowd_bonus=0.8, roi_context=32)
+CLUSTERINGS = {
+    "nms": {"overlap": 0.55, "measure": "union", "agreement": 0.7},
+    "overlap": {"eps": 0.12, "min_size": 1, "weighted": True, "keep_nested": True, "floor": 0.001},
+    "meanshift": {"across": 0.04, "down": 0.04, "scale": 1.12, "floor": 0.001},
 }
-FAINT, MISSED = -5.5, 0.02
+# Each gate's source, and what it guides.
+GATES = {
+    "small": ("q0", ["gate8", "gate16"]),
+    "gate8": ("q1", ["out8"]),
+    "gate16": ("q1", ["out16"]),
+    "gate32": ("p1", ["out32"]),
+    "crowd": ("d4", []),
+}
+CROWDS, CROWD_SIDE = 250, 480
 
 
 def from_floats(path: Path) -> NetworkModel:
@@ -51,47 +59,51 @@ def from_floats(path: Path) -> NetworkModel:
             for name, values in zip(slots, floats.values(), strict=True)
         }
     )
-    return dataclasses.replace(shipped, arrays=quantise(network), glances=(), calibration=(1.0, 0.0), info={})
+    widths = {layer.name: layer.outputs for layer in shipped.layers}
+    gates = tuple(Gate(name, source, guides, [0] * widths[source], 0) for name, (source, guides) in GATES.items())
+    return NetworkModel(
+        layers=shipped.layers, arrays=quantise(network), gates=gates, settings=SETTINGS, clusterings=CLUSTERINGS
+    )
 
 
-def cells_of(model: NetworkModel, image: _core.Image) -> Iterator[tuple[NDArray[np.uint8], NDArray[np.float32]]]:
-    """Yield, for each glance, a row for each cell of its source, and the highest logit that it guides there."""
-    maps = dict(zip(["image", *(layer.name for layer in model.layers)], model.network.maps(image), strict=True))
+def gate_pictures(data: Path) -> Iterator[Image.Image]:
+    """Yield training photos at many sizes, some of them grey and noisy, and crowds made of their people."""
+    random, people = np.random.default_rng(0), []
+    scenes = [Image.open(path).convert("RGB") for path in sorted((data / "negatives").glob("*.jpg"))]
+    for scene in scenes:
+        yield varied(scene, random)
+    for sample in pedcore.load_dataset(data / "inria/Train"):
+        photo = Image.fromarray(sample.image)
+        people += [ImageOps.contain(photo.crop((x, y, x + w, y + h)), (128, 128)) for x, y, w, h in sample.boxes]
+        yield varied(photo, random)
+    for _ in range(CROWDS):
+        yield crowd(people, scenes[random.integers(len(scenes))], random)
 
-    def logits(name: str, shape: tuple[int, ...]) -> NDArray[np.float32]:
-        if name in GLANCES:
-            return np.max([logits(guided, shape) for guided in GLANCES[name][1]], axis=0)
-        own = maps[name].view(np.float32)[..., 0]
-        return own if own.shape == shape else maximum_filter(own, 2, origin=-1)[::2, ::2]
 
-    for name, (source, _) in GLANCES.items():
-        yield maps[source].reshape(-1, maps[source].shape[2]), logits(name, maps[source].shape[:2]).ravel()
+def varied(photo: Image.Image, random: np.random.Generator) -> Image.Image:
+    photo = ImageOps.contain(photo, (round(200 * 4 ** random.random()),) * 2)
+    if random.random() < 0.7:
+        return photo
+    grey = np.asarray(photo.convert("L")) * random.uniform(0.3, 1) + random.uniform(0, 40)
+    return Image.fromarray(random.normal(grey, 3).clip(0, 255).astype(np.uint8))
 
 
-def fit_glances(model: NetworkModel, data: Path) -> tuple[Glance, ...]:
-    """Teach each glance where the network's own heads fire, on training photos at many sizes. It needs no labels."""
-    random, samples = np.random.default_rng(0), []
-    for path in 2 * sorted((data / "inria/Train").rglob("*.jpg")) + sorted((data / "negatives").glob("*.jpg")):
-        with Image.open(path) as photo:
-            photo.thumbnail((round(160 * 4.4 ** random.random()),) * 2)
-            cells = list(cells_of(model, _core.Image(np.asarray(photo.convert("RGB")))))
-        # Plain background is most of the cells, and teaches little.
-        chosen = [(logits > -8) | (random.random(len(logits)) < 0.1) for _, logits in cells]
-        samples.append([(rows[some], logits[some]) for (rows, logits), some in zip(cells, chosen, strict=True)])
-    detector = pedcore.Detector(model)
-    scans = (detector.prepare(sample.image) for sample in even_half(data))
-    trials = [
-        list(cells_of(model, scan.image.resized(scan.grid.search.zooms(scan.grid.size)[0].size))) for scan in scans
-    ]
-
-    glances = []
-    for index, (name, (source, guides)) in enumerate(GLANCES.items()):
-        rows, logits = map(np.concatenate, zip(*(sample[index] for sample in samples), strict=True))
-        regression = LogisticRegression(solver="newton-cholesky").fit(rows / 32, logits > FAINT, 1 + 4 * (logits > -3))
-        weights = np.rint(regression.coef_[0] * 127 / np.abs(regression.coef_).max()).astype(int)
-        sums = np.concatenate([trial[index][0][trial[index][1] > FAINT] @ weights for trial in trials])
-        glances.append(Glance(name, source, guides, weights.tolist(), -int(np.quantile(sums, MISSED))))
-    return tuple(glances)
+def crowd(people: list[Image.Image], scene: Image.Image, random: np.random.Generator) -> Image.Image:
+    """Paste rows of people, cut to a rough outline, on a scene or on a plain ground."""
+    ground = tuple((random.integers(30, 220) + random.integers(-25, 25, 3)).tolist())
+    picture = (scene if random.random() < 0.5 else Image.new("RGB", (1, 1), ground)).resize((CROWD_SIDE, CROWD_SIDE))
+    height = round(random.uniform(36, 100))
+    across, down, jitter = height * random.uniform([0.35, 0.6, 0], [1, 1.3, 0.3])
+    cast = random.integers(len(people), size=int(2 ** random.uniform(1, 7)))
+    for y, x in product(np.arange(-height / 2, CROWD_SIDE, down), np.arange(-height / 4, CROWD_SIDE, across)):
+        person = people[random.choice(cast)]
+        width = max(round(person.width * height / person.height), 2)
+        outline = Image.new("L", (width, height))
+        ImageDraw.Draw(outline).ellipse((0.3 * width, 0, 0.7 * width, 0.2 * height), 255)
+        ImageDraw.Draw(outline).rounded_rectangle((0.12 * width, 0.15 * height, 0.88 * width, height), width / 4, 255)
+        left, top = np.rint(random.uniform([x, y], [x + jitter, y + jitter])).astype(int).tolist()
+        picture.paste(person.resize((width, height)), (left, top), outline)
+    return picture
 
 
 def even_half(data: Path) -> list[Sample]:
@@ -115,7 +127,8 @@ def fit_slope(model: pedcore.Model, data: Path) -> float:
 
 def main(weights: Path, data: Path) -> None:
     model = from_floats(weights)
-    model = dataclasses.replace(model, glances=fit_glances(model, data))
+    pictures = (_core.Image(np.asarray(picture)) for picture in gate_pictures(data))
+    model = dataclasses.replace(model, gates=fit_gates(model, pictures))
     slope = round(fit_slope(model, data), 3)
     calibration = slope, round(-slope * math.log(STRICTNESS / (1 - STRICTNESS)), 3)
     dataclasses.replace(model, calibration=calibration).save(SHIPPED)

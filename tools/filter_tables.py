@@ -70,7 +70,7 @@ class Run:
             matches = anchors_in_reach(sample.boxes, boxes, counted.grid.reach, LAYOUT.box[2] / LAYOUT.box[3])
             for trial in self.trials:
                 own = trial.filter.own_scores(scan)
-                trial.add(trial.filter.own_scores(counted) if window_search else own, matches, own[hits.sites])
+                trial.add(trial.filter.own_scores(counted) if window_search else own, matches, own[hits.anchors])
 
     def report(self, trial, threshold, photos=slice(None)):
         people = [

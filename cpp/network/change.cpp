@@ -75,6 +75,8 @@ Flags Change::blocks_over(int limit, Size grid) const {
   return near;
 }
 
+Size Change::blocks() const { return {divide_up(size_.width, kSide), divide_up(size_.height, kSide)}; }
+
 Flags Change::next(const Image& image) {
   constexpr int kLevel = kSide * kSide * kPlanes;
   const Size grid{divide_up(image.size().width, kSide), divide_up(image.size().height, kSide)};

@@ -15,6 +15,8 @@ class Change {
   // The blocks that changed by more than noise, with their neighbours. All of them for a first frame, for another size
   // of frame, when the exposure has drifted, and where so many changed that telling them apart would not pay.
   Flags next(const Image& image);
+  // The columns and rows of the last frame's blocks.
+  Size blocks() const;
   // From 0 to 1: how much smaller than usual the changes in the last frame are, for want of light.
   double light() const { return light_; }
 

@@ -71,21 +71,43 @@ std::int64_t Flags::count(Rect part) const {
   return count;
 }
 
+bool Flags::holds(Rect part) const {
+  if (words_.empty()) return uniform_;
+  Word lacking = 0;
+  for (int y = part.y; !lacking && y < part.y + part.height; ++y) {
+    for_each_word(part.x, part.x + part.width, [&](int word, Word bits) { lacking |= ~row(y)[word] & bits; });
+  }
+  return !lacking;
+}
+
+bool Flags::holds(const Flags& other) const {
+  if (all() || other.none()) return true;
+  if (none() || other.all()) return false;
+  return std::equal(words_.begin(), words_.end(), other.words_.begin(), [](Word a, Word b) { return !(b & ~a); });
+}
+
 std::vector<Span> Flags::spans(int top, int end) const {
+  if (words_.empty()) {
+    std::vector<Span> rows(uniform_ ? end - top : 0, {0, 0, size_.width});
+    for (Span& span : rows) span.y = top++;
+    return rows;
+  }
   std::vector<Span> spans;
-  if (none()) return spans;
-  spans.reserve(end - top);
+  spans.reserve(std::size_t{4} * (end - top));
+  const int words = pitch();
   for (int y = top; y < end; ++y) {
-    int left = all() ? 0 : -1;
-    for (int word = 0; !all() && word < pitch(); ++word) {
-      const Word bits = row(y)[word];
-      for (Word edges = bits ^ (bits << 1 | Word{left >= 0}); edges; edges &= edges - 1) {
+    const Word* bits = row(y);
+    Word within = 0;  // Whether a span is open.
+    for (int word = 0; word < words; ++word) {
+      for (Word edges = bits[word] ^ (bits[word] << 1 | within); edges; edges &= edges - 1, within ^= 1) {
         const int x = word * kBits + __builtin_ctzll(edges);
-        if (left >= 0) spans.push_back({y, left, x});
-        left = left >= 0 ? -1 : x;
+        if (!within) {
+          Span& span = spans.emplace_back();
+          span.y = y, span.left = x;
+        }
+        spans.back().right = within ? x : size_.width;
       }
     }
-    if (left >= 0) spans.push_back({y, left, size_.width});
   }
   return spans;
 }
@@ -110,10 +132,12 @@ void Flags::open() {
 void Flags::settle() {
   const bool first = has(0, 0);
   const Word whole = first ? ~Word{} : 0, last = whole & tail();
-  for (int y = 0; y < size_.height; ++y) {
-    const Word *begin = row(y), *end = begin + pitch() - 1;
-    if (*end != last || std::any_of(begin, end, [=](Word word) { return word != whole; })) return;
-  }
+  const int words = pitch();
+  // A row is enough to tell most sets, and all the others must equal it.
+  const Word* begin = words_.data();
+  if (begin[words - 1] != last || std::any_of(begin, begin + words - 1, [=](Word word) { return word != whole; }))
+    return;
+  if (!std::equal(begin + words, begin + words_.size(), begin)) return;
   *this = Flags(size_, first);
 }
 
@@ -183,6 +207,12 @@ void Flags::add(const Flags& other, Link link) {
     case Link::merged:
       return add_linked<2, 0, 1, 0>(other);
   }
+}
+
+void Flags::add(const std::vector<Point>& pixels) {
+  open();
+  for (const auto [x, y] : pixels) row(y)[x / kBits] |= Word{1} << x % kBits;
+  settle();
 }
 
 void Flags::add(Rect part) {

@@ -42,6 +42,9 @@ class Flags {
   // Of the whole map, or of a rectangle inside it.
   std::int64_t count() const { return count({0, 0, size_.width, size_.height}); }
   std::int64_t count(Rect part) const;
+  // Whether it has every pixel of a rectangle inside the map.
+  bool holds(Rect part) const;
+  bool holds(const Flags& other) const;
   // The longest spans that make up the set, in order: in all rows, or in [top, end).
   std::vector<Span> spans() const { return spans(0, size_.height); }
   std::vector<Span> spans(int top, int end) const;
@@ -50,8 +53,9 @@ class Flags {
 
   // Adds each pixel that takes one of `other` by `link`.
   void add(const Flags& other, Link link = Link::same);
-  // Requires: `part` lies inside the map.
+  // Requires: these lie inside the map.
   void add(Rect part);
+  void add(const std::vector<Point>& pixels);
   void keep(const Flags& other);
   void remove(const Flags& other);
 

@@ -77,9 +77,9 @@ void Network::find_heads() {
     Map& map = maps_[index];
     const Layer& layer = layers_[index - 1];
     const int gate = layer.gate;
-    require(gate == -1 || (map.in_floats && gate > 0 && gate < (map.channels == 1 ? index : maps) &&
-                             maps_[gate].in_floats && maps_[gate].channels == 1 &&
-                             (maps_[gate].stride == map.stride || is_half(gate, index))),
+    require(gate == -1 ||
+                (map.in_floats && gate > 0 && gate < (map.channels == 1 ? index : maps) && maps_[gate].in_floats &&
+                 maps_[gate].channels == 1 && (maps_[gate].stride == map.stride || is_half(gate, index))),
             "a gate must guide a head or a later gate, at the same size or twice it");
     if (!map.in_floats) continue;
     require((map.channels == kHeadOutputs || map.channels == 1) && layer.added < 0 && map.stride >= kLeastHeadStride,
@@ -93,6 +93,10 @@ void Network::find_heads() {
     }
   }
   require(!heads_.empty(), "it has no head");
+  for (const int gate : gates_) {
+    const auto is_guided = [=](const Layer& layer) { return layer.gate == gate; };
+    if (std::none_of(layers_.begin(), layers_.end(), is_guided)) crowd_gate_ = gate;
+  }
 }
 
 std::vector<LayerValues> Network::split_values() const {

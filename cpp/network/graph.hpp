@@ -13,8 +13,8 @@ namespace pedcore {
 // With one it is a gate: a cheap guess at where a head, or a later gate, is worth computing.
 struct Layer {
   int source, outputs, kernel, stride;
-  int added;   // A map of the same size or of half the size, which is then repeated; or -1.
-  int gate;  // Likewise. The layer has cells only where this one is not negative.
+  int added;  // A map of the same size or of half the size, which is then repeated; or -1.
+  int gate;   // Or -1. The layer has cells only where this map is not negative.
 };
 
 // Immutable, so threads may share it.
@@ -38,6 +38,8 @@ class Network {
   // Their maps, from the finest, each with twice the stride of the one before.
   const std::vector<int>& heads() const { return heads_; }
   const std::vector<int>& gates() const { return gates_; }
+  // The last gate that guides nothing, or -1. It guesses where a finer level would find a crowd.
+  int crowd_gate() const { return crowd_gate_; }
   // Whether `other` has half the size of `map`.
   bool is_half(int other, int map) const { return maps_[other].stride == 2 * maps_[map].stride; }
   // The layers as the instruction set in use reads them. They are packed once.
@@ -51,6 +53,7 @@ class Network {
   std::vector<Layer> layers_;
   std::vector<Map> maps_;
   std::vector<int> heads_, gates_;
+  int crowd_gate_ = -1;
   std::vector<std::int8_t> weights_;
   std::vector<std::int32_t> biases_;
   std::vector<float> scales_;

@@ -27,18 +27,12 @@ void for_each_span(const std::vector<Span>& spans, std::int64_t begin, std::int6
   for (auto span = spans.begin(); end > 0; ++span) {
     const std::int64_t length = span->right - span->left;
     if (begin < length) {
-      const auto place = [&](std::int64_t at) { return span->left + static_cast<int>(std::clamp<std::int64_t>(at, 0, length)); };
+      const auto place = [&](std::int64_t at) {
+        return span->left + static_cast<int>(std::clamp<std::int64_t>(at, 0, length));
+      };
       visit(span->y, place(begin), place(end));
     }
     begin -= length, end -= length;
-  }
-}
-
-void append(std::vector<Span>& spans, Point pixel) {
-  if (!spans.empty() && spans.back().y == pixel.y && spans.back().right == pixel.x) {
-    ++spans.back().right;
-  } else {
-    spans.push_back({pixel.y, pixel.x, pixel.x + 1});
   }
 }
 
@@ -109,6 +103,7 @@ std::vector<Flags> Pass::needs_of(std::vector<Flags> needs) const {
   for (std::size_t map = maps_.size() - 1; map > 0; --map) {
     const Layer& layer = network_.layers()[map - 1];
     needs[map].remove(maps_[map].done);
+    if (needs[map].none()) continue;
     const Flags computed = needs[map] & maps_[map].inside;
     if (!maps_[layer.source].done.all()) needs[layer.source].add(computed, link_of(layer, Link::unstrided));
     if (layer.added > 0 && !maps_[layer.added].done.all()) {
@@ -172,16 +167,17 @@ void Pass::update(int map, const Flags& needed, Team& team) {
   const int height = own.rows.size().height;
   if (own.rows.end() == 0) own.rows.hold(-1, height, keep_ == Keep::everything);
   own.done.add(needed);
-  const Flags pixels = own.stale & needed;
-  if (pixels.none()) return;
-  const Flags changed = fill(map, pixels, 0, height, team);
-  own.stale.remove(pixels);
   if (keep_ == Keep::everything) {
-    mark_readers(map, changed);
-  } else if (map > 0) {
-    release_if_read(network_.layers()[map - 1].source);
-    release_if_read(network_.layers()[map - 1].added);
+    const Flags pixels = own.stale & needed;
+    if (pixels.none()) return;
+    own.stale.remove(pixels);
+    mark_readers(map, fill(map, pixels, 0, height, team));
+    return;
   }
+  fill(map, needed, 0, height, team);
+  if (map == 0) return;
+  release_if_read(network_.layers()[map - 1].source);
+  release_if_read(network_.layers()[map - 1].added);
 }
 
 void Pass::mark_readers(int map, const Flags& changed) {
@@ -197,7 +193,7 @@ void Pass::release_if_read(int map) {
   for (std::size_t reader = 1; reader < maps_.size(); ++reader) {
     const Layer& layer = network_.layers()[reader - 1];
     if (layer.source != map && layer.added != map) continue;
-    if (!(maps_[reader].inside - maps_[reader].done).none()) return;
+    if (!maps_[reader].done.holds(maps_[reader].inside)) return;
   }
   if (map >= 0) maps_[map].rows.release();
 }
@@ -210,13 +206,9 @@ Flags Pass::fill(int map, const Flags& pixels, int top, int end, Team& team) {
   for (const auto [y, left, right] : changed.spans(top, end)) {
     std::memset(rows.at(left, y), 0, static_cast<std::size_t>(right - left) * rows.depth());
   }
-  if (map == 0) {
-    read_image(inside, top, end, team);
-    return pixels;
-  }
-  const bool compared = tolerance_ > 0 && !network_.maps()[map].in_floats;
-  changed.add(convolve(map, inside, top, end, compared, team));
-  return changed;
+  const bool compared = tolerance_ > 0 && map > 0 && !network_.maps()[map].in_floats;
+  map == 0 ? read_image(inside, top, end, team) : convolve(map, inside, top, end, compared ? &changed : nullptr, team);
+  return compared ? changed : pixels;
 }
 
 void Pass::read_image(const Flags& pixels, int top, int end, Team& team) {
@@ -250,8 +242,8 @@ void Pass::read_image(const Flags& pixels, int top, int end, Team& team) {
   });
 }
 
-// If `compared`, a pixel is replaced only if it has changed by more than the tolerance. Returns those replaced.
-Flags Pass::convolve(int map, const Flags& pixels, int top, int end, bool compared, Team& team) {
+// With `changed`, a pixel is replaced only if it differs by more than the tolerance, and is then added to that set.
+void Pass::convolve(int map, const Flags& pixels, int top, int end, Flags* changed, Team& team) {
   constexpr int kWholeTiles = 2 * PixelList::kBatch;  // Of the usual shapes.
   const Layer& layer = network_.layers()[map - 1];
   const Convolution convolution = network_.packed()[map - 1].view();
@@ -266,7 +258,7 @@ Flags Pass::convolve(int map, const Flags& pixels, int top, int end, bool compar
   const std::vector<Span> spans = pixels.spans(top, end);
   const std::int64_t total = pixels_in(spans);
   macs_done_ += total * macs_of_pixel(network_, map);
-  std::vector<std::vector<Span>> replaced(team.parts());
+  std::vector<std::vector<Point>> replaced(team.parts());
 
   team.step([&](int part, int) {
     PixelList list;
@@ -274,7 +266,7 @@ Flags Pass::convolve(int map, const Flags& pixels, int top, int end, bool compar
     Buffer<std::uint8_t> aside, terms;
     std::uint8_t *kept[PixelList::kMost], *flags[PixelList::kMost], moved[PixelList::kMost];
     Point places[PixelList::kMost];
-    if (compared) aside.reserve_uninitialised(static_cast<std::size_t>(PixelList::kMost) * depth);
+    if (changed) aside.reserve_uninitialised(static_cast<std::size_t>(PixelList::kMost) * depth);
     if (paired) terms.reserve_uninitialised(std::size_t{PixelList::kBatch} * PixelList::kTermBytes * source.depth());
     std::uint8_t nowhere[Network::kMostChannels + kWidestVectorBytes] =
         {};  // For pixels that only fill a pair or a tile.
@@ -287,12 +279,13 @@ Flags Pass::convolve(int map, const Flags& pixels, int top, int end, bool compar
     const auto flush = [&] {
       pad(PixelList::kLargestTile);
       kernels.convolve(convolution, source.pitch(), list, terms.data());
-      if (compared) {
+      if (changed) {
         std::fill_n(moved, list.count, 0);
         kernels.keep_changed(list, depth, limit, kept, flags);
-        for (int i = 0; i < list.count; ++i) {
-          if (moved[i]) append(replaced[part], places[i]);
-        }
+        // Whether a pixel has changed is close to chance, so those that have are gathered without a branch.
+        int count = 0;
+        for (int i = 0; i < list.count; ++i) places[count] = places[i], count += moved[i];
+        replaced[part].insert(replaced[part].end(), places, places + count);
       }
       list.count = 0;
     };
@@ -302,10 +295,10 @@ Flags Pass::convolve(int map, const Flags& pixels, int top, int end, bool compar
         const int count = list.count, length = std::min(right - x, PixelList::kMost - count);
         count_up(list.source + count, length, source.at(x * layer.stride - margin, y * layer.stride - margin),
                  layer.stride * source.depth());
-        count_up(list.target + count, length, compared ? aside.data() + count * depth : target.at(x, y), depth);
+        count_up(list.target + count, length, changed ? aside.data() + count * depth : target.at(x, y), depth);
         if (added && !halving) count_up(list.added + count, length, added->at(x, y), depth);
         for (int i = 0; halving && i < length; ++i) list.added[count + i] = added->at((x + i) / 2, y / 2);
-        if (compared) {
+        if (changed) {
           count_up(kept + count, length, target.at(x, y), depth);
           count_up(flags + count, length, moved + count, 1);
           for (int i = 0; i < length; ++i) places[count + i] = {x + i, y};
@@ -320,10 +313,9 @@ Flags Pass::convolve(int map, const Flags& pixels, int top, int end, bool compar
     });
     if (list.count) flush();
   });
-  if (!compared) return pixels;
-  Flags changed(target.size(), false);
-  for (const std::vector<Span>& some : replaced) changed.add(Flags(target.size(), some));
-  return changed;
+  for (const std::vector<Point>& some : replaced) {
+    if (!some.empty()) changed->add(some);
+  }
 }
 
 }  // namespace pedcore

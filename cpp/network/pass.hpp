@@ -33,9 +33,8 @@ class Pass {
   const Flags& inside(int map) const { return maps_[map].inside; }
   // An empty set for each map.
   std::vector<Flags> nothing() const;
-  // The multiply-accumulates since `start`, and those of every map in full.
-  double macs_done() const { return macs_done_; }
-  double macs_in_all() const { return macs_in_all_; }
+  // Of all the multiply-accumulates of the network, the share done since `start`.
+  double share_computed() const { return macs_done_ / macs_in_all_; }
 
   // Turns to an image, of which `changed` has the pixels, at this pass's size, that are to be read again. A pixel of a
   // map is then replaced only if its mean squared change is over `tolerance`, or several times that in a fine map, so
@@ -59,7 +58,7 @@ class Pass {
   int first_row_read(int map) const;
   void confine(const Flags& region);
   void read_image(const Flags& pixels, int top, int end, Team& team);
-  Flags convolve(int map, const Flags& pixels, int top, int end, bool compared, Team& team);
+  void convolve(int map, const Flags& pixels, int top, int end, Flags* changed, Team& team);
   Flags fill(int map, const Flags& pixels, int top, int end, Team& team);
   void update(int map, const Flags& needed, Team& team);
   void advance_band(int map, const Flags& needed, int end, Team& team);

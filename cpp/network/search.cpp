@@ -2,192 +2,310 @@
 
 #include <algorithm>
 #include <cmath>
-#include <optional>
 #include <stdexcept>
-#include <utility>
+
+#include "network/region.hpp"
 
 namespace pedcore {
-const std::uint8_t* temp_region;
 namespace {
 
-constexpr int kMostZooms = 16, kBandPixels = 1 << 19;
-constexpr double kMostWholePixels = 2.5e6, kMostKeptPixels = 12e6;
+using Hits = std::vector<CellHit>;
+
+constexpr int kMostLevels = 16, kBandPixels = 1 << 19;
+constexpr double kMostWholePixels = 2.5e6, kMostCachedPixels = 12e6;
 
 double pixels_in(Size size) { return static_cast<double>(size.width) * size.height; }
 
-// Calls visit(cell, x, y, values) for each of `cells` whose first value reaches `floor`.
-template <class Visit>
-void for_each_cell(Rows& rows, const Flags& cells, float floor, const Visit& visit) {
-  const int floats = rows.depth() / 4;
-  for (const auto [y, left, right] : cells.spans()) {
-    const auto* values = reinterpret_cast<const float*>(rows.at(left, y));
-    for (int x = left; x < right; ++x, values += floats) {
-      if (values[0] >= floor) visit(std::int64_t{y} * rows.size().width + x, x, y, values);
-    }
-  }
+template <class Test>
+void drop_if(Hits& hits, const Test& test) {
+  hits.erase(std::remove_if(hits.begin(), hits.end(), test), hits.end());
 }
 
-// Computes those of the `wanted` cells of heads that their gates let through, and returns them.
-std::vector<Flags> compute_heads(const Network& network, Pass& pass, std::vector<Flags> wanted, Team& team) {
-  const auto gate_of = [&](int map) { return network.layers()[map - 1].gate; };
-  const auto ask_gate = [&](int map) {
-    const int gate = gate_of(map);
-    if (gate > 0) wanted[gate].add(wanted[map], shrinking(network.is_half(gate, map)));
-  };
-  std::for_each(network.heads().begin(), network.heads().end(), ask_gate);
-  std::for_each(network.gates().rbegin(), network.gates().rend(), ask_gate);
-  // Bands go by only once, so there the gates save no work.
-  const bool at_once = pass.keep() == Pass::Keep::bands;
-  if (at_once) pass.compute(wanted, team);
-
-  const auto compute = [&](const std::vector<int>& maps) {
-    std::vector<Flags> these = pass.nothing();
-    for (const int map : maps) {
-      if (const int gate = gate_of(map); gate > 0) {
-        these[map].add(wanted[gate], enlarging(network.is_half(gate, map)));
-        wanted[map].keep(these[map]);
-      }
-      these[map] = wanted[map];
-    }
-    if (!at_once) pass.compute(std::move(these), team);
-  };
-  for (const int gate : network.gates()) {
-    compute({gate});
-    std::vector<Span> passed;
-    for_each_cell(pass.rows(gate), wanted[gate], 0,
-                  [&](std::int64_t, int x, int y, const float*) { passed.push_back({y, x, x + 1}); });
-    wanted[gate] = Flags(wanted[gate].size(), passed);
-  }
-  compute(network.heads());
-  return wanted;
+bool intersect(const Box& a, const Box& b) {
+  return a.x < b.right() && b.x < a.right() && a.y < b.bottom() && b.y < a.bottom();
 }
 
-// The sites of one pass.
-class HeadReader {
+// The anchors of one level, and which of them a mask keeps.
+struct Anchors {
+  Anchors(const Network& network, const SearchLevel& level, std::int64_t first, const std::uint8_t* mask) : end(first) {
+    for (int head = 0; head < static_cast<int>(network.heads().size()); ++head) {
+      const Size cells = cells_of_head(network, head, level.size);
+      const bool reports = head >= level.first_head && head < level.end_head;
+      kept.push_back(reports && mask ? Flags(cells, mask + end) : Flags(cells, reports));
+      firsts.push_back(end);
+      if (reports) end += static_cast<std::int64_t>(pixels_in(cells));
+    }
+  }
+
+  bool any() const { return !std::all_of(kept.begin(), kept.end(), std::mem_fn(&Flags::none)); }
+  // The number of an anchor that is kept, and else -1.
+  std::int64_t number(int head, Point cell) const {
+    if (!kept[head].has(cell.x, cell.y)) return -1;
+    return firsts[head] + std::int64_t{cell.y} * kept[head].size().width + cell.x;
+  }
+
+  std::vector<Flags> kept;
+  std::vector<std::int64_t> firsts;
+  std::int64_t end;
+};
+
+// One call.
+class Searcher {
  public:
-  HeadReader(const Network& network, const Zoom& zoom, std::int64_t first_site, const std::uint8_t* mask)
-      : network_(network), zoom_(zoom), end_(first_site) {
-    for (const int head : network.heads()) {
-      const int stride = network.maps()[head].stride;
-      const Size cells{divide_up(zoom.size.width, stride), divide_up(zoom.size.height, stride)};
-      const bool has_sites = static_cast<int>(reported_.size()) >= zoom.first_head;
-      reported_.push_back(has_sites && mask ? Flags(cells, mask + end_) : Flags(cells, has_sites));
-      first_sites_.push_back(end_);
-      if (has_sites) end_ += static_cast<std::int64_t>(pixels_in(cells));
+  Searcher(const Network& network, const Image& image, const SearchPlan& plan, const SearchLimits& limits, Team& team,
+           ActivationCache* cache)
+      : network_(network), image_(image), plan_(plan), rules_(plan.rules), limits_(limits), team_(team), cache_(cache) {
+    for (const SearchLevel& level : plan.levels) {
+      anchors_.emplace_back(network, level, anchors_.empty() ? 0 : anchors_.back().end, limits.mask);
     }
+    floor_ = plan.finer.empty() ? limits.floor : std::min(limits.floor - rules_.crowd_bonus, rules_.proposal_logit);
   }
 
-  std::int64_t end() const { return end_; }
-  bool reports() const { return !std::all_of(reported_.begin(), reported_.end(), std::mem_fn(&Flags::none)); }
-
-  // Adds the hits. If `calling`, returns the greatest length in the two coarsest heads, whatever the mask.
-  double read(Pass& pass, float floor, bool calling, Team& team, std::vector<CellHit>& hits) const {
-    constexpr float kCallingLogit = -8;
-    const std::vector<int>& heads = network_.heads();
-    const auto calls = [&](std::size_t head) { return calling && head + 2 >= heads.size(); };
-    std::vector<Flags> wanted = pass.nothing();
-    for (std::size_t head = 0; head < heads.size(); ++head) {
-      wanted[heads[head]] = calls(head) ? Flags(reported_[head].size(), true) : reported_[head];
+  SearchResult run() {
+    for (std::size_t index = 0; index < plan_.levels.size(); ++index) {
+      Size size = plan_.levels[index].size;
+      Hits hits = search_level(index);
+      for (std::size_t finer = 0; index == 0 && finer < plan_.finer.size(); ++finer) {
+        Hits closer = refine(hits, size, plan_.finer[finer]);
+        report(std::exchange(hits, std::move(closer)), std::exchange(size, plan_.finer[finer].size));
+      }
+      report(hits, size);
     }
-    for (int h : heads) wanted[h].keep(pass.inside(h));
-    wanted = compute_heads(network_, pass, std::move(wanted), team);
-    double longest = 0;
-    for (std::size_t head = 0; head < heads.size(); ++head) {
-      const int map = heads[head];
-      const auto visit = [&](std::int64_t cell, int x, int y, const float* values) {
-        const Box box = decode(x, y, values, network_.maps()[map].stride);
-        const double length = std::max(box.width, box.height);
-        if (calls(head) && values[0] >= kCallingLogit) longest = std::max(longest, length);
-        if (values[0] < floor || length < zoom_.least || length >= zoom_.most || !reported_[head].has(x, y)) return;
-        const auto [width, height] = zoom_.size;
-        const Box shares{box.x / width, box.y / height, box.width / width, box.height / height};
-        hits.push_back({first_sites_[head] + cell, shares, values[0]});
-      };
-      for_each_cell(pass.rows(map), wanted[map], std::min(floor, kCallingLogit), visit);
-    }
-    return longest;
+    return std::move(result_);
   }
 
  private:
-  static Box decode(int x, int y, const float* values, double stride) {
-    const auto side = [&](double logarithm) { return 4 * stride * std::exp(std::min(logarithm, 4.0)); };
-    const double width = side(values[3]), height = side(values[4]);
-    return {(x + 0.5 + values[1]) * stride - width / 2, (y + 0.5 + values[2]) * stride - height / 2, width, height};
+  Size first_size() const { return plan_.levels[0].size; }
+
+  void report(const Hits& hits, Size size) {
+    for (CellHit hit : hits) {
+      hit.box = rescaled(hit.box, size, {1, 1});
+      if (hit.logit >= limits_.floor) result_.hits.push_back(hit);
+    }
+  }
+
+  ActivationCache::Kept& kept_for(Size size) {
+    const std::pair key{size.width, size.height};
+    if (!cache_->passes.count(key)) {
+      cache_->passes.emplace(key, ActivationCache::Kept{Pass(network_, size, Pass::Keep::everything), {size, true}});
+    }
+    return cache_->passes.at(key);
+  }
+
+  // The network at one size.
+  Hits look(Size size, const Flags& region, const std::vector<Flags>& cells, float floor, Flags* crowded = nullptr) {
+    std::optional<Pass> own;
+    if (cache_) {
+      ActivationCache::Kept& kept = kept_for(size);
+      const float tolerance = cache_->tolerance * static_cast<float>(std::pow(cache_->change.light(), 2));
+      kept.pass.start(image_, region, pixels_of(kept.changed, image_.size(), size), tolerance);
+      kept.changed = Flags(cache_->change.blocks(), false);
+    } else {
+      own.emplace(network_, size, pixels_in(size) > kMostWholePixels ? Pass::Keep::bands : Pass::Keep::least,
+                  kBandPixels);
+      own->start(image_, region, Flags(size, true), 0);
+    }
+    Pass& pass = cache_ ? kept_for(size).pass : *own;
+    Hits hits = read_heads(network_, pass, cells, floor, crowded, team_);
+    if (size == first_size()) result_.first_share = pass.share_computed();
+    if (!plan_.finer.empty() && size == plan_.finer.back().size) result_.finest_share = pass.share_computed();
+    return hits;
+  }
+
+  // The first level or a coarser one. It also notes the length by which the next is triggered.
+  Hits search_level(std::size_t index) {
+    const SearchLevel& level = plan_.levels[index];
+    const Anchors& anchors = anchors_[index];
+    const bool has_next = index + 1 < anchors_.size();
+    const bool triggers = has_next && plan_.levels[index + 1].trigger_length > 0 && anchors_[index + 1].any();
+    if (std::exchange(longest_, 0) < level.trigger_length || !(triggers || anchors.any())) return {};
+
+    std::vector<Flags> cells = anchors.kept;
+    const int heads = static_cast<int>(cells.size()), first_trigger = triggers ? std::max(heads - 2, 0) : heads;
+    for (int head = first_trigger; head < heads; ++head) cells[head] = Flags(cells[head].size(), true);
+    const Flags region = index == 0 ? region_of_interest() : Flags(Pass::cells_of(level.size), true);
+    Hits hits = look(level.size, region, cells, triggers ? std::min(floor_, rules_.trigger_logit) : floor_,
+                     index == 0 && !plan_.finer.empty() ? &crowded_ : nullptr);
+    for (CellHit& hit : hits) {
+      if (hit.head >= first_trigger && hit.logit >= rules_.trigger_logit) longest_ = std::max(longest_, hit.length());
+      hit.anchor = anchors.number(hit.head, hit.cell);
+    }
+    drop_if(hits, [&](const CellHit& hit) {
+      return hit.anchor < 0 || hit.length() < level.least || hit.length() >= level.most;
+    });
+    return hits;
+  }
+
+  // The part of the first level that people in the region of interest can take up. Those who reach beyond its margin
+  // are large enough to show in a quick look at the whole picture.
+  Flags region_of_interest() {
+    constexpr int kShrink = 3;
+    constexpr double kMostShare = 0.7;  // Beyond it, that look costs more than it saves.
+    const Size size = first_size(), quick{divide_up(size.width, kShrink), divide_up(size.height, kShrink)};
+    if (!limits_.roi || !std::isfinite(rules_.roi_context) || cache_) return {Pass::cells_of(size), true};
+    Region region(size, size);
+    region.add(*limits_.roi, rules_.roi_context);
+    if (region.share() > kMostShare) return {Pass::cells_of(size), true};
+    const SearchLevel whole{quick, 0, static_cast<int>(network_.heads().size()), 0, 0, 0};
+    const Flags everywhere(Pass::cells_of(quick), true);
+    for (const CellHit& hit :
+         look(quick, everywhere, Anchors(network_, whole, 0, nullptr).kept, rules_.proposal_logit)) {
+      const Box box = rescaled(hit.box, quick, size);
+      if (hit.length() * kShrink > rules_.roi_context && intersect(box, *limits_.roi))
+        region.add(box, rules_.context / 2);
+    }
+    return region.cells();
+  }
+
+  // Searches `level` round the small boxes among `coarse`, which are in pixels of `size`, and removes those from them.
+  Hits refine(Hits& coarse, Size size, const SearchLevel& level) {
+    const Region crowds = crowds_in(std::exchange(crowded_, {}), level.size, size);
+    const Region region = with_proposals(crowds, coarse, level.size, size);
+    Hits fine = search_region(level, region, size);
+    const auto in_crowd = [&](const CellHit& hit) { return crowds.holds_centre(rescaled(hit.box, level.size, size)); };
+    // Shelves and foliage can pass the crowd gate too, so the bonus needs several people. Ten anchors fire on each.
+    constexpr int kLeastHits = 60;
+    const auto bears_out = [&](const CellHit& hit) { return hit.logit >= -rules_.crowd_bonus && in_crowd(hit); };
+    if (std::count_if(fine.begin(), fine.end(), bears_out) >= kLeastHits) {
+      for (CellHit& hit : fine) hit.logit += in_crowd(hit) ? rules_.crowd_bonus : 0;
+    }
+    drop_if(coarse,
+            [&](const CellHit& hit) { return hit.length() < rules_.small && region.holds(hit.box, Pass::kCell); });
+    return fine;
+  }
+
+  // A dense crowd leaves no boxes at the coarser size, but the crowd gate passes most cells of a block.
+  Region crowds_in(const Flags& cells, Size level, Size size) const {
+    constexpr int kBlock = 5, kLeastCells = 19, kMarginCells = 3;
+    Region crowds(level, size);
+    for (const Span span : cells.spans()) {
+      const double stride = network_.maps()[network_.crowd_gate()].stride;
+      const int rows = std::min(kBlock, cells.size().height - span.y);
+      for (int x = span.left; x < span.right && x + kBlock <= cells.size().width; ++x) {
+        if (cells.count({x, span.y, kBlock, rows}) < kLeastCells) continue;
+        const double side = (kBlock + 2 * kMarginCells) * stride;
+        crowds.add({(x - kMarginCells) * stride, (span.y - kMarginCells) * stride, side, side}, 0);
+      }
+    }
+    return crowds;
+  }
+
+  // Adds the most promising boxes until the budget is spent, and all that are likely.
+  Region with_proposals(Region region, const Hits& coarse, Size level, Size size) const {
+    Region settled(level, size);
+    std::vector<std::pair<double, Box>> proposals;
+    for (const CellHit& hit : coarse) {
+      const Box& box = hit.box;
+      // A closer look at a larger box costs more, and is less likely to show anything new.
+      const double promise =
+          hit.logit - rules_.size_penalty * std::log2(std::max(hit.length() * 8 / rules_.small, 1.0));
+      if (hit.logit >= rules_.settled_logit && hit.length() >= rules_.small / 3) {
+        settled.add({box.x + box.width * 3 / 8, box.y + box.height * 3 / 8, box.width / 4, box.height / 4}, 0);
+      } else if (hit.length() < rules_.small && promise >= rules_.proposal_logit && is_near_roi(box, size)) {
+        proposals.emplace_back(promise, box);
+      }
+    }
+    std::stable_sort(proposals.begin(), proposals.end(), [](auto& a, auto& b) { return a.first > b.first; });
+    const double budget = rules_.budget * share_wanted();
+    for (const auto& [promise, box] : proposals) {
+      if (promise < rules_.likely_logit && region.share() >= budget) break;
+      if (!settled.holds_centre(box) && !region.holds(box, rules_.context / 2)) region.add(box, rules_.context);
+    }
+    return region;
+  }
+
+  // Whether a box's centre, which a closer look may move a little, can end in the region of interest.
+  bool is_near_roi(const Box& box, Size size) const {
+    const Box middle{box.x + box.width / 4, box.y + box.height / 4, box.width / 2, box.height / 2};
+    return !limits_.roi || intersect(rescaled(middle, size, first_size()), *limits_.roi);
+  }
+
+  // Of the picture, by the mask and the region of interest.
+  double share_wanted() const {
+    const Flags& kept = anchors_[0].kept[0];
+    const double share = kept.count() / pixels_in(kept.size());
+    return limits_.roi ? std::min(share, limits_.roi->area() / pixels_in(first_size())) : share;
+  }
+
+  Hits search_region(const SearchLevel& level, const Region& region, Size size) {
+    if (region.cells().none()) return {};
+    Hits hits = look(level.size, region.cells(), Anchors(network_, level, 0, nullptr).kept, floor_);
+    const Size columns = anchors_[0].kept[0].size();
+    const double first_stride = network_.maps()[network_.heads()[0]].stride;
+    for (CellHit& hit : hits) {
+      const double stride = network_.maps()[network_.heads()[hit.head]].stride;
+      const Box place = rescaled({(hit.cell.x + 0.5) * stride, (hit.cell.y + 0.5) * stride}, level.size, first_size());
+      hit.anchor = anchors_[0].number(0, {std::min(static_cast<int>(place.x / first_stride), columns.width - 1),
+                                          std::min(static_cast<int>(place.y / first_stride), columns.height - 1)});
+    }
+    // A box at the region's edge is often half a person.
+    drop_if(hits, [&](const CellHit& hit) {
+      return hit.anchor < 0 || hit.length() >= level.most || !region.holds(rescaled(hit.box, level.size, size), 1);
+    });
+    return hits;
   }
 
   const Network& network_;
-  const Zoom& zoom_;
-  std::int64_t end_;
-  std::vector<Flags> reported_;
-  std::vector<std::int64_t> first_sites_;
+  const Image& image_;
+  const SearchPlan& plan_;
+  const SearchRules& rules_;
+  const SearchLimits& limits_;
+  Team& team_;
+  ActivationCache* cache_;
+  std::vector<Anchors> anchors_;
+  float floor_;
+  SearchResult result_;
+  Flags crowded_;  // The cells of the first level that the crowd gate passed.
+  double longest_ = 0;
 };
 
-void turn_to(Memory& memory, const Network& network, const Image& image, const std::vector<Zoom>& zooms) {
-  const Flags changed = memory.change.next(image);
-  const auto same = [](const Zoom& zoom, Memory::Kept& kept) { return zoom.size == kept.pass.rows(0).size(); };
-  if (!std::equal(zooms.begin(), zooms.end(), memory.passes.begin(), memory.passes.end(), same)) {
-    memory.passes.clear();
-    for (const Zoom& zoom : zooms) memory.passes.push_back({Pass(network, zoom.size, Pass::Keep::everything), changed});
-  }
-  for (Memory::Kept& kept : memory.passes) {
+// Notes what has changed in `image`, and returns whether anything has.
+bool turn_to(ActivationCache& cache, const Image& image, Size size) {
+  const Flags changed = cache.change.next(image);
+  if (!(std::exchange(cache.size, size) == size)) cache.passes.clear();
+  for (auto& [key, kept] : cache.passes) {
     if (changed.all()) kept.changed = changed;  // It may have another size.
     kept.changed.add(changed);
   }
+  return !changed.none();
+}
+
+double most_pixels(const SearchPlan& plan) {
+  return pixels_in((plan.finer.empty() ? plan.levels[0] : plan.finer.back()).size);
 }
 
 }  // namespace
 
-std::int64_t count_sites(const Network& network, const std::vector<Zoom>& zooms) {
-  if (zooms.empty() || zooms.size() > kMostZooms) throw std::invalid_argument("pass from 1 to 16 zooms");
-  std::int64_t sites = 0;
-  for (const Zoom& zoom : zooms) {
-    const auto [width, height] = zoom.size;
-    if (std::min(width, height) < 1 || std::max(width, height) > Zoom::kLongestSide ||
-        pixels_in(zoom.size) > Zoom::kMostPixels) {
-      throw std::invalid_argument("a zoom's size is out of range");
-    }
-    sites = HeadReader(network, zoom, sites, nullptr).end();
+void check_size(Size size) {
+  if (std::min(size.width, size.height) < 1 || std::max(size.width, size.height) > SearchLevel::kLongestSide ||
+      pixels_in(size) > SearchLevel::kMostPixels) {
+    throw std::invalid_argument("a level's size is out of range");
   }
-  return sites;
 }
 
-CellHits search(const Network& network, const Image& image, const std::vector<Zoom>& zooms, const std::uint8_t* mask,
-                float floor, const Workers& workers, Memory* memory) {
-  const double pixels = pixels_in(zooms[0].size);
-  if (pixels > kMostKeptPixels) memory = nullptr;
-  if (memory) turn_to(*memory, network, image, zooms);
-  std::vector<HeadReader> readers;
-  readers.reserve(zooms.size());
-  for (const Zoom& zoom : zooms) readers.emplace_back(network, zoom, readers.empty() ? 0 : readers.back().end(), mask);
+std::int64_t count_anchors(const Network& network, const SearchPlan& plan) {
+  if (plan.levels.empty() || plan.levels.size() + plan.finer.size() > kMostLevels) {
+    throw std::invalid_argument("pass from 1 to 16 levels");
+  }
+  for (const SearchLevel& level : plan.levels) check_size(level.size);
+  for (const SearchLevel& level : plan.finer) check_size(level.size);
+  if (!(plan.rules.context >= 0 && plan.rules.roi_context >= 0)) {
+    throw std::invalid_argument("a rule of the search is out of range");
+  }
+  std::int64_t anchors = 0;
+  for (const SearchLevel& level : plan.levels) anchors = Anchors(network, level, anchors, nullptr).end;
+  return anchors;
+}
 
-  CellHits found{{}, 0};
-  const bool still = memory && memory->passes[0].changed.none();
-  Team::gather(workers.for_pixels(still ? 0 : 2 * pixels), [&](Team& team) {
-    double longest = 0;
-    for (std::size_t i = 0; i < zooms.size(); ++i) {
-      const bool calling = i + 1 < zooms.size() && zooms[i + 1].calling_length > 0 && readers[i + 1].reports();
-      const bool called = longest >= zooms[i].calling_length;
-      longest = 0;
-      if (!called || !(calling || readers[i].reports())) continue;
-      const Size size = zooms[i].size;
-      std::optional<Pass> own;
-      Pass& pass =
-          memory ? memory->passes[i].pass
-                 : own.emplace(network, size,
-                               pixels_in(size) > kMostWholePixels ? Pass::Keep::bands : Pass::Keep::least, kBandPixels);
-      if (memory) {
-        Flags& changed = memory->passes[i].changed;
-        pass.start(image, Flags(Pass::cells_of(size), true), pixels_of(changed, image.size(), size),
-                   memory->tolerance * std::pow(memory->change.light(), 2));
-        changed = Flags(changed.size(), false);
-      } else {
-        pass.start(image, temp_region ? Flags(Pass::cells_of(size), temp_region) : Flags(Pass::cells_of(size), true), Flags(size, true), 0);
-      }
-      longest = readers[i].read(pass, floor, calling, team, found.hits);
-      if (i == 0) found.share_computed = pass.macs_done()/pass.macs_in_all();
-    }
-  });
-  return found;
+std::optional<SearchResult> search(const Network& network, const Image& image, const SearchPlan& plan,
+                                   const SearchLimits& limits, const Workers& workers, ActivationCache* cache) {
+  if (most_pixels(plan) > kMostCachedPixels) cache = nullptr;
+  const bool still = cache && !turn_to(*cache, image, plan.levels[0].size);
+  if (still && limits.only_if_changed) return std::nullopt;
+  SearchResult result;
+  Team::gather(workers.for_pixels(still ? 0 : 2 * most_pixels(plan)),
+               [&](Team& team) { result = Searcher(network, image, plan, limits, team, cache).run(); });
+  return result;
 }
 
 }  // namespace pedcore

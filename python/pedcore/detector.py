@@ -18,7 +18,7 @@ from pedcore._sliding import Layout, WindowSearch
 from pedcore._windows import Windows
 from pedcore.clustering import NAMES, Clustering, ClusteringLike
 from pedcore.detections import Detections, Stats
-from pedcore.grid import Grid, Hits, Scan, Search
+from pedcore.grid import Grid, RawDetections, Scan, Search
 from pedcore.media.images import ImageLike, as_picture, as_pixels
 from pedcore.models import Model, ModelLike, load_model
 
@@ -38,7 +38,7 @@ class Detector(SetOnce):
         "default", "cascade", "opencv-hog", "hog-svm", "pls-qda", "orf-pls", "orf-svm", a model file or a model.
     filter : str, Filter or a list of them, optional
         "entropy", "magnitude", "random", "saliency", "motion" (streams only) or an object of `pedcore.filters`.
-        A site may report only if all of them keep it.
+        An anchor may report only if all of them keep it.
     threshold : float
         The lowest score reported, from 0 to 1. At 0.5 a box is as likely right as wrong.
     min_height, max_height : float, optional
@@ -134,7 +134,7 @@ class Detector(SetOnce):
         return partial(self._detect, model=model, filter=filter)
 
     def candidates(self, image: ImageLike) -> Windows:
-        """Return the windows of the sites that may report."""
+        """Return the windows of the anchors that may report."""
         return _kept_windows(image, self.search, self.filter, self.threads)
 
     def check(self) -> None:
@@ -158,7 +158,7 @@ class Detector(SetOnce):
         lowest = self.threshold if self.clustering is None else self.clustering.floor
         return max(self.model.floor, self.model.raw_score(lowest) - 1e-4)
 
-    def conclude(self, grid: Grid, hits: Hits) -> Detections:
+    def conclude(self, grid: Grid, hits: RawDetections) -> Detections:
         """Take the last step of a call: turn the hits that reach `floor` into people."""
         found = Detections(hits.xywh, self.model.probability(hits.scores))
         if not len(found):
@@ -178,8 +178,9 @@ class Detector(SetOnce):
         scan = self.prepare(image)
         prepared = perf_counter()
         mask = None if filter is None else filter.keep(scan)
+        roi = None if filter is None else filter.roi_bounds(scan.grid)
         filtered = perf_counter()
-        hits = model.find(scan, mask, self.floor)
+        hits = model.find(scan, mask, self.floor, roi)
         scored = perf_counter()
         found = self.conclude(scan.grid, hits)
         seconds = {
@@ -193,7 +194,7 @@ class Detector(SetOnce):
         kept = total if mask is None else int(np.count_nonzero(mask))
         found.stats = Stats(total, min(kept, math.ceil(total * hits.fresh_share)), seconds)
         if filter is not None:
-            filter.observe(scan, hits.sites, found)
+            filter.observe(scan, hits.anchors, found)
         return found
 
 

@@ -15,26 +15,28 @@ from pedcore import _core
 from pedcore._checks import number
 
 MAX_ENLARGEMENT = 8
+#: A box as x, y, width and height.
+Bounds = tuple[float, float, float, float]
 
 
 @dataclass(frozen=True)
 class Grid:
-    """The sites at which a model may find someone, numbered by level, then row, then column. It holds no pixels.
+    """The anchors at which a model may find someone, numbered by level, then row, then column. It holds no pixels.
 
     Attributes
     ----------
     size, least_size : (width, height)
         Of the image, and of the smallest copy of it that the model can work from.
     pyramid : Pyramid
-        The levels, and the window of each site.
+        The levels, and the window of each anchor.
     box : (x, y, width, height)
-        A site's nominal box, inside its window.
+        An anchor's nominal box, inside its window.
     family : str
         Of the model. Filters keep their thresholds under it.
     search : Search
         What laid it out.
     reach : float
-        How far the centre of a hit may lie from its site's, in heights of the nominal box; 0 if it is that box.
+        How far the centre of a detection may lie from its anchor's, in heights of the nominal box; 0 if it is that box.
     """
 
     size: tuple[int, int]
@@ -48,13 +50,13 @@ class Grid:
     def __len__(self) -> int:
         return self.pyramid.windows
 
-    def boxes(self, sites: ArrayLike) -> NDArray[np.float64]:
-        """Return the unclipped nominal box of each site, as x, y, width, height in the image."""
-        return self.pyramid.boxes(sites, self.size, self.box)
+    def boxes(self, anchors: ArrayLike) -> NDArray[np.float64]:
+        """Return the unclipped nominal box of each anchor, as x, y, width, height in the image."""
+        return self.pyramid.boxes(anchors, self.size, self.box)
 
-    def windows(self, sites: ArrayLike) -> NDArray[np.float64]:
-        """Return the whole, unclipped window of each site, likewise."""
-        return self.pyramid.boxes(sites, self.size, (0, 0, *self.pyramid.window))
+    def windows(self, anchors: ArrayLike) -> NDArray[np.float64]:
+        """Return the whole, unclipped window of each anchor, likewise."""
+        return self.pyramid.boxes(anchors, self.size, (0, 0, *self.pyramid.window))
 
 
 @dataclass(frozen=True)
@@ -105,19 +107,19 @@ class Scan(NamedTuple):
     threads: int
 
 
-class Hits(NamedTuple):
-    """The sites at which a model reached a floor, in order, with their own boxes and raw scores.
+class RawDetections(NamedTuple):
+    """The anchors at which a model reached a floor, with their own boxes and raw scores.
 
     `scoring_share` is the part of the time that did not go to features, and `fresh_share` the part of the work that
     could not be reused from an earlier frame.
     """
 
-    sites: NDArray[np.int64]
+    anchors: NDArray[np.int64]
     xywh: NDArray[np.float64]
     scores: NDArray[np.float64]
     scoring_share: float = 1.0
     fresh_share: float = 1.0
 
-    def where(self, keep: NDArray[np.bool_] | NDArray[np.intp]) -> Hits:
-        """Return some of the hits."""
-        return self._replace(sites=self.sites[keep], xywh=self.xywh[keep], scores=self.scores[keep])
+    def where(self, keep: NDArray[np.bool_] | NDArray[np.intp]) -> RawDetections:
+        """Return some of them."""
+        return self._replace(anchors=self.anchors[keep], xywh=self.xywh[keep], scores=self.scores[keep])

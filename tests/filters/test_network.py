@@ -51,7 +51,7 @@ def test_each_default_drops_a_fifth_of_the_cells_and_costs_little(held_out):
     hits = [detector.model.find(scan, None, detector.floor) for scan in scans]
 
     def precision(masks):
-        found = [detector.conclude(s.grid, h.where(m[h.sites])) for s, h, m in zip(scans, hits, masks, strict=True)]
+        found = [detector.conclude(s.grid, h.where(m[h.anchors])) for s, h, m in zip(scans, hits, masks, strict=True)]
         return pedcore.evaluate(data, found, aspect=None, progress=False).average_precision
 
     whole = precision([np.ones(len(scan.grid), bool) for scan in scans])

@@ -35,8 +35,8 @@ def test_a_filter_only_removes_windows(photo, model, filter):
     scan = detector.prepare(photo)
     mask = detector.filter.keep(scan)
     whole, kept = (detector.model.find(scan, each, detector.floor) for each in (None, mask))
-    assert len(kept.sites)
-    for actual, expected in zip(kept[:3], whole.where(mask[whole.sites])[:3], strict=True):
+    assert len(kept.anchors)
+    for actual, expected in zip(kept[:3], whole.where(mask[whole.anchors])[:3], strict=True):
         np.testing.assert_array_equal(actual, expected)
 
 

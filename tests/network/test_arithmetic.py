@@ -35,7 +35,7 @@ def test_any_graph_and_weights_equal_the_reference(instruction_set, seed, extrem
 @given(st.integers(1, 400), st.integers(1, 70), st.integers(1, 6000), st.integers(1, 3))
 @settings(max_examples=15)
 def test_bands_give_the_heads_of_the_whole_image(photo, height, width, band_pixels, threads):
-    model = dataclasses.replace(pedcore.load_model(), glances=())
+    model = dataclasses.replace(pedcore.load_model(), gates=())
     image = _core.Image(photo[100 : 100 + height, 300 : 300 + width])
     for banded, whole in zip(
         model.network.maps(image, band_pixels, threads), model.network.maps(image)[-4:], strict=True

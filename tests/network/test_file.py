@@ -22,10 +22,10 @@ def set_value(part, value):
     return lambda _, arrays: arrays[part].__setitem__(3, value)
 
 
-def add_glance(source, guides, count, value=1):
+def add_gate(source, guides, count, value=1):
     def change(settings, _):
         width = next(layer[2] for layer in settings["layers"] if layer[0] == source) + count
-        settings["glances"].append(["glance", source, guides, [value] * width, 0])
+        settings["gates"].append(["gate", source, guides, [value] * width, 0])
 
     return change
 
@@ -48,11 +48,11 @@ def add_glance(source, guides, count, value=1):
         (set_value("bias", -(2**31)), "out of range"),
         (lambda _, arrays: arrays.update(weight=arrays["weight"][:-1]), "needs .* values"),
         (lambda _, arrays: arrays.update(weight=arrays["weight"] + 0.5), "hold int8"),
-        (add_glance("d", ["out16"], 0), "a glance must guide"),
-        (add_glance("e", ["d"], 0), "a glance must guide"),
-        (add_glance("e", ["glance"], 0), "a glance must guide"),
-        (add_glance("e", ["out8"], 1), "must have the shape"),
-        (add_glance("e", ["out8"], 0, 300), "glance"),
+        (add_gate("d", ["out16"], 0), "a gate must guide"),
+        (add_gate("e", ["d"], 0), "a gate must guide"),
+        (add_gate("e", ["gate"], 0), "a gate must guide"),
+        (add_gate("e", ["out8"], 1), "must have the shape"),
+        (add_gate("e", ["out8"], 0, 300), "gate"),
     ],
 )
 def test_an_unsound_network_is_refused_on_loading(tmp_path, change, reason):

@@ -45,9 +45,9 @@ def test_with_no_tolerance_every_change_gives_the_hits_of_a_fresh_search(photo, 
         scan = detector.prepare(frame)
         mask = random.random(len(scan.grid)) < 0.3 if step % 3 == 1 else None
         hits, expected = watching.find(scan, mask, -6), model.find(scan, mask, -6)
-        np.testing.assert_array_equal(hits.sites, expected.sites)
+        np.testing.assert_array_equal(hits.anchors, expected.anchors)
         np.testing.assert_array_equal(hits.xywh, expected.xywh)
-        assert len(hits.sites)
+        assert len(hits.anchors)
         assert step == 0 or hits.fresh_share < 0.6
 
 

@@ -15,7 +15,7 @@ MODEL = pedcore.load_model()
 
 
 def assert_same_hits(hits, expected):
-    assert len(expected.sites)
+    assert len(expected.anchors)
     for ours, theirs in zip(hits[:3], expected[:3], strict=True):
         np.testing.assert_array_equal(ours, theirs)
 
@@ -36,20 +36,20 @@ def test_hits_are_the_decoded_cells_of_the_reference(walker):
         logits += [cells[..., 0].ravel()]
     boxes, logits = np.concatenate(boxes), np.concatenate(logits)
     scan = pedcore.Detector(min_height=40).prepare(walker)
-    hits = dataclasses.replace(MODEL, glances=()).find(scan, None, -6)
+    hits = dataclasses.replace(MODEL, gates=()).find(scan, None, -6)
     assert len(scan.grid) == len(logits)
-    np.testing.assert_array_equal(hits.sites, np.flatnonzero(logits >= -6))
-    np.testing.assert_allclose(hits.xywh, boxes[hits.sites], atol=1e-4)
-    np.testing.assert_array_equal(hits.scores, logits[hits.sites])
-    assert (overlaps(hits.xywh, scan.grid.boxes(hits.sites)).diagonal()[hits.scores > 0] > 0.1).all()
+    np.testing.assert_array_equal(hits.anchors, np.flatnonzero(logits >= -6))
+    np.testing.assert_allclose(hits.xywh, boxes[hits.anchors], atol=1e-4)
+    np.testing.assert_array_equal(hits.scores, logits[hits.anchors])
+    assert (overlaps(hits.xywh, scan.grid.boxes(hits.anchors)).diagonal()[hits.scores > 0] > 0.1).all()
 
 
-def test_glances_lose_only_faint_hits(photo):
+def test_gates_lose_only_faint_hits(photo):
     scan = pedcore.Detector().prepare(photo)
-    hits, everything = MODEL.find(scan, None, -3), dataclasses.replace(MODEL, glances=()).find(scan, None, -3)
+    hits, everything = MODEL.find(scan, None, -3), dataclasses.replace(MODEL, gates=()).find(scan, None, -3)
     assert_same_hits(hits, everything)
-    blind = dataclasses.replace(MODEL, glances=[glance._replace(bias=-(10**7)) for glance in MODEL.glances])
-    assert not len(blind.find(scan, None, -3).sites)
+    blind = dataclasses.replace(MODEL, gates=[gate._replace(bias=-(10**7)) for gate in MODEL.gates])
+    assert not len(blind.find(scan, None, -3).anchors)
 
 
 def test_results_do_not_depend_on_the_instruction_set_or_the_threads(photo, instruction_set):
@@ -69,8 +69,8 @@ def test_a_mask_changes_no_hit(walker, seed, share, enlarged):
     scan = pedcore.Detector(min_height=40).prepare(image)
     everything = MODEL.find(scan, None, -6)
     mask = np.random.default_rng(seed).random(len(scan.grid)) < share
-    mask[everything.sites[seed % len(everything.sites)]] = True
-    assert_same_hits(MODEL.find(scan, mask, -6), everything.where(mask[everything.sites]))
+    mask[everything.anchors[seed % len(everything.anchors)]] = True
+    assert_same_hits(MODEL.find(scan, mask, -6), everything.where(mask[everything.anchors]))
 
 
 def test_a_picture_that_is_searched_in_bands_has_the_hits_of_one_that_is_not(photo):

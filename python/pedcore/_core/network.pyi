@@ -1,5 +1,5 @@
 from collections.abc import Sequence
-from typing import ClassVar
+from typing import ClassVar, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -22,13 +22,27 @@ class Network:
         self,
         image: Image,
         size: tuple[int, int],
-        zooms: Sequence[tuple[tuple[int, int], int, float, float, float]],
+        plan: SearchPlan,
         mask: NDArray[np.bool_] | None,
+        roi: tuple[float, float, float, float] | None,
         floor: float,
         threads: int,
-        watcher: Watcher | None,
-    ) -> tuple[NDArray[np.int64], NDArray[np.float64], NDArray[np.float64], float]: ...
-    def maps(self, image: Image, band_pixels: int = 0, threads: int = 1) -> list[NDArray[np.uint8]]: ...
+        cache: ActivationCache | None = None,
+        only_if_changed: bool = False,
+    ) -> tuple[NDArray[np.int64], NDArray[np.float64], NDArray[np.float64], float, float] | None: ...
+    def maps(
+        self, image: Image, band_pixels: int = 0, threads: int = 1, region: NDArray[np.bool_] | None = None
+    ) -> list[NDArray[np.uint8]]: ...
 
-class Watcher:
+_Level: TypeAlias = tuple[tuple[int, int], int, int, float, float, float]
+
+class SearchPlan:
+    def __init__(
+        self,
+        levels: Sequence[_Level],
+        finer: Sequence[_Level],
+        rules: tuple[float, float, float, float, float, float, float, float, float, float],
+    ) -> None: ...
+
+class ActivationCache:
     def __init__(self, network: Network, tolerance: float) -> None: ...

@@ -16,14 +16,14 @@ from pedcore._checks import SetOnce, number
 
 if TYPE_CHECKING:
     from pedcore.detections import Detections
-    from pedcore.grid import Grid, Scan
+    from pedcore.grid import Bounds, Grid, Scan
     from pedcore.models import Model
 
 Scored = TypeVar("Scored", bound="ScoredFilter")
 
 
 class Filter(ABC):
-    """Decides which sites are worth scoring. The built-in filters can be pickled, and never change.
+    """Decides which anchors are worth scoring. The built-in filters can be pickled, and never change.
 
     Attributes
     ----------
@@ -38,8 +38,12 @@ class Filter(ABC):
         """Return one flag for each window of the scan, by its number."""
 
     def admits(self, grid: Grid, xywh: NDArray[np.float64]) -> NDArray[np.bool_] | bool:
-        """Mark the people who may be reported, where that does not follow from their sites."""
+        """Mark the people who may be reported, where that does not follow from their anchors."""
         return True
+
+    def roi_bounds(self, grid: Grid) -> Bounds | None:
+        """Return a box outside which `admits` refuses every centre, if there is one."""
+        return None
 
     def for_stream(self, model: Model) -> tuple[Filter | None, Model]:
         """Return the filter and the model to use on the frames of one stream. Either may hold its memory."""
@@ -120,6 +124,12 @@ class All(Filter):
 
     def admits(self, grid: Grid, xywh: NDArray[np.float64]) -> NDArray[np.bool_] | bool:
         return reduce(and_, (filter.admits(grid, xywh) for filter in self.filters))
+
+    def roi_bounds(self, grid: Grid) -> Bounds | None:
+        for filter in self.filters:
+            if bounds := filter.roi_bounds(grid):
+                return bounds
+        return None
 
     def for_stream(self, model: Model) -> tuple[Filter | None, Model]:
         parts = []

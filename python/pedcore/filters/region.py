@@ -12,7 +12,7 @@ from pedcore import _core
 from pedcore.filters.base import Filter
 
 if TYPE_CHECKING:
-    from pedcore.grid import Grid, Scan
+    from pedcore.grid import Bounds, Grid, Scan
 
 _FORMS = "pass a box (x, y, width, height), three or more (x, y) points, or a boolean mask of the image's size"
 _FARTHEST = 1e9
@@ -47,7 +47,7 @@ class Region(Filter):
             self._corners = _corners(values)
 
     def keep(self, scan: Scan) -> NDArray[np.bool_]:
-        return _sites_of(self, scan.grid)
+        return _anchors_of(self, scan.grid)
 
     def admits(self, grid: Grid, xywh: NDArray[np.float64]) -> NDArray[np.bool_] | bool:
         if not grid.reach:
@@ -55,6 +55,9 @@ class Region(Filter):
         centres = np.floor(xywh[:, :2] + xywh[:, 2:] / 2)
         pixels = _core.Pyramid.of_windows((1, 1), [grid.size] * len(xywh), centres)
         return self._holds(grid.size, pixels, (0, 0, 1, 1))
+
+    def roi_bounds(self, grid: Grid) -> Bounds:
+        return _bounds_of(self, grid.size)
 
     def _holds(
         self, size: tuple[int, int], pyramid: _core.Pyramid, box: tuple[float, float, float, float]
@@ -79,17 +82,23 @@ class Region(Filter):
 
 
 @lru_cache(maxsize=8)
-def _sites_of(region: Region, grid: Grid) -> NDArray[np.bool_]:
-    """Return the sites that may report someone in the region. Where hits stray from their sites, `admits` decides."""
+def _bounds_of(region: Region, size: tuple[int, int]) -> Bounds:
+    (left, top), (right, bottom) = region._bounds(size).tolist()
+    return left, top, right - left, bottom - top
+
+
+@lru_cache(maxsize=8)
+def _anchors_of(region: Region, grid: Grid) -> NDArray[np.bool_]:
+    """Return the anchors that may report someone in the region. Where boxes stray from them, `admits` decides."""
     low, high = region._bounds(grid.size)
     if grid.reach:
         boxes = grid.boxes(np.arange(len(grid)))
         centres, slack = boxes[:, :2] + boxes[:, 2:] / 2, grid.reach * boxes[:, 3:]
-        sites = np.asarray(((centres >= low - slack) & (centres <= high + slack)).all(axis=1))
+        anchors = np.asarray(((centres >= low - slack) & (centres <= high + slack)).all(axis=1))
     else:
-        sites = region._holds(grid.size, grid.pyramid, grid.box)
-    sites.flags.writeable = False
-    return sites
+        anchors = region._holds(grid.size, grid.pyramid, grid.box)
+    anchors.flags.writeable = False
+    return anchors
 
 
 def _outline_enters(corners: NDArray[np.float64], size: tuple[int, int]) -> bool:

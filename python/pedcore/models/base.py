@@ -14,13 +14,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from pedcore._checks import number
 from pedcore.clustering import Clustering
-from pedcore.grid import Hits, Scan, Search
+from pedcore.grid import Bounds, RawDetections, Scan, Search
 from pedcore.models.file import Stored, write_stored
 
 Arrays: TypeAlias = "Mapping[str, NDArray[Any]]"
 
 # Past this many log odds, a float64 probability would be exactly 1.
-_SUREST = 36.0
+_MOST_LOG_ODDS = 36.0
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -34,7 +34,7 @@ class Model(ABC):
     calibration : (slope, offset)
         The log odds that a detection is right are ``slope * raw score + offset``.
     floor : float
-        Hits with a lower raw score are never reported.
+        Detections with a lower raw score are never reported.
     info : mapping
         The model's name, and how it was made. Plain JSON values.
     """
@@ -75,8 +75,13 @@ class Model(ABC):
         """Check a detector's options, and put the model's own in place of those that are None."""
 
     @abstractmethod
-    def find(self, scan: Scan, mask: NDArray[np.bool_] | None, floor: float) -> Hits:
-        """Return the sites in `mask`, or among all, that reach the raw score `floor`. A mask changes no hit."""
+    def find(
+        self, scan: Scan, mask: NDArray[np.bool_] | None, floor: float, roi: Bounds | None = None
+    ) -> RawDetections:
+        """Return what the anchors in `mask`, or all, find with a raw score of at least `floor`.
+
+        People centred outside `roi` are not wanted, so the model may miss or cut them.
+        """
 
     @abstractmethod
     def clustering(self, name: str, search: Search) -> Clustering:
@@ -117,7 +122,7 @@ class Model(ABC):
 def probability(raw_scores: ArrayLike, calibration: tuple[float, float]) -> NDArray[np.float64]:
     """Map raw scores into (0, 1) by a slope and an offset."""
     slope, offset = calibration
-    log_odds = np.minimum(np.maximum(slope * np.asarray(raw_scores, dtype=np.float64) + offset, -700), _SUREST)
+    log_odds = np.minimum(np.maximum(slope * np.asarray(raw_scores, dtype=np.float64) + offset, -700), _MOST_LOG_ODDS)
     return 1 / (1 + np.exp(-log_odds))  # type: ignore[no-any-return]
 
 

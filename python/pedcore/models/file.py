@@ -17,7 +17,7 @@ from pedcore._atomic import write_atomically
 
 T = TypeVar("T")
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MAX_BYTES = 256 * 2**20  # of all arrays together, unpacked
 _HEADER: dict[str, Any] = {"kind": str, "calibration": list, "floor": int | float, "info": dict}
 
@@ -84,6 +84,8 @@ def _read(file: IO[bytes]) -> Stored:
     for name, expected in (_HEADER | {"settings": dict}).items():
         if not isinstance(metadata[name], expected):
             raise ValueError(f"its {name} is of type {type(metadata[name]).__name__}")
+    if version <= 2 and metadata["kind"] == "network":
+        _migrate_network_from_2(metadata["settings"])
     return Stored({name: metadata[name] for name in _HEADER}, metadata["settings"], arrays)
 
 
@@ -94,6 +96,26 @@ def _migrate_from_1(metadata: dict[str, Any], arrays: dict[str, NDArray[Any]]) -
         settings["support"] = arrays.pop("support").item()
     if metadata["kind"] == "cascade":
         settings["overlap_floor"] = 0.4
+
+
+def _migrate_network_from_2(settings: dict[str, Any]) -> None:
+    """Format 2 had another name for gates, and left these settings to the code. It searched at one zoom."""
+    settings["gates"] = settings.pop("glances")
+    settings["search"] = {
+        "least_height": 40,
+        "zooms": [1],
+        "handover": 340,
+        "loose": 400,
+        "shrink": 3,
+        "trigger_logit": -8,
+        "roi_context": None,
+        "tolerance": 2,
+    }
+    settings["clusterings"] = {
+        "nms": {"overlap": 0.6, "measure": "union", "agreement": 0.7},
+        "overlap": {"eps": 0.12, "min_size": 1, "weighted": True, "keep_nested": True, "floor": 0.001},
+        "meanshift": {"across": 0.04, "down": 0.04, "scale": 1.12, "floor": 0.001},
+    }
 
 
 def _read_array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> NDArray[Any]:

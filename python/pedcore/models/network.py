@@ -1,11 +1,11 @@
-"""The convolutional network: its graph and integer weights, and the zooms at which it searches."""
+"""The convolutional network: its graph, its integer weights, and the settings that suit them."""
 
 from __future__ import annotations
 
 import copy
 import dataclasses
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple, cast
 
@@ -16,28 +16,14 @@ from pedcore import _core
 from pedcore._checks import number, whole_number
 from pedcore._progress import warn
 from pedcore.clustering import NMS, Clustering, MeanShift, Overlap
-from pedcore.grid import Grid, Hits, Scan, Search
+from pedcore.grid import Bounds, RawDetections, Scan, Search
 from pedcore.models.base import Arrays, Model, read_only
 from pedcore.models.file import Stored
+from pedcore.models.fixed_camera import FixedCamera
+from pedcore.models.search import NetworkSearch, SearchSettings
 
 _PARTS = {"weight": np.int8, "bias": np.int32, "scale": np.float32}
-_CLUSTERINGS = {
-    "nms": NMS(0.6, "union", agreement=0.7),
-    "overlap": Overlap(0.12, 1, weighted=True, keep_nested=True, floor=0.001),
-    "meanshift": MeanShift(0.04, 0.04, 1.12, floor=0.001),
-}
-# How far the mean square of a map's pixel may drift, on a fixed camera, before its readers are computed again.
-_TOLERANCE = 2.0
-
-_USUAL_PIXELS = 640 * 480
-# `min_height` is zoomed to this many pixels.
-LEAST_HEIGHT = 40
-# A box is reported until it is this many times beyond `min_height` or `max_height`.
-_HEIGHT_SLACK = 1.5
-# Boxes grow loose beyond the second length, so a further pass supplies those from the first.
-_HANDOVER, _LOOSE, _SHRINK = 340, 400, 3
-# To a filter, a head is a level with this stride, and a cell is a window about as large as the people that it finds.
-_CELL, _WINDOW = 8, (24, 48)
+_CLUSTERINGS: dict[str, type[Clustering]] = {"nms": NMS, "overlap": Overlap, "meanshift": MeanShift}
 
 
 class Layer(NamedTuple):
@@ -51,10 +37,11 @@ class Layer(NamedTuple):
     added: str | None
 
 
-class Glance(NamedTuple):
-    """A cheap guess at where the heads or later glances named in `guides` are worth computing.
+class Gate(NamedTuple):
+    """A cheap guess at where the heads or later gates named in `guides` are worth computing.
 
-    That is where the channels of the layer `source`, times `weights`, plus `bias`, are not negative.
+    That is where the channels of the layer `source`, times `weights`, plus `bias`, are not negative. A gate that
+    guides nothing is the crowd gate: it guesses where a finer level would find a dense crowd.
     """
 
     name: str
@@ -62,79 +49,6 @@ class Glance(NamedTuple):
     guides: Sequence[str]
     weights: Sequence[int]
     bias: int
-
-
-class Zoom(NamedTuple):
-    """One pass, as ``cpp/network/search.hpp`` describes it."""
-
-    size: tuple[int, int]
-    first_head: int
-    least: float
-    most: float
-    calling_length: float
-
-
-@dataclasses.dataclass(frozen=True)
-class NetworkSearch(Search):
-    """A search by heads of these `strides`."""
-
-    strides: tuple[int, ...]
-
-    def __post_init__(self) -> None:
-        self._check_heights(LEAST_HEIGHT)
-
-    def zoom(self, size: tuple[int, int]) -> float:
-        """Return the factor by which the first pass scales a picture of `size`."""
-        if self.min_height is not None:
-            return LEAST_HEIGHT / self.min_height
-        share = _USUAL_PIXELS / math.prod(size)
-        zoom: float = min(math.sqrt(share), 2) if share > 1 else share**0.36
-        if self.max_height is not None:  # The people are known to be small.
-            zoom = max(zoom, min(2 * LEAST_HEIGHT / self.max_height, 1))
-        zoom = min(zoom, _core.Network.LONGEST_SIDE / 1.1 / max(size))
-        halving = 2.0 ** round(math.log2(zoom))
-        # A halving needs no interpolation, and is what a JPEG decoder offers.
-        return halving if abs(zoom / halving - 1) < (0.07 if halving < 1 else 0.03) else zoom
-
-    @lru_cache(maxsize=64)  # noqa: B019
-    def zooms(self, size: tuple[int, int]) -> list[Zoom]:
-        """Return the passes over a picture of `size`."""
-        zoom, zooms = self.zoom(size), list[Zoom]()
-        while True:
-            own = max(round(size[0] * zoom), 1), max(round(size[1] * zoom), 1)
-            last = max(own) <= _LOOSE or (self.max_height or math.inf) * _HEIGHT_SLACK * zoom <= _HANDOVER
-            most = math.inf if last else _LOOSE
-            if not zooms:
-                zooms.append(Zoom(own, 0, 0, most, 0))
-            else:
-                # Whoever fits the last pass leaves at least a faint, large box in the one before.
-                calling = _LOOSE * 0.6 if last else 0
-                zooms.append(Zoom(own, min(1, len(self.strides) - 1), _HANDOVER / _SHRINK, most, calling))
-            if last:
-                return zooms
-            zoom /= _SHRINK
-
-    def admits(self, xywh: NDArray[np.float64]) -> NDArray[np.bool_] | bool:
-        if self.min_height is None and self.max_height is None:
-            return True
-        least, most = (self.min_height or 0) / _HEIGHT_SLACK, (self.max_height or math.inf) * _HEIGHT_SLACK
-        return (xywh[:, 3] >= least) & (xywh[:, 3] <= most)
-
-    def _lay_out(self, size: tuple[int, int]) -> Grid:
-        zooms = self.zooms(size)
-        width, height = zooms[0].size
-        if max(width, height) > _core.Network.LONGEST_SIDE or width * height > _core.Network.MOST_PIXELS:
-            raise ValueError(
-                f"this {size[0]}x{size[1]} image would be searched at {width}x{height}, past the limit of "
-                f"{_core.Network.MOST_PIXELS:.0e} pixels or {_core.Network.LONGEST_SIDE} a side; "
-                "pass a larger min_height"
-            )
-        heads = [(*zoom.size, stride) for zoom in zooms for stride in self.strides[zoom.first_head :]]
-        levels = [(-(-w * _CELL // stride), -(-h * _CELL // stride)) for w, h, stride in heads]
-        cells = [(-(-w // stride), -(-h // stride)) for w, h, stride in heads]
-        pyramid = _core.Pyramid.of_cells(_WINDOW, levels, cells, _CELL)
-        least = min(width, size[0]), min(height, size[1])
-        return Grid(size, least, pyramid, (0, 0, *_WINDOW), "network", self, reach=0.75)
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -146,25 +60,32 @@ class NetworkModel(Model):
     layers : tuple of Layer
     arrays : mapping of str to ndarray
         For each layer, "NAME.weight" by output, input, row and column, and a "NAME.bias" and "NAME.scale" by output.
-    glances : tuple of Glance
+    gates : tuple of Gate
         They are fitted to these very weights, so whatever changes `arrays` must drop them or fit them again.
+    settings : SearchSettings
+    clusterings : mapping
+        For each of `pedcore.clustering.NAMES`, the options that differ from the method's defaults.
     """
 
     kind: str = "network"
     floor: float = -6.0
     layers: tuple[Layer, ...]
     arrays: Arrays
-    glances: tuple[Glance, ...] = ()
+    gates: tuple[Gate, ...] = ()
+    settings: SearchSettings = dataclasses.field(default_factory=SearchSettings)
+    clusterings: Mapping[str, Mapping[str, Any]] = dataclasses.field(default_factory=dict)
 
-    _watcher = cast("_core.Watcher | None", None)  # Not a field: only `for_fixed_camera` sets it.
+    _camera = cast("FixedCamera | None", None)  # Not a field: only `for_fixed_camera` sets it.
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self._settle(
             layers=tuple(Layer(*layer) for layer in self.layers),
             arrays=read_only(self.arrays),
-            glances=tuple(Glance(*glance) for glance in self.glances),
+            gates=tuple(Gate(*gate) for gate in self.gates),
         )
+        for name, options in self.clusterings.items():
+            _CLUSTERINGS[name](**options)
 
     @classmethod
     def from_stored(cls, stored: Stored) -> NetworkModel:
@@ -178,13 +99,26 @@ class NetworkModel(Model):
                 )
             for (name, shape), values in zip(shapes.items(), np.split(stored.arrays[part], ends[:-1]), strict=True):
                 arrays[name] = values.reshape(shape)
-        model = cls(layers=layers, arrays=arrays, glances=stored.settings["glances"], **stored.header)
+        model = cls(
+            layers=layers,
+            arrays=arrays,
+            gates=stored.settings["gates"],
+            settings=SearchSettings(**stored.settings["search"]),
+            clusterings=stored.settings["clusterings"],
+            **stored.header,
+        )
         _ = model.network
         return model
 
     def contents(self) -> tuple[dict[str, Any], Arrays]:
         _ = self.network
-        return {"layers": self.layers, "glances": self.glances}, _flattened(self.layers, self.arrays)
+        settings = {
+            "layers": self.layers,
+            "gates": self.gates,
+            "search": dataclasses.asdict(self.settings),
+            "clusterings": self.clusterings,
+        }
+        return settings, _flattened(self.layers, self.arrays)
 
     @cached_property
     def network(self) -> _core.Network:
@@ -192,17 +126,17 @@ class NetworkModel(Model):
         return _core.Network(*self.graph())
 
     def graph(self) -> tuple[Any, ...]:
-        """Return the layers and glances as ``cpp/network/graph.hpp`` has them, and their three flat arrays."""
-        layers = [*self.layers, *(Layer(glance.name, glance.source, 1, 1, 1, None) for glance in self.glances)]
+        """Return the layers and gates as ``cpp/network/graph.hpp`` has them, and their three flat arrays."""
+        layers = [*self.layers, *(Layer(gate.name, gate.source, 1, 1, 1, None) for gate in self.gates)]
         arrays = dict(self.arrays)
-        for name, _, _, weights, bias in self.glances:
+        for name, _, _, weights, bias in self.gates:
             arrays[f"{name}.weight"] = np.array(
-                [whole_number("a glance's weight", each, -128, 127) for each in weights], np.int8
+                [whole_number("a gate's weight", each, -128, 127) for each in weights], np.int8
             ).reshape(1, -1, 1, 1)
-            arrays[f"{name}.bias"] = np.array([whole_number("a glance's bias", bias, -(2**30), 2**30)], np.int32)
+            arrays[f"{name}.bias"] = np.array([whole_number("a gate's bias", bias, -(2**30), 2**30)], np.int32)
             arrays[f"{name}.scale"] = np.ones(1, np.float32)
         maps = {None: -1, "image": 0} | {layer.name: index + 1 for index, layer in enumerate(layers)}
-        guide = {maps[name]: maps[glance.name] for glance in self.glances for name in glance.guides}
+        guide = {maps[name]: maps[gate.name] for gate in self.gates for name in gate.guides}
         rows = [
             (maps[source], outputs, kernel, stride, maps[added], guide.get(maps[name], -1))
             for name, source, outputs, kernel, stride, added in layers
@@ -218,21 +152,25 @@ class NetworkModel(Model):
         if stride is not None:
             whole_number("stride", stride, 1)
             _warn_unused("stride")
-        return NetworkSearch(min_height, max_height, self.network.strides)
+        return NetworkSearch(min_height, max_height, self.network.strides, self.settings)
 
-    def find(self, scan: Scan, mask: NDArray[np.bool_] | None, floor: float) -> Hits:
+    def find(
+        self, scan: Scan, mask: NDArray[np.bool_] | None, floor: float, roi: Bounds | None = None
+    ) -> RawDetections:
+        if self._camera:
+            return self._camera.find(scan, mask, floor, roi)
         image, grid, threads = scan
         assert isinstance(grid.search, NetworkSearch)
-        zooms = grid.search.zooms(grid.size)
-        sites, xywh, logits, share = self.network.find(image, grid.size, zooms, mask, floor, threads, self._watcher)
-        return Hits(sites, xywh, logits, 1.0, 1.0 if self._watcher is None else share)
+        result = self.network.find(image, grid.size, grid.search.plan(grid.size), mask, roi, floor, threads)
+        assert result is not None
+        return RawDetections(*result[:3])
 
     def clustering(self, name: str, search: Search) -> Clustering:
-        return _CLUSTERINGS[name]
+        return _CLUSTERINGS[name](**self.clusterings.get(name, {}))
 
     def for_fixed_camera(self) -> NetworkModel:
-        watcher, model = _core.Watcher(self.network, _TOLERANCE), copy.copy(self)
-        model._settle(network=self.network, _watcher=watcher)
+        model = copy.copy(self)
+        model._settle(network=self.network, _camera=FixedCamera(self.network, self.settings))
         return model
 
 

@@ -17,7 +17,7 @@ from pedcore._checks import flag, number
 from pedcore._sliding import MIN_HEIGHT, Layout, WindowSearch
 from pedcore.clustering import NMS, Clustering, MeanShift, Overlap
 from pedcore.detections import Detections
-from pedcore.grid import Hits, Scan, Search
+from pedcore.grid import Bounds, RawDetections, Scan, Search
 from pedcore.models.base import Arrays, Model, probability, read_only
 from pedcore.models.file import Stored
 
@@ -68,9 +68,11 @@ class SlidingModel(Model):
         layout = dataclasses.replace(self.layout, **changes) if changes else self.layout
         return WindowSearch(MIN_HEIGHT if min_height is None else min_height, max_height, layout)
 
-    def find(self, scan: Scan, mask: NDArray[np.bool_] | None, floor: float) -> Hits:
-        sites, scores, scoring_share = self.score(scan, mask, floor)
-        return Hits(sites, scan.grid.boxes(sites), scores, scoring_share)
+    def find(
+        self, scan: Scan, mask: NDArray[np.bool_] | None, floor: float, roi: Bounds | None = None
+    ) -> RawDetections:
+        anchors, scores, scoring_share = self.score(scan, mask, floor)
+        return RawDetections(anchors, scan.grid.boxes(anchors), scores, scoring_share)
 
     @abstractmethod
     def score(

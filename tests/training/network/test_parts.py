@@ -11,7 +11,7 @@ import pedcore
 from pedcore import Dataset, Detector
 from pedcore.boxes import overlaps
 from pedcore.io.sample import Sample
-from pedcore.models.network import LEAST_HEIGHT
+from pedcore.models.search import SearchSettings
 
 torch = pytest.importorskip("torch")
 
@@ -49,7 +49,7 @@ def test_the_float_network_answers_as_the_core_does(photo):
     network = dequantise(model.layers, model.arrays)
     with torch.no_grad():
         logits, boxes, _ = network.decode(network(torch.tensor(part).permute(2, 0, 1)[None] / 255))
-    hits = Detector(model, clustering=None, threshold=0.6, min_height=LEAST_HEIGHT)(part)
+    hits = Detector(model, clustering=None, threshold=0.6, min_height=SearchSettings.least_height)(part)
     assert len(hits) > 10
     distances = np.abs(hits.xyxy[:, None] - boxes[0].numpy()).max(axis=2)
     alike = np.abs(hits.scores[:, None] - model.probability(logits[0].numpy())) < 0.08
@@ -78,7 +78,7 @@ def test_a_samples_boxes_lie_on_its_people(seed, size, augmentation):
 def test_samples_are_cut_at_the_zoom_of_the_search():
     random, frame = np.random.default_rng(0), np.zeros((1080, 1920), np.uint8)
     sample = Sample("a", frame, [(900, 500, 40, 100), (0, 0, 40, 90)], [(960, 500, 30, 60)], visibility=[1, 0])
-    for min_height, height in ((None, 50), (LEAST_HEIGHT / 1.5, 150)):
+    for min_height, height in ((None, 50), (SearchSettings.least_height / 1.5, 150)):
         photos = pool_of([sample], min_height=min_height)
         assert (len(photos.draw().people), len(photos.draw().ignore)) == (1, 2)
         boxes = torch.cat(crop_batch(photos.draw, Cropping(crowds=0), 30, random)[1])

@@ -14,7 +14,7 @@ import pedcore
 from footage import write_video
 from pedcore import Dataset, Detector
 from pedcore.cli import main
-from pedcore.models.network import LEAST_HEIGHT
+from pedcore.models.search import SearchSettings
 from pedcore.training.photos import negative_samples
 
 torch = pytest.importorskip("torch")
@@ -57,8 +57,13 @@ def precision(model, data, **options):
 @pytest.mark.slow
 def test_fine_tuning_learns_the_labels_and_still_finds_people(recipes, signs, unseen_signs, photo):
     recipes(steps=60, learning_rate=1.5e-3, pixels=3 * 256**2)
-    model = train(signs, min_height=LEAST_HEIGHT)
-    assert precision("default", unseen_signs) < 0.1 < 0.7 < precision(model, unseen_signs, min_height=LEAST_HEIGHT)
+    model = train(signs, min_height=SearchSettings.least_height)
+    assert (
+        precision("default", unseen_signs)
+        < 0.1
+        < 0.7
+        < precision(model, unseen_signs, min_height=SearchSettings.least_height)
+    )
     assert (model.info["comparison"]["verdict"], model.info["held_out"]["images"]) == ("better", 7)
     people = Dataset.from_lists([photo], [pedcore.detect(photo, threshold=0.7).xywh])
     assert precision(model, people) > 0.7
@@ -71,15 +76,23 @@ def test_replay_photos_hold_the_people_that_they_were_meant_to(monkeypatch):
     torch.manual_seed(0)
     photos = replay.synthesise(network, trainer.best_device(), 4, np.inf, np.random.default_rng(0))
     boxes = [photo.people for photo in photos]
-    assert precision(model, Dataset.from_lists([photo.image for photo in photos], boxes), min_height=LEAST_HEIGHT) > 0.5
+    assert (
+        precision(
+            model, Dataset.from_lists([photo.image for photo in photos], boxes), min_height=SearchSettings.least_height
+        )
+        > 0.5
+    )
 
 
 @pytest.mark.slow
 def test_negatives_alone_end_a_false_positive_and_keep_the_calibration(recipes, photo):
     recipes(steps=30, learning_rate=4e-4)
     statue = photo[340:548, 260:452]
-    model = train(negatives=[statue] * 20, min_height=LEAST_HEIGHT)
-    assert [len(pedcore.detect(statue, model=each, min_height=LEAST_HEIGHT)) > 0 for each in ("default", model)] == [
+    model = train(negatives=[statue] * 20, min_height=SearchSettings.least_height)
+    assert [
+        len(pedcore.detect(statue, model=each, min_height=SearchSettings.least_height)) > 0
+        for each in ("default", model)
+    ] == [
         True,
         False,
     ]

@@ -14,7 +14,8 @@ from pedcore.detector import Detector
 from pedcore.evaluation import match_boxes
 from pedcore.io.sample import Sample
 from pedcore.media.images import as_picture
-from pedcore.models.network import LEAST_HEIGHT, NetworkModel, NetworkSearch
+from pedcore.models.network import NetworkModel
+from pedcore.models.search import NetworkSearch
 
 POOL_BYTES = 2**30
 _PIXEL_BYTES = 4  # as Pillow holds them
@@ -74,7 +75,9 @@ class PhotoPool:
         return any(len(self._mined(model, photo).false_positives) for photo in self._photos)
 
     def _mined(self, model: NetworkModel, photo: Photo) -> Photo:
-        detector = self._detector.replace(model=model, threshold=_MINED_SCORE, min_height=LEAST_HEIGHT / photo.zoom)
+        detector = self._detector.replace(
+            model=model, threshold=_MINED_SCORE, min_height=model.settings.least_height / photo.zoom
+        )
         found = detector(photo.image)
         verdicts = match_boxes(found.xywh, found.scores, photo.people, photo.ignore, aspect=None)
         return photo._replace(false_positives=found[verdicts == 0].xywh)

@@ -130,7 +130,7 @@ class Student:
             weight.lerp_(old, 1 - share)
         arrays = quantise(blend, self._start.arrays if self._recipe.distillation else None)
         # Gates were fitted to the old weights, and would skip whoever only the new ones find.
-        return dataclasses.replace(self._start, arrays=arrays, glances=(), info={})
+        return dataclasses.replace(self._start, arrays=arrays, info={})
 
     def _distillation_loss(self) -> torch.Tensor:
         """Return how far the student's outputs and hidden maps are from the teacher's, on some replay photos."""
