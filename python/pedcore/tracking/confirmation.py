@@ -16,6 +16,7 @@ from pedcore.tracking.tracker import FRAME_SECONDS, LONGEST_GAP
 if TYPE_CHECKING:
     from pedcore.detections import Detections
     from pedcore.media.frame import Frame
+    from pedcore.media.wall_clock import WallClock
 
 #: A track that is seen for fewer seconds than this stays tentative.
 CONFIRMATION_SECONDS = 0.35
@@ -62,6 +63,8 @@ class TrackedFrame(NamedTuple):
     live: bool
     clock: datetime | None
     """The frame's wall-clock time, if it is known."""
+    wall_clock: WallClock | None = None
+    """What turns `time` into the time of day."""
 
     @property
     def people(self) -> Detections:
@@ -83,9 +86,19 @@ class Confirmer:
         self._time: float | None = None
         self._shortest_step = math.inf
 
-    def update(self, frame: Frame, found: Detections, size: tuple[int, int], *, live: bool = False) -> TrackedFrame:
-        """Take the next frame's tracked boxes."""
-        time = round(frame.index * FRAME_SECONDS, 6) if frame.time is None else frame.time
+    def update(
+        self,
+        frame: Frame,
+        found: Detections,
+        size: tuple[int, int],
+        *,
+        live: bool = False,
+        time: float | None = None,
+        wall_clock: WallClock | None = None,
+    ) -> TrackedFrame:
+        """Take the next frame's tracked boxes. `time` stands in for its own, which starts again in each file."""
+        if time is None:
+            time = round(frame.index * FRAME_SECONDS, 6) if frame.time is None else frame.time
         step = FRAME_SECONDS
         if self._time is not None:
             step = time - self._time
@@ -107,8 +120,8 @@ class Confirmer:
                 self._weigh(track, frame, box, score, step if track.seconds else duration, size)
             is_person.append(track.confirmed and not on_static)
         self._tracks = {id: track for id, track in self._tracks.items() if time - track.last <= LONGEST_GAP}
-        clock = datetime.now().astimezone() if live else None
-        return TrackedFrame(frame, size, time, step, duration, found, is_person, self._tracks, live, clock)
+        clock = datetime.now().astimezone() if live else wall_clock and wall_clock.at(time)
+        return TrackedFrame(frame, size, time, step, duration, found, is_person, self._tracks, live, clock, wall_clock)
 
     def _weigh(
         self, track: Track, frame: Frame, box: list[float], score: float, step: float, size: tuple[int, int]

@@ -1,0 +1,86 @@
+"""The time of day: when a recording began, and what the clock showed at any moment of it."""
+
+from __future__ import annotations
+
+import re
+from contextlib import closing, suppress
+from datetime import datetime, tzinfo
+from pathlib import Path
+from typing import NamedTuple
+
+from pedcore._errors import USER_ERRORS
+from pedcore.media.sources import Source
+
+_YEARS = range(1990, 2100)
+_DATE = r"(?<!\d)((?:199|20\d)\d)[-_./]?(\d\d)[-_./]?(\d\d)"
+_TIME = r"(\d\d)[-_.:/h]?(\d\d)(?:[-_.:/m]?(\d\d)(?:[.,]?(\d{3}))?)?(?!\d)"
+_ZONE = r"(?:[ \u202f]?([AP]M)(?![a-z])|(Z(?![a-z])|\+\d\d:?\d\d(?!\d)|-\d\d:\d\d(?![\d:])))?"
+# Looking ahead finds those that overlap, as in 20270104/20270104_090000.
+_DATE_AND_TIME = re.compile(rf"(?={_DATE}(?:[-_./T ]{{0,3}}| at ){_TIME}{_ZONE})", re.IGNORECASE)
+# A folder for the day, others for the hour or the camera, and a name that begins with the time, or with its rest.
+_IN_FOLDERS = [
+    re.compile(rf"{_DATE}/(?:[^/]+/)*(\d\d)[-_.:]?(\d\d)[-_.:]?(\d\d)()()()(?!\d)[^/]*$"),
+    re.compile(rf"{_DATE}/(\d\d)/(?:[^/]+/)?(\d\d)[-_.](\d\d)()()()\.\w+$"),
+]
+
+
+class WallClock(NamedTuple):
+    """Ties a stream's seconds to the time of day."""
+
+    origin: float
+    """The Unix time at second 0."""
+    zone: tzinfo | None = None
+    """None is this computer's, with its daylight saving time."""
+
+    def at(self, seconds: float) -> datetime:
+        """Return the time of day, with its offset from UTC."""
+        time = datetime.fromtimestamp(round(self.origin + seconds, 5), self.zone)
+        return time if self.zone else time.astimezone()
+
+
+def checked_start(start: datetime | str) -> WallClock:
+    """Return the clock of a recording that began at `start`, which is local time unless it has a zone."""
+    if not isinstance(start, datetime | str):
+        raise TypeError(f"start is {start!r:.80}; pass a datetime, or a string such as '2027-01-04 09:00'")
+    time: datetime | None = start if isinstance(start, datetime) else None
+    if isinstance(start, str):
+        try:
+            time = datetime.fromisoformat(start.strip().replace("Z", "+00:00"))
+        except ValueError:
+            time = _time_of(_DATE_AND_TIME.match(start.strip()))
+    if time is None or time.year not in _YEARS:
+        raise ValueError(f"start is {start!s:.80}; pass a date and time since 1990, such as '2027-01-04 09:00'")
+    return WallClock(time.timestamp(), time.tzinfo)
+
+
+def time_in_path(path: str) -> datetime | None:
+    """Return the date and time that a path states: the first in the last of its parts that has one."""
+    in_name = len(path.rpartition("/")[0])
+    matches = [(match.start() > in_name, match) for match in _DATE_AND_TIME.finditer(path)]
+    in_folders = [match for named, match in reversed(matches) if not named]
+    ranked = [*(match for named, match in matches if named), *(form.search(path) for form in _IN_FOLDERS), *in_folders]
+    return next(filter(None, map(_time_of, ranked)), None)
+
+
+def stated_start(source: Source, zone: tzinfo | None) -> float | None:
+    """Return the Unix time at which a file began, by its path or else its container. A path's time is in `zone`."""
+    time = time_in_path(Path(source.location).absolute().as_posix()) if source.location else None
+    if time is None and source.kind == "video":
+        from pedcore.media.video.reader import Capture
+
+        with suppress(*USER_ERRORS), closing(Capture(source, 1)) as capture:  # it has its say when it is read
+            time = capture.creation_time
+    return None if time is None else time.replace(tzinfo=time.tzinfo or zone).timestamp()
+
+
+def _time_of(match: re.Match[str] | None) -> datetime | None:
+    """Return what a match states, unless its digits are no date."""
+    if match is None:
+        return None
+    year, month, day, hour, minute, second, thousandths, half, zone = match.groups()
+    if half and int(hour) <= 12:
+        hour = f"{int(hour) % 12 + 12 * (half.upper() == 'PM'):02}"
+    text = f"{year}{month}{day} {hour}:{minute}:{second or 0}.{thousandths or 0} {(zone or '').upper()}"
+    with suppress(ValueError):
+        return datetime.strptime(text.strip(), "%Y%m%d %H:%M:%S.%f" + " %z" * bool(zone))
+    return None
