@@ -6,6 +6,7 @@ import math
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Literal, NamedTuple
 
 from pedcore._checks import number
@@ -33,6 +34,8 @@ class Count(NamedTuple):
     out: int
     mean: float | None
     peak: int | None
+    dwell: float | None = None
+    clock: datetime | None = None
 
 
 class Crossing(NamedTuple):
@@ -42,6 +45,15 @@ class Crossing(NamedTuple):
     direction: Literal["in", "out"]
     time: float
     id: int
+    stay: float | None = None
+
+
+class Footage(NamedTuple):
+    """The time that one frame lasts, with the people in each shape. What lies between two had no frames."""
+
+    start: float
+    end: float
+    people: list[int]
 
 
 @dataclass(slots=True)
@@ -119,6 +131,10 @@ class Counter(Analytic):
             shape.fit(size)
         self.size, self.totals = size, self._blank()
         return size
+
+    def clock_at(self, time: float) -> datetime | None:
+        """Return the time of day at one of the events' times, if it is known."""
+        return None
 
     def update(self, tracked: TrackedFrame) -> list[Crossing | Count]:
         found, size = tracked.found, self.size or self.fit(tracked.size)
