@@ -92,6 +92,7 @@ def test_every_operation_of_a_run_exists_on_the_gpus_that_it_may_pick(monkeypatc
         )
     monkeypatch.setattr(student, "_REPLAY_PHOTOS", 1)
     monkeypatch.setattr(replay, "_STEPS", 1)
+    monkeypatch.setattr(student, "_GATE_PICTURES", 1)
     monkeypatch.setattr(trainer, "best_device", lambda: module.Device(GPU, torch.float32))
     # This writes numbers straight into a new tensor, unseen by the dispatcher.
     monkeypatch.setattr(OnGpu, "new_tensor", lambda self, values: OnGpu(self.held.new_tensor(values)))

@@ -1,5 +1,7 @@
 """The float network, the samples, the loss and the verdict, each against an independent answer."""
 
+import dataclasses
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -11,7 +13,6 @@ import pedcore
 from pedcore import Dataset, Detector
 from pedcore.boxes import overlaps
 from pedcore.io.sample import Sample
-from pedcore.models.search import SearchSettings
 
 torch = pytest.importorskip("torch")
 
@@ -21,6 +22,8 @@ from pedcore.training.network.loss import IGNORE, PERSON, Targets, assign, loss 
 from pedcore.training.network.optimiser import _orthogonal  # noqa: E402
 from pedcore.training.network.quantisation import dequantise, quantise  # noqa: E402
 from pedcore.training.network.validator import Validation, Validator, compare, hold_out_ends  # noqa: E402
+
+LEAST_HEIGHT = pedcore.load_model().settings.least_height  # as min_height, it gives one level at a zoom of 1
 
 
 def pool_of(samples, model=None, **options):
@@ -49,7 +52,7 @@ def test_the_float_network_answers_as_the_core_does(photo):
     network = dequantise(model.layers, model.arrays)
     with torch.no_grad():
         logits, boxes, _ = network.decode(network(torch.tensor(part).permute(2, 0, 1)[None] / 255))
-    hits = Detector(model, clustering=None, threshold=0.6, min_height=SearchSettings.least_height)(part)
+    hits = Detector(model, clustering=None, threshold=0.6, min_height=LEAST_HEIGHT)(part)
     assert len(hits) > 10
     distances = np.abs(hits.xyxy[:, None] - boxes[0].numpy()).max(axis=2)
     alike = np.abs(hits.scores[:, None] - model.probability(logits[0].numpy())) < 0.08
@@ -75,21 +78,27 @@ def test_a_samples_boxes_lie_on_its_people(seed, size, augmentation):
         assert np.count_nonzero(marked != (sample[..., 1] > 127)) <= 0.6 * outline
 
 
-def test_samples_are_cut_at_the_zoom_of_the_search():
-    random, frame = np.random.default_rng(0), np.zeros((1080, 1920), np.uint8)
-    sample = Sample("a", frame, [(900, 500, 40, 100), (0, 0, 40, 90)], [(960, 500, 30, 60)], visibility=[1, 0])
-    for min_height, height in ((None, 50), (SearchSettings.least_height / 1.5, 150)):
-        photos = pool_of([sample], min_height=min_height)
-        assert (len(photos.draw().people), len(photos.draw().ignore)) == (1, 2)
-        boxes = torch.cat(crop_batch(photos.draw, Cropping(crowds=0), 30, random)[1])
-        people = boxes[boxes[:, 4] == PERSON]
-        assert float((people[:, 3] - people[:, 1]).median()) == pytest.approx(height, rel=0.15)
+@pytest.mark.parametrize(
+    ("height", "min_height", "expected"), [(160, None, [40, 100]), (800, None, [200]), (100, LEAST_HEIGHT / 1.5, [150])]
+)
+def test_people_are_cropped_at_each_level_that_looks_at_them(height, min_height, expected):
+    """1080p has a nominal zoom of a half."""
+    model, frame = pedcore.load_model(), np.zeros((1080, 1920), np.uint8)
+    model = dataclasses.replace(model, settings=dataclasses.replace(model.settings, zooms=(0.5, 1.25), small=96))
+    sample = Sample("a", frame, [(900, 99, 40, height), (0, 0, 40, 90)], [(960, 500, 30, 60)], visibility=[1, 0])
+    photos = pool.PhotoPool([sample], Detector(model, min_height=min_height), np.random.default_rng(0))
+    photos.start_round()
+    assert (len(photos.draw().people), len(photos.draw().ignore)) == (1, 2)
+    heights = np.concatenate(people_of(photos, Cropping(scales=(1, 1), crowds=0, rotated=0), 60))[:, 1]
+    at_level = np.abs(np.log(heights[:, None] / expected)) < 0.26
+    assert at_level.any(axis=1).all()
+    assert at_level.mean(axis=0).min() > 0.25
 
 
 def one_person():
     pixels = np.zeros((480, 640), np.uint8)
     pixels[200:300, 300:340] = 255
-    return pool_of([Sample("a", pixels, [(300, 200, 40, 100)])])
+    return pool_of([Sample("a", pixels, [(300, 200, 40, 100)])], min_height=LEAST_HEIGHT)
 
 
 def people_of(photos, cropping, count):
@@ -107,7 +116,7 @@ def test_a_crowd_is_rows_of_people_who_cover_much_of_the_sample():
 
 
 def test_photos_without_people_make_no_crowd():
-    photos = pool_of([Sample("a", np.full((480, 640), 99, np.uint8))])
+    photos = pool_of([Sample("a", np.full((480, 640), 99, np.uint8))], min_height=LEAST_HEIGHT)
     batch, truth = crop_batch(photos.draw, Cropping(128, crowds=1, rotated=0), 3, np.random.default_rng(0))
     assert (batch == 99).all()
     assert not torch.cat(truth).any()

@@ -12,9 +12,8 @@ from PIL import Image
 
 import pedcore
 from footage import write_video
-from pedcore import Dataset, Detector
+from pedcore import Dataset, Detector, _core
 from pedcore.cli import main
-from pedcore.models.search import SearchSettings
 from pedcore.training.photos import negative_samples
 
 torch = pytest.importorskip("torch")
@@ -23,6 +22,8 @@ from pedcore.training.network import replay, student, trainer  # noqa: E402
 from pedcore.training.network.geometric import Cropping  # noqa: E402
 from pedcore.training.network.module import Device  # noqa: E402
 from pedcore.training.network.validator import hold_out_ends  # noqa: E402
+
+LEAST_HEIGHT = pedcore.load_model().settings.least_height  # as min_height, it gives one level at a zoom of 1
 
 
 @pytest.fixture(autouse=True)
@@ -36,6 +37,7 @@ def recipes(monkeypatch):
     change(steps=2, steps_per_photo=0, pixels=1, cropping=Cropping(192))
     monkeypatch.setattr(student, "_REPLAY_PHOTOS", 1)
     monkeypatch.setattr(replay, "_STEPS", 1)
+    monkeypatch.setattr(student, "_GATE_PICTURES", 2)
     return change
 
 
@@ -55,18 +57,48 @@ def precision(model, data, **options):
 
 
 @pytest.mark.slow
-def test_fine_tuning_learns_the_labels_and_still_finds_people(recipes, signs, unseen_signs, photo):
+def test_fine_tuning_learns_the_labels_and_still_finds_people(recipes, signs, unseen_signs, photo, monkeypatch):
+    monkeypatch.setattr(student, "_GATE_PICTURES", 24)
     recipes(steps=60, learning_rate=1.5e-3, pixels=3 * 256**2)
-    model = train(signs, min_height=SearchSettings.least_height)
-    assert (
-        precision("default", unseen_signs)
-        < 0.1
-        < 0.7
-        < precision(model, unseen_signs, min_height=SearchSettings.least_height)
-    )
+    model = train(signs, min_height=LEAST_HEIGHT)
+    assert precision("default", unseen_signs) < 0.1 < 0.7 < precision(model, unseen_signs, min_height=LEAST_HEIGHT)
     assert (model.info["comparison"]["verdict"], model.info["held_out"]["images"]) == ("better", 7)
     people = Dataset.from_lists([photo], [pedcore.detect(photo, threshold=0.7).xywh])
     assert precision(model, people) > 0.7
+
+
+def without_gates(model):
+    return dataclasses.replace(model, gates=())
+
+
+def passed_share(model, image):
+    """The mean share of anchors that the gates of the heads let through."""
+    maps = dict(
+        zip(["image", *(layer.name for layer in model.layers)], model.network.maps(_core.Image(image)), strict=False)
+    )
+    gates = [gate for gate in model.gates if gate.guides]
+    return np.mean([(maps[gate.source] @ np.array(gate.weights) + gate.bias >= 0).mean() for gate in gates])
+
+
+def test_a_checkpoint_skips_nothing_and_the_result_has_gates_again(photo, tmp_path, monkeypatch):
+    monkeypatch.setattr(student, "_GATE_PICTURES", 16)
+    monkeypatch.setattr(trainer, "_CHECKPOINT_SECONDS", 0)
+    saved = []
+    monkeypatch.setattr(type(pedcore.load_model()), "save", lambda self, _: saved.append(self))
+    model = train(Dataset.from_lists([photo] * 2, [pedcore.detect(photo).xywh] * 2), checkpoint=tmp_path / "a.npz")
+    assert passed_share(saved[0], photo) == 1
+    assert passed_share(model, photo) < 0.6
+    found, ungated = (pedcore.detect(photo, model=each) for each in (model, without_gates(model)))
+    assert len(found) == len(ungated) > 0
+
+
+def test_the_search_settings_of_the_starting_model_are_kept(signs, tmp_path):
+    default = pedcore.load_model()
+    settings = dataclasses.replace(default.settings, zooms=(0.7, 1.4), least_height=48)
+    start = dataclasses.replace(default, settings=settings, clusterings={"nms": {"overlap": 0.4}})
+    train(signs[:2], start=start).save(tmp_path / "mine.npz")
+    model = pedcore.load_model(tmp_path / "mine.npz")
+    assert (model.settings, model.clusterings) == (settings, start.clusterings)
 
 
 def test_replay_photos_hold_the_people_that_they_were_meant_to(monkeypatch):
@@ -76,23 +108,15 @@ def test_replay_photos_hold_the_people_that_they_were_meant_to(monkeypatch):
     torch.manual_seed(0)
     photos = replay.synthesise(network, trainer.best_device(), 4, np.inf, np.random.default_rng(0))
     boxes = [photo.people for photo in photos]
-    assert (
-        precision(
-            model, Dataset.from_lists([photo.image for photo in photos], boxes), min_height=SearchSettings.least_height
-        )
-        > 0.5
-    )
+    assert precision(model, Dataset.from_lists([photo.image for photo in photos], boxes), min_height=LEAST_HEIGHT) > 0.5
 
 
 @pytest.mark.slow
 def test_negatives_alone_end_a_false_positive_and_keep_the_calibration(recipes, photo):
     recipes(steps=30, learning_rate=4e-4)
     statue = photo[340:548, 260:452]
-    model = train(negatives=[statue] * 20, min_height=SearchSettings.least_height)
-    assert [
-        len(pedcore.detect(statue, model=each, min_height=SearchSettings.least_height)) > 0
-        for each in ("default", model)
-    ] == [
+    model = train(negatives=[statue] * 20, min_height=LEAST_HEIGHT)
+    assert [len(pedcore.detect(statue, model=each, min_height=LEAST_HEIGHT)) > 0 for each in ("default", model)] == [
         True,
         False,
     ]

@@ -17,7 +17,7 @@ from pedcore.training.network.loss import IGNORE, PERSON
 from pedcore.training.network.pool import Photo
 
 _AIMED = 0.6  # the chance that a crop is centred on a false positive, and if not, around a person
-# A search leaves larger people to a further pass, at so much less zoom.
+# A search leaves larger people to a coarser level, at so much less zoom.
 _LARGEST, _SHRINK = 440, 3
 _CROWD_PHOTOS, _CROWD_LENGTHS = 8, (32, 150)
 
@@ -31,7 +31,7 @@ class Cropping:
     side : int
         In pixels.
     scales : (float, float)
-        The least and the most that a photo is scaled beyond its zoom.
+        The least and the most that a photo is scaled beyond the zoom of a level.
     mosaics, crowds : float
         The shares of samples that are made of four photos, and of rows of closely cropped people.
     rotated, stretched : float
@@ -85,7 +85,7 @@ def _mosaic(draw: Callable[[], Photo], cropping: Cropping, random: np.random.Gen
         if left == right or top == bottom:
             continue
         photo, size = draw(), np.array([right - left, bottom - top])
-        middle, scale = _aim(photo, size, photo.zoom * math.exp(random.uniform(*np.log(cropping.scales))), random)
+        middle, scale = _aim(photo, size, math.exp(random.uniform(*np.log(cropping.scales))), random)
         scales = scale * np.exp(random.uniform(-0.15, 0.15) * np.array([1, -1]))
         if random.random() < cropping.stretched:
             scales[0] *= random.uniform(0.5, 1)
@@ -118,16 +118,18 @@ def _crowd(draw: Callable[[], Photo], side: int, random: np.random.Generator) ->
 
 
 def _aim(
-    photo: Photo, size: NDArray[np.int64], scale: float, random: np.random.Generator
+    photo: Photo, size: NDArray[np.int64], jitter: float, random: np.random.Generator
 ) -> tuple[NDArray[np.float64], float]:
-    """Return the middle of a part of `size`, in the photo, and the scale of the pass that would find what is there."""
+    """Return the middle of a part of `size`, in the photo, and the scale of a level that would look there."""
     for boxes in (photo.false_positives, photo.people):
         if len(boxes) and random.random() < _AIMED:
             corner, sides = random.choice(boxes).reshape(2, 2)
+            # A small person must be proposed by the first level, and found by a finer one.
+            scale = jitter * random.choice([zoom for zoom, longest in photo.levels if sides.max() < longest])
             while sides.max() * scale > _LARGEST:
                 scale /= _SHRINK
             return corner + sides / 2 + random.uniform(-0.5, 0.5, 2) * (size / scale - sides), scale
-    return random.random(2) * photo.image.size, scale
+    return random.random(2) * photo.image.size, jitter * random.choice([level.zoom for level in photo.levels])
 
 
 def _render(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -25,18 +26,25 @@ _MINED_SCORE = 0.2  # the least score of a false positive
 _NO_BOXES = np.empty((0, 4))
 
 
+class CropLevel(NamedTuple):
+    """A level of the search: its zoom over a photo as it is kept, and the longest box there that it looks at."""
+
+    zoom: float
+    longest: float = math.inf
+
+
 class Photo(NamedTuple):
-    """A photo with its boxes, as x, y, width, height. One that a search enlarges is kept as it is, with that `zoom`."""
+    """A photo with its boxes, as x, y, width, height, and the levels at which it is searched."""
 
     image: Image.Image
     people: NDArray[np.float64]
     ignore: NDArray[np.float64] = _NO_BOXES
     false_positives: NDArray[np.float64] = _NO_BOXES
-    zoom: float = 1.0
+    levels: Sequence[CropLevel] = (CropLevel(1.0),)
 
 
 class PhotoPool:
-    """Photos at the size at which `detector` searches them. If not all fit, each round has a random part of them."""
+    """Photos with the detail that `detector` sees. If not all fit, each round has a random part of them."""
 
     def __init__(self, samples: Sequence[Sample], detector: Detector, random: np.random.Generator) -> None:
         self._samples, self._detector, self._random = samples, detector, random
@@ -75,12 +83,14 @@ class PhotoPool:
         return any(len(self._mined(model, photo).false_positives) for photo in self._photos)
 
     def _mined(self, model: NetworkModel, photo: Photo) -> Photo:
-        detector = self._detector.replace(
-            model=model, threshold=_MINED_SCORE, min_height=model.settings.least_height / photo.zoom
-        )
-        found = detector(photo.image)
-        verdicts = match_boxes(found.xywh, found.scores, photo.people, photo.ignore, aspect=None)
-        return photo._replace(false_positives=found[verdicts == 0].xywh)
+        """Search the whole photo at each level, since on another frame any part of it may be proposed."""
+        boxes, least_height = [], model.settings.least_height
+        for zoom, longest in photo.levels:
+            detector = self._detector.replace(model=model, threshold=_MINED_SCORE, min_height=least_height / zoom)
+            found = detector(photo.image)
+            verdicts = match_boxes(found.xywh, found.scores, photo.people, photo.ignore, aspect=None)
+            boxes.append(found.xywh[(verdicts == 0) & (found.xywh[:, 2:].max(axis=1) < longest)])
+        return photo._replace(false_positives=np.concatenate(boxes))
 
     def _fill(self) -> None:
         count = math.ceil(POOL_BYTES / np.mean([_bytes(photo) for photo in self._photos]))
@@ -92,7 +102,10 @@ class PhotoPool:
 
     def _read(self, sample: Sample) -> Photo:
         planes, grid, _ = self._detector.prepare(as_picture(sample.path or sample.image))
-        image = Image.fromarray(planes.resized(grid.least_size).array()).convert("RGB")
+        levels = levels_of(self._detector, grid.size)
+        kept = min(levels[-1].zoom, 1)
+        size = max(round(grid.size[0] * kept), 1), max(round(grid.size[1] * kept), 1)
+        image = Image.fromarray(planes.resized(size).array()).convert("RGB")
 
         def placed(xywh: NDArray[np.float64]) -> NDArray[np.float64]:
             first, last = xywh[:, :2].clip(0, grid.size), (xywh[:, :2] + xywh[:, 2:]).clip(0, grid.size)
@@ -101,13 +114,15 @@ class PhotoPool:
 
         hidden = sample.visibility < _LEAST_VISIBLE
         people, ignore = placed(sample.boxes[~hidden]), placed(np.concatenate([sample.boxes[hidden], sample.ignore]))
-        return Photo(image, people, ignore, zoom=max(zoom_of(self._detector, grid.size), 1))
+        return Photo(image, people, ignore, levels=[CropLevel(zoom / kept, most * kept) for zoom, most in levels])
 
 
-def zoom_of(detector: Detector, size: tuple[int, int]) -> float:
-    """Return the factor by which a detector with a network scales a picture of `size`."""
-    assert isinstance(detector.search, NetworkSearch)
-    return detector.search.zoom(size)
+def levels_of(detector: Detector, size: tuple[int, int]) -> list[CropLevel]:
+    """Return the first level of a network's search of a picture of `size`, and the finer ones."""
+    search = detector.search
+    assert isinstance(search, NetworkSearch)
+    zooms = [search.zoom(size) * zoom for zoom in search.zooms]
+    return [CropLevel(zooms[0]), *(CropLevel(fine, search.settings.small / coarse) for coarse, fine in pairwise(zooms))]
 
 
 def _bytes(photo: Photo) -> int:

@@ -6,11 +6,15 @@ import copy
 import dataclasses
 import math
 import time
+from collections.abc import Iterator
+from itertools import cycle, islice
 
 import numpy as np
 import torch
 
-from pedcore.models.network import NetworkModel
+from pedcore import _core
+from pedcore.models.network import Gate, NetworkModel
+from pedcore.training.network.gates import fit_gates
 from pedcore.training.network.geometric import Cropping, crop_batch
 from pedcore.training.network.loss import Targets, assign, loss, sample_weight
 from pedcore.training.network.module import Device, FloatNetwork
@@ -24,6 +28,8 @@ _REPLAY_PHOTOS, _REPLAYED_PER_STEP = 32, 2
 _REPLAY_CROPPING = Cropping(scales=(0.8, 1.3), rotated=0.2)
 _FEATURE_WEIGHT = 60  # of the hidden maps in the distillation loss, beside the outputs
 _SYNTHESIS_SHARE = 0.2  # the most of the time that making the replay photos takes
+_GATE_PICTURES, _GATE_CROPPING = 160, Cropping(384, mosaics=0.3, crowds=0.15)
+_OPEN_BIAS = 2**23  # more than any sum of a gate's products
 
 
 @dataclasses.dataclass(frozen=True)
@@ -117,7 +123,7 @@ class Student:
         self._optimiser.step(total, recipe.learning_rate * min(warm_up, 1, (1 - progress) / 0.7))
 
     def model(self) -> NetworkModel:
-        """Return the network as it stands, in integers, with the calibration of `start` and no `info`."""
+        """Return the network as it stands, in integers, with open gates and the calibration of `start`."""
         for model in map(self._interpolate, self._recipe.interpolations[:-1]):
             if not self._pool.has_false_positives(model):
                 return model
@@ -129,16 +135,37 @@ class Student:
         for weight, old in zip(blend.parameters(), self._teacher.parameters(), strict=True):
             weight.lerp_(old, 1 - share)
         arrays = quantise(blend, self._start.arrays if self._recipe.distillation else None)
-        # Gates were fitted to the old weights, and would skip whoever only the new ones find.
-        return dataclasses.replace(self._start, arrays=arrays, info={})
+        return dataclasses.replace(
+            self._start, arrays=arrays, gates=tuple(map(self._opened, self._start.gates)), info={}
+        )
+
+    def _opened(self, gate: Gate) -> Gate:
+        """Return a gate that is safe until it is fitted again: it skips no one whom only the new weights find."""
+        if not self._recipe.distillation:
+            gate = gate._replace(weights=[0] * len(gate.weights), bias=-1)
+        return gate._replace(bias=_OPEN_BIAS) if gate.guides else gate
+
+    def with_gates(self, model: NetworkModel, deadline: float) -> NetworkModel:
+        """Fit a model's gates, until about the `deadline`. Replay photos keep them open to people of other scenes."""
+        draws = [self._pool.draw, self._draw_replay] if self._replay else [self._pool.draw]
+
+        def pictures() -> Iterator[_core.Image]:
+            for draw in islice(cycle(draws), _GATE_PICTURES):
+                pixels, _ = crop_batch(draw, _GATE_CROPPING, 1, self._random)
+                [rgb] = photometric(pixels, torch.device("cpu"), self._random)
+                yield _core.Image((255 * rgb).byte().permute(1, 2, 0).numpy())
+                if time.monotonic() > deadline:
+                    return
+
+        return dataclasses.replace(model, gates=fit_gates(model, pictures()))
+
+    def _draw_replay(self) -> Photo:
+        return self._replay[self._random.integers(len(self._replay))]
 
     def _distillation_loss(self) -> torch.Tensor:
         """Return how far the student's outputs and hidden maps are from the teacher's, on some replay photos."""
-        photos, random = self._replay, self._random
-        pixels, truth = crop_batch(
-            lambda: photos[random.integers(len(photos))], _REPLAY_CROPPING, _REPLAYED_PER_STEP, random
-        )
-        rgb = photometric(pixels, self._device.place, random)
+        pixels, truth = crop_batch(self._draw_replay, _REPLAY_CROPPING, _REPLAYED_PER_STEP, self._random)
+        rgb = photometric(pixels, self._device.place, self._random)
         network = self.network
         old, new = self._device.run(self._teacher, rgb), self._device.run(network, rgb)
         (old_logits, old_boxes, _), (logits, boxes, _) = network.decode(old), network.decode(new)

@@ -32,14 +32,15 @@ from pedcore.models.network import NetworkModel
 from pedcore.training.job import Job, Trainer
 from pedcore.training.network import report
 from pedcore.training.network.module import Device, best_device
-from pedcore.training.network.pool import PhotoPool, zoom_of
+from pedcore.training.network.pool import PhotoPool, levels_of
 from pedcore.training.network.student import FROM_LABELS, FROM_NEGATIVES, FROM_RANDOM, Recipe, Student
 from pedcore.training.network.validator import Validation, Validator, compare, hold_out_ends
 
 _CHECKPOINT_SECONDS = 20.0
+_GATE_SHARE = 0.04  # of the time, half of it for the pictures and half for the fit
 _PRIOR_PEOPLE = 50  # held-out people, that the starting model's calibration counts for
 _GPU_BATCHES = 8  # from random weights, a step on a GPU takes the samples of so many on the CPU
-_SMALL, _LEAST = 28, 5  # lengths of a typical person in pixels: as searched, and in the picture
+_SMALL, _LEAST = 35, 5  # lengths of a typical person in pixels: at the finest level, and in the picture
 
 
 class NetworkTrainer(Trainer):
@@ -76,7 +77,8 @@ class NetworkTrainer(Trainer):
         validator = Validator(samples[held] if held.any() else samples, detector)
         tried = monotonic()
         old = validator.validate(self._old)
-        closing = 2 * (monotonic() - tried)  # Calibrating and validating the new model will take as long each.
+        # Calibrating and validating the new model will take as long each.
+        closing = 2 * (monotonic() - tried) + _GATE_SHARE * self._seconds
         facts = {
             "start": self._name if self._tuning else None,
             "seed": job.seed,
@@ -115,8 +117,11 @@ class NetworkTrainer(Trainer):
     ) -> Validation:
         """Return the validation of the last model, or after Ctrl-C that of the best so far."""
 
-        def keep(rival: Validation | None) -> Validation:
-            model = dataclasses.replace(student.model(), info={"steps": student.steps})
+        def with_gates(model: NetworkModel) -> NetworkModel:
+            return student.with_gates(model, monotonic() + _GATE_SHARE * self._seconds / 2)
+
+        def keep(model: NetworkModel, rival: Validation | None = None) -> Validation:
+            model = dataclasses.replace(model, info={"steps": student.steps})
             result = validator.calibrate(model, _PRIOR_PEOPLE if self._tuning else 0)
             if rival is not None and rival.costs.sum() < result.costs.sum():
                 return rival
@@ -137,35 +142,38 @@ class NetworkTrainer(Trainer):
                 while (done := progress()) < percent / 100:
                     student.step(done)
                     if (now := monotonic()) > due:
-                        best = keep(best)
+                        best = keep(student.model(), best)
                         due = now + max(_CHECKPOINT_SECONDS, 20 * (monotonic() - now))
-            return keep(None)
+            return keep(with_gates(student.model()))
         except KeyboardInterrupt:
             if not student.steps:
                 raise
             job.say("Interrupted; keeping the best model so far.")
-            best = keep(best)
-            return best._replace(model=dataclasses.replace(best.model, info={**best.model.info, "interrupted": True}))
+            model = with_gates(keep(student.model(), best).model)
+            return validator.validate(dataclasses.replace(model, info={**model.info, "interrupted": True}))
 
 
 def _fit_search(detector: Detector, samples: Sequence[Sample]) -> tuple[Detector, float]:
-    """Give the detector a `min_height` if most people are too small without. Also return a large one's length."""
+    """Give the detector a `min_height` if most people are too small without. Also return a large one's zoomed side."""
     peopled = [sample for sample in samples if len(sample.boxes)]
     if not (some := peopled[:: len(peopled) // 100 + 1]):
         return detector, 0.0
 
-    def searched_lengths(detector: Detector) -> NDArray[np.float64]:
-        return np.concatenate([sample.boxes[:, 2:].max(axis=1) * zoom_of(detector, sample.size) for sample in some])
+    def lengths_at(level: int, detector: Detector) -> NDArray[np.float64]:
+        zooms = [levels_of(detector, sample.size)[level].zoom for sample in some]
+        return np.concatenate(
+            [sample.boxes[:, 2:].max(axis=1) * zoom for sample, zoom in zip(some, zooms, strict=True)]
+        )
 
     lengths = np.concatenate([sample.boxes[:, 2:].max(axis=1) for sample in some])
     if np.median(lengths) < _LEAST:
         raise ValueError(f"most boxes are under {_LEAST} pixels long; check that the labels are in pixels")
     if not any((sample.boxes[:, :2] < sample.size).all(axis=1).any() for sample in some):
         raise ValueError("every box lies outside its image; check that the labels belong to these images")
-    if detector.min_height is None and np.median(searched_lengths(detector)) < _SMALL:
+    if detector.min_height is None and np.median(lengths_at(-1, detector)) < _SMALL:
         heights = np.concatenate([sample.boxes[:, 3] for sample in some])
         detector = detector.replace(min_height=max(math.floor(np.quantile(heights, 0.25)), _LEAST))
-    return detector, float(np.quantile(searched_lengths(detector), 0.9))
+    return detector, float(np.quantile(lengths_at(0, detector), 0.9))
 
 
 @contextmanager
