@@ -1,5 +1,8 @@
 """The study's four detectors beside OpenCV's linear one, the cost of training them, and what the network learns."""
 
+import dataclasses
+import functools
+import itertools
 import os
 import subprocess
 import sys
@@ -12,6 +15,7 @@ from PIL import Image
 
 import pedcore
 from pedcore.grid import RawDetections
+from pedcore.models.search import SearchSettings
 
 
 @pytest.mark.parametrize("size", ["640x480", "1920x1080"])
@@ -55,26 +59,84 @@ def test_training_cost(data_dir, tmp_path, kind, minutes):
     assert gigabytes < 4
 
 
-@long_run
-def test_thirty_frames_teach_the_network_a_camera(data_dir, tmp_path):
-    pets = pedcore.load_dataset(data_dir / "pets")
-    rows = ["image,x,y,width,height"]
-    for sample in pets[np.linspace(0, len(pets) // 2, 30).round().astype(int)]:
-        Image.fromarray(sample.image).save(tmp_path / f"{sample.name}.jpg", quality=95)
-        rows += [",".join([f"{sample.name}.jpg", *map(str, box)]) for box in sample.boxes]
-    (tmp_path / "labels.csv").write_text("\n".join(rows))
-    seconds, _ = run_train(tmp_path / "labels.csv", "--output", tmp_path / "model.npz")
-    models = "default", tmp_path / "model.npz"
-    old, new = (score(pets[len(pets) // 2 + 1 :], model).log_average_miss_rate for model in models)
-    before, after = (score(data_dir / "coco", model).average_precision for model in models)
-    print(f"miss rate on the second half: {old:.1%} to {new:.1%}; AP on coco: {before:.1%} to {after:.1%}")
-    assert seconds < 300
-    assert new < old * 2 / 3
-    assert after >= 0.65
+def numbers(text):
+    """Expand "1-3 7" to 1, 2, 3 and 7."""
+    spans = [part.split("-") for part in text.split()]
+    return [number for span in spans for number in range(int(span[0]), int(span[-1]) + 1)]
+
+
+# The pictures to learn from, by their files' numbers. They are whole scenes, and the other scenes are the test.
+SCENES = {
+    "thermal": "1 2 8 11-14 21 23 24 27-29 33-39 41 43 47 51 53 68-72 89-99 101 102 104-106 113-117",
+    "shop": "2 3 6-9 13 17-21 29-35 39-47 55 56 62-73 87-90",
+}
+MISSED = {}
+
+
+def split(data_dir, name):
+    """Return the pictures to learn from, and those to test on."""
+    if name.startswith("pets"):
+        pets = pedcore.load_dataset(data_dir / "pets")
+        if name == "pets-forward":
+            return pets[np.linspace(0, 397, 30).round().astype(int)], pets[398:]
+        return pets[::10][-30:], pets[:398]
+    data = pedcore.load_dataset(data_dir / "cameras" / name)
+    data = data[np.argsort([sample.name for sample in data])]
+    if name == "infrared":  # one clip, in order
+        return data[:30], data[35:]
+    learning = np.isin(np.arange(1, len(data) + 1), numbers(SCENES[name]))
+    return data[learning], data[~learning]
+
+
+@pytest.fixture(scope="module")
+def fine_tuned(data_dir):
+    """fine_tuned(name) learns from a split. The recipe's steps end the run, so that the load does not matter."""
+    return functools.cache(lambda name: pedcore.train(split(data_dir, name)[0], minutes=60, threads=1))
+
+
+def crowd(data_dir):
+    """Return a 1080p picture of INRIA's test people side by side, 100 pixels tall, with its labels."""
+    people = [
+        Image.fromarray(sample.image).resize((41, 100), box=(x, y, x + width, y + height))
+        for sample in pedcore.load_dataset(data_dir / "inria/Test")
+        if len(sample.boxes) == 1
+        for x, y, width, height in sample.boxes
+    ]
+    picture, boxes = Image.new("RGB", (1920, 1080), "grey"), []
+    for person, (y, x) in zip(itertools.cycle(people), itertools.product(range(8, 980, 120), range(8, 1870, 64))):
+        picture.paste(person, (x, y))
+        boxes.append((x, y, 41, 100))
+    return pedcore.Dataset.from_lists([picture], [boxes])
 
 
 @long_run
-def test_an_empty_clip_ends_a_false_box(data_dir, tmp_path):
+@pytest.mark.parametrize("name", ["pets-forward", "pets-backward", "infrared", "thermal", "shop"])
+def test_fine_tuning_ends_a_third_of_the_misses(data_dir, fine_tuned, at_least, name):
+    old, new = (score(split(data_dir, name)[1], model) for model in ("default", fine_tuned(name)))
+    print(f"AP: {old.average_precision:.1%} to {new.average_precision:.1%}")
+    print(f"log-average miss rate: {old.log_average_miss_rate:.1%} to {new.log_average_miss_rate:.1%}")
+    at_least(100 * (1 - new.log_average_miss_rate / old.log_average_miss_rate), 33, "% fewer", missed=MISSED.get(name))
+
+
+@long_run
+@pytest.mark.parametrize("other", ["coco", "cameras/infrared", "crowd"])
+def test_fine_tuning_forgets_little(data_dir, fine_tuned, at_most, other):
+    data = crowd(data_dir) if other == "crowd" else data_dir / other
+    old, new = (score(data, model).average_precision for model in ("default", fine_tuned("pets-forward")))
+    print(f"AP: {old:.1%} to {new:.1%}")
+    at_most(100 * (old - new), 8, "points of AP lost")
+
+
+@long_run
+@pytest.mark.parametrize("pictures", ["pets", "coco"])
+def test_fine_tuned_speed(versus, data_dir, fine_tuned, everyday, pictures):
+    images = everyday if pictures == "coco" else [sample.image for sample in split(data_dir, "pets-forward")[1][::25]]
+    new, old = pedcore.Detector(fine_tuned("pets-forward")), pedcore.Detector()
+    versus(lambda: list(map(new, images)), lambda: list(map(old, images)), "the default", 0.95, items=len(images))
+
+
+@long_run
+def test_an_empty_clip_ends_a_false_positive(data_dir, tmp_path):
     def frames(every):
         return pedcore.Detector().stream(data_dir / "clips/night.mp4", every)
 
@@ -103,24 +165,26 @@ def test_the_network_learns_from_random_weights_and_survives_integers(data_dir, 
     monkeypatch.setattr(Student, "model", lambda self: networks.append(self.network) or to_integers(self))
     inria = data_dir / "inria"
     model = pedcore.train(inria / "Train", ignore=inria / "train-unlabelled-people.csv", start=None, threads=2)
+    print(f"AP on the test photos: {score(inria / 'Test', model).average_precision:.1%}")
+    model = dataclasses.replace(model, settings=SearchSettings())  # one level, which is simple to run in floats
     integers = score(inria / "Test", model).average_precision
 
     @torch.no_grad()
-    def find_in_floats(self, scan, mask, floor):
+    def find_in_floats(self, scan, mask, floor, roi=None):
         parts, network = [], networks[-1].cpu().eval()
-        for zoom in scan.grid.search.zooms(scan.grid.size):
-            maps = network(torch.tensor(scan.image.resized(zoom.size).array()).permute(2, 0, 1)[None] / 255)
-            first = sum(maps[name][0, 0].numel() for name in list(network.heads)[: zoom.first_head])
+        for level in scan.grid.search.levels(scan.grid.size):
+            maps = network(torch.tensor(scan.image.resized(level.size).array()).permute(2, 0, 1)[None] / 255)
+            first = sum(maps[name][0, 0].numel() for name in list(network.heads)[: level.first_head])
             logits, boxes = (values[0, first:].double().numpy() for values in network.decode(maps)[:2])
             boxes[:, 2:] -= boxes[:, :2]
             lengths = boxes[:, 2:].max(axis=1)
-            kept = (logits >= floor) & (lengths >= zoom.least) & (lengths < zoom.most)
-            parts.append((boxes[kept] * (scan.grid.size * 2) / (zoom.size * 2), logits[kept]))
+            kept = (logits >= floor) & (lengths >= level.least) & (lengths < level.most)
+            parts.append((boxes[kept] * (scan.grid.size * 2) / (level.size * 2), logits[kept]))
         boxes, logits = map(np.concatenate, zip(*parts, strict=True))
         return RawDetections(np.arange(len(logits)), boxes, logits)
 
     monkeypatch.setattr(type(model), "find", find_in_floats)
     floats = score(inria / "Test", model).average_precision
-    print(f"AP on the test photos: {integers:.1%} in integers, {floats:.1%} in floats")
+    print(f"At one level: {integers:.1%} in integers, {floats:.1%} in floats")
     assert integers >= 0.7
     assert integers == pytest.approx(floats, abs=0.01)
