@@ -47,10 +47,11 @@ def test_a_camera_that_is_down_at_first_is_told_as_lost_and_back():
 
 def test_a_recording_is_played_at_its_pace_in_a_loop(tmp_path):
     feed = feed_of(write_video(tmp_path / "a.mp4", map(numbered, range(10)), "libx264", rate=50), forever=True)
+    began = time.monotonic()
     items = list(itertools.takewhile(lambda item: isinstance(item, Tick) or item.index < 25, feed))
     frames = [item for item in items if isinstance(item, Frame)]
     assert all(number_of(frame.image) == frame.index % 10 for frame in frames)
-    assert time.time() - feed.started > 24 / 50
+    assert time.monotonic() - began > 24 / 50
     assert not any(item.error for item in items if isinstance(item, Tick))
 
 

@@ -296,10 +296,7 @@ class Webcam:
     def __getattr__(self, name):
         return getattr(self._container, name)
 
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
+    def close(self):
         for packet in self.memory:
             packet.update(bytes(packet.size))
         self._container.close()

@@ -1,5 +1,6 @@
 """RTSP, against GStreamer's server on loopback."""
 
+import base64
 import os
 import shutil
 import signal
@@ -8,9 +9,11 @@ import threading
 from contextlib import ExitStack
 from pathlib import Path
 
+import av
 import pytest
 
 from footage import connect
+from pedcore.media.sources import find_sources
 from pedcore.media.video import opening
 
 PYTHON = "/usr/bin/python3"  # the system's, which has GStreamer's bindings
@@ -59,6 +62,18 @@ def test_a_camera_is_read_on_through_a_drop_and_a_stall(start, monkeypatch, capl
     assert [frame.index for frame in seen] == sorted({frame.index for frame in seen})
     assert all(frame.image[32, 48].tolist() == pytest.approx([200, 40, 90], abs=4) for frame in seen)
     assert "s3cret" not in caplog.text + repr(seen)
+
+
+def test_no_password_reaches_ffmpegs_log_from_opening_to_closing(start, caplog):
+    [source] = find_sources([f"rtsp://me:s3cret@127.0.0.1:{start()[1]}/camera"])
+    caplog.set_level(1, "libav")
+    av.logging.set_level(av.logging.TRACE)
+    try:
+        with opening.open_container(source) as container:
+            assert next(opening.demux(container)).size
+    finally:
+        av.logging.set_level(None)
+    assert not any(secret in caplog.text for secret in ("s3cret", base64.b64encode(b"me:s3cret").decode(), "Digest"))
 
 
 def test_a_wrong_password_is_named_as_the_cause(start):

@@ -14,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from footage import connect, number_of, numbered, serve, write_video
-from pedcore.media.addresses import escaped
+from pedcore.media.addresses import escaped, without_secrets
 
 
 def read(address, **options):
@@ -78,6 +78,18 @@ def test_https_needs_a_trusted_certificate_or_leave(certificates, folder, monkey
                 read(address)
             assert not folder.logins
         assert read(address, insecure=served != "ours") == [0, 1, 2, 3, 4]
+
+
+def test_a_redirection_to_https_is_checked_too(certificates, folder):
+    def redirect(handler):
+        handler.send_response(302)
+        handler.send_header("Location", f"{secure}/a.mkv")
+        handler.end_headers()
+
+    with serve(Folder(folder.path, False), certificates["stranger"]) as secure, serve(redirect) as plain:
+        with pytest.raises(OSError, match="--insecure"):
+            read(plain)
+        assert read(plain, insecure=True) == [0, 1, 2, 3, 4]
 
 
 def test_the_segments_of_a_playlist_need_one_too(certificates, folder, monkeypatch):
@@ -147,11 +159,14 @@ def test_any_password_leaves_the_host_where_it_is(password):
         "http://me:pw@127.0.0.1/@127.0.0.2/a",
         "http://127.0.0.1:81?x=y@127.0.0.2/a",
         "http://localhost/@127.0.0.2/a",
+        "rtsp://me:81/x=y@127.0.0.2",
+        "rtsp://me:p@w?x=y@127.0.0.2:554",
     ],
 )
 def test_an_address_with_two_hosts_is_refused(address):
     with pytest.raises(ValueError, match="which part is the host"):
         escaped(address)
+    assert without_secrets(address) == f"{address[:4]}://***"
 
 
 def test_a_video_may_have_an_at_sign_in_its_name():
@@ -172,7 +187,8 @@ def test_no_password_reaches_a_program_that_logs_all_of_ffmpeg(folder, caplog, n
     assert caplog.records or name == "missing.mkv"  # the decoder's lines are still the program's
 
 
-def test_dash_is_named_as_the_cause(folder):
-    (folder.path / "a.mpd").write_text('<MPD xmlns="urn:mpeg:dash:schema:mpd:2011" profiles="dash:profile"></MPD>')
-    with serve(Folder(folder.path, False)) as address, pytest.raises(OSError, match="cannot read DASH"):
-        read(f"{address}/a.mpd")
+@pytest.mark.parametrize("name", ["a.mpd", "manifest"])
+def test_dash_is_named_as_the_cause(folder, name):
+    (folder.path / name).write_text('<MPD xmlns="urn:mpeg:dash:schema:mpd:2011" profiles="dash:profile"></MPD>')
+    with serve(Folder(folder.path, False)) as address, pytest.raises(OSError, match="DASH"):
+        read(f"{address}/{name}")

@@ -190,6 +190,24 @@ def test_a_joined_recording_with_earlier_stamps_follows_at_once(tmp_path, first,
     assert [frame.time for frame in frames_of(tmp_path / "a.ts")] == pytest.approx(np.arange(18) / 10)
 
 
+@pytest.mark.parametrize("name", ["a.mp4", "fast.mp4", "a.flv", "a.wmv"])
+def test_a_joined_recording_that_ffmpeg_does_not_read_is_named(tmp_path, name):
+    codec, options = CONTAINERS[name]
+    path = write_video(tmp_path / name, map(numbered, range(20)), codec, options=options)
+    path.write_bytes(path.read_bytes() * 2)
+    with pytest.raises(OSError, match="another recording is joined"):
+        list(frames_of(path))
+
+
+def test_a_transport_stream_that_goes_on_as_another_programme_is_named(tmp_path):
+    other = {"mpegts_start_pid": "4113", "mpegts_pmt_start_pid": "300", "mpegts_service_id": "7"}
+    first = write_video(tmp_path / "a.ts", map(numbered, range(200)), "mpeg2video")
+    second = write_video(tmp_path / "b.ts", noise(5), "mpeg2video", options=other)
+    first.write_bytes(first.read_bytes() + second.read_bytes())
+    with pytest.raises(OSError, match=r"another recording is joined.*200 frames"):
+        list(frames_of(first))
+
+
 def test_the_clock_of_a_transport_stream_may_wrap(tmp_path):
     start = 2**33 // 9000 - 20
     path = write_video(tmp_path / "a.ts", map(numbered, range(40)), "libx264", ticks=range(start, start + 40))

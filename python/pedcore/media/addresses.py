@@ -10,21 +10,30 @@ _PATH = r"[/?][^=@]*(?:=.*|@[^/:@]*\.(?:mp4|mov|mkv|webm|avi|ts))?"
 _PARTS = re.compile(rf"(.*?)://(?:(.*?)@)??((?:[^:/?@=\[]*|\[[^@]*\])(?::\d*)?(?:{_PATH})?)", re.DOTALL)
 _HOST_IN_LOGIN = re.compile(r"[^:/]*/|(.*@)?([\w-]+(\.[\w-]+)+|localhost)(:\d+)?/")
 _HOST_IN_PATH = re.compile(r"(?!.*://).*@[\w.-]+(:\d+)?/")
+_HOST_AT_END = re.compile(r"[^./?]*[/?].*=.*@[\w.-]+(:\d+)?$")  # after a host with no dot, which may be a user
+
+
+def _split(address: str) -> tuple[str, str | None, str] | None:
+    """Return the scheme, the login, and the rest from the host on; or None if two parts could be the host."""
+    if not (parts := _PARTS.fullmatch(address)):
+        return None
+    scheme, login, rest = parts.groups()
+    if _HOST_IN_LOGIN.match(login or "") or _HOST_IN_PATH.match(rest) or _HOST_AT_END.match(rest):
+        return None
+    return scheme, login, rest
 
 
 def without_secrets(address: str) -> str:
     """Drop the user and password, and mask every field's value."""
-    if not (parts := _PARTS.fullmatch(address)):
-        return address.partition("://")[0] + "://***"
-    return f"{parts[1]}://" + re.sub(r"(=|[?&](?![^=&]*=))[^&]*", r"\1***", parts[3])
+    scheme, _, rest = _split(address) or (address.partition("://")[0], None, "***")
+    return f"{scheme}://" + re.sub(r"(=|[?&](?![^=&]*=))[^&]*", r"\1***", rest)
 
 
 def escaped(address: str) -> str:
     """Return the address as FFmpeg needs it, to reach the host that `without_secrets` shows and no other."""
-    parts = _PARTS.fullmatch(address)
-    if not parts or _HOST_IN_LOGIN.match(parts[2] or "") or _HOST_IN_PATH.match(parts[3]):
+    if not (parts := _split(address)):
         raise ValueError('cannot tell which part is the host; in a password or path, write "/" as %2F and "@" as %40')
-    scheme, login, rest = parts.groups()
+    scheme, login, rest = parts
     login = "" if login is None else re.sub(r"[/?#@\[\] ]", lambda sign: f"%{ord(sign[0]):02X}", login) + "@"
     return f"{scheme.lower()}://{login}{rest}"
 

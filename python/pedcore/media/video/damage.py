@@ -11,7 +11,9 @@ from pathlib import Path
 from typing import IO, Any
 
 from pedcore.media.video.ffmpeg import av, open_input
+from pedcore.media.video.opening import demux
 
+_JOINED = "another recording is joined to its end, and is not read"
 _UNKNOWN_COUNT = 2**30  # or more, in an AVI that was written to a pipe
 _SEGMENT, _CLUSTER = b"\x18\x53\x80\x67", b"\x1f\x43\xb6\x75"  # the Matroska elements that hold the frames
 
@@ -24,7 +26,8 @@ class Damage:
         self._container, self._video, self._format = container, video, container.format.name.partition(",")[0]
         self._recent: deque[av.Packet[Any]] = deque(maxlen=3)
         self._since_key_frame: deque[av.Packet[Any]] = deque(maxlen=1000)
-        self._frames, self._seconds, self._shown, self._longest_step = 0, 0.0, 0.0, 0.0
+        self._frames, self._last_byte = 0, 0
+        self._seconds, self._shown, self._longest_step = 0.0, 0.0, 0.0
 
     def note(self, cause: str) -> None:
         self.cause = self.cause or cause
@@ -32,7 +35,7 @@ class Damage:
     def count(self, packet: av.Packet[Any]) -> None:
         """Take in a packet of any stream."""
         end = float(((packet.pts or 0) + (packet.duration or 0)) * packet.time_base)
-        self._seconds = max(self._seconds, end)
+        self._seconds, self._last_byte = max(self._seconds, end), max(self._last_byte, (packet.pos or 0) + packet.size)
         if packet.is_corrupt and self._format not in ("mpegts", "hls"):
             self.note("a packet is incomplete")
         if packet.stream is self._video:
@@ -68,14 +71,38 @@ class Damage:
             self.note(f"its index lists {len(video.index_entries)} frames")
         if self._format == "avi" and (video.duration or 0) < video.frames < _UNKNOWN_COUNT:
             self.note("the file is shorter than it says")
-        if self._format in _WHOLE and name.startswith("file:") and path.is_file():
+        if is_local := name.startswith("file:") and path.is_file():
             with path.open("rb") as file:
-                if not _WHOLE[self._format](file, path.stat().st_size):
-                    self.note("its parts are not as long as they say")
-        elif self._format in ("matroska", "asf", "flv", "mxf"):
+                self._check_bytes(file, path.stat().st_size)
+        if self._format in ("flv", "mxf") or (self._format in ("matroska", "asf") and not is_local):
             stated = (self._container.duration or 0) / av.time_base
             if stated > self._seconds + self._longest_step + 0.2:
                 self.note(f"it should last {stated:.1f} s")
+
+    def _check_bytes(self, file: IO[bytes], size: int) -> None:
+        if self._format in _WHOLE and not _WHOLE[self._format](file, size):
+            self.note("its parts are not as long as they say")
+        if self._format in ("mov", "asf", "flv"):  # FFmpeg stops without a word where the file's header comes again
+            file.seek(0)
+            header = file.read(12)
+            file.seek(self._last_byte)
+            if header in file.read(2**24):
+                self.note(_JOINED)
+        elif self._format == "mpegts":
+            for start in (self._last_byte, max(size - 2**20, 0)):
+                file.seek(start)
+                self._check_tail(io.BytesIO(file.read(2**20)))
+
+    def _check_tail(self, tail: IO[bytes]) -> None:
+        """Read a transport stream's end again: parsers drop a last packet's flag, and PyAV hides a late stream."""
+        with suppress(av.FFmpegError), open_input(tail, {"fflags": "noparse"}, format="mpegts") as container:
+            last_packets = {packet.stream: packet for packet in demux(container)}
+            known = {stream.id for stream in self._container.streams}
+            for stream, packet in last_packets.items():
+                if stream.type == "video" and stream.id not in known:
+                    self.note(_JOINED)
+                if packet.is_corrupt:
+                    self.note("a packet is incomplete")
 
 
 # Each follows the lengths that a file of `size` bytes states. Whatever a recorder puts after the end does not count.
@@ -111,13 +138,6 @@ def _whole_mkv(file: IO[bytes], size: int) -> bool:
     return start == end <= size
 
 
-def _whole_ts(file: IO[bytes], size: int) -> bool:
-    file.seek(max(size - 2**20, 0))  # Read again, since FFmpeg's parsers drop the flag of a last packet.
-    with suppress(av.FFmpegError), open_input(io.BytesIO(file.read()), {"fflags": "noparse"}, format="mpegts") as tail:
-        return not any({packet.stream: packet.is_corrupt for packet in tail.demux() if packet.size}.values())
-    return True
-
-
 def _whole_asf(file: IO[bytes], size: int) -> bool:
     properties = file.read(2**20).partition(bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365"))[2]
     return int.from_bytes(properties[24:32], "little") <= size
@@ -130,4 +150,4 @@ def _whole_hxvs(file: IO[bytes], size: int) -> bool:
     return start == size or head.startswith(b"HXFI")  # its index, where FFmpeg fails
 
 
-_WHOLE = {"mov": _whole_mp4, "matroska": _whole_mkv, "mpegts": _whole_ts, "asf": _whole_asf, "hxvs": _whole_hxvs}
+_WHOLE = {"mov": _whole_mp4, "matroska": _whole_mkv, "asf": _whole_asf, "hxvs": _whole_hxvs}

@@ -38,11 +38,6 @@ class Feed:
         Try again after any failure, and play a recording at its own pace, in a loop.
     on_packet : callable, optional
         Is given each `Packet` on the feed's thread, before it is decoded.
-
-    Attributes
-    ----------
-    started : float or None
-        The Unix time at which the first frame came, from which the frames' times count.
     """
 
     def __init__(
@@ -54,12 +49,12 @@ class Feed:
         forever: bool = False,
         on_packet: Callable[[Packet], object] | None = None,
     ) -> None:
-        self.started: float | None = None
         self._source, self._every, self._threads = source, every, threads
         self._forever, self._on_packet = forever, on_packet
         self._changed, self._stopping = threading.Condition(), threading.Event()
         self._waiting: deque[Frame | Tick | Exception | None] = deque(maxlen=4)  # None is the end
-        self._recording, self._index, self._origin = False, 0, 0.0
+        self._recording, self._index = False, 0
+        self._origin: float | None = None  # when the first frame came
         self._outage: str | None = None
         self._seen: deque[tuple[int | None, int]] = deque(maxlen=2000)
 
@@ -100,7 +95,7 @@ class Feed:
             self._changed.notify_all()
 
     def _now(self) -> float:
-        return 0.0 if self.started is None else round(time.monotonic() - self._origin, 6)
+        return 0.0 if self._origin is None else round(time.monotonic() - self._origin, 6)
 
     def _run(self) -> None:
         try:
@@ -147,11 +142,12 @@ class Feed:
         due, shown = time.monotonic(), 0.0
         for frame in capture:
             if paced:
-                due, shown = due + min((frame.time or 0) - shown, _LONGEST_PAUSE), frame.time or 0
+                due += min((frame.time or 0) - shown, _LONGEST_PAUSE)
+                shown = frame.time or 0
                 self._stopping.wait(due - time.monotonic())
             with self._changed:  # so that no tick's time gets ahead of this frame's
-                if self.started is None:
-                    self.started, self._origin = time.time(), time.monotonic()
+                if self._origin is None:
+                    self._origin = time.monotonic()
                 self._outage = None
                 if self._index % self._every == 0:
                     self._put(frame if self._recording else replace(frame, index=self._index, time=self._now()))
@@ -161,6 +157,8 @@ class Feed:
 
     def _is_new(self, packet: av.Packet[Any]) -> bool:
         """Tell apart the segments that a playlist repeats to a new connection."""
-        if new := (mark := (packet.pts, zlib.crc32(packet))) not in self._seen:
-            self._seen.append(mark)
-        return new
+        mark = packet.pts, zlib.crc32(packet)
+        if mark in self._seen:
+            return False
+        self._seen.append(mark)
+        return True

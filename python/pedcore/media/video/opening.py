@@ -21,7 +21,6 @@ _SILENCE = 5.0  # seconds until a connection counts as lost
 _LONGEST_SEGMENT = 60.0
 _NO_PLAYLIST = {"format_whitelist": ",".join(av.formats_available - {"hls"})}
 _NO_FILE = {"protocol_whitelist": "http,https,httpproxy,tcp,tls,crypto,data"}
-_SECURE = ("https", "rtsps", "rtmps", "tls")
 
 
 @contextmanager
@@ -34,10 +33,15 @@ def open_container(source: Source) -> Iterator[av.container.InputContainer]:
         except av.FFmpegError as error:
             failure = _explained(source, error)
         else:
-            with container:
-                yield container
+            stack.callback(_close, container)
+            yield container
             return
     raise failure  # out here, so that it does not carry PyAV's error, which has the address
+
+
+def _close(container: av.container.InputContainer) -> None:
+    with _unlogged(container.name):  # RTSP sends its login once more
+        container.close()
 
 
 def demux(container: av.container.InputContainer) -> Generator[av.Packet[Any]]:
@@ -47,7 +51,7 @@ def demux(container: av.container.InputContainer) -> Generator[av.Packet[Any]]:
         try:
             with _unlogged(container.name):
                 packet = next(packets)
-        except StopIteration:
+        except (StopIteration, IndexError):  # PyAV may end so where a stream began after the start
             return
         except BlockingIOError:  # no frame yet, as a Mac's camera says between two
             if time.monotonic() > last_heard + _SILENCE:
@@ -144,12 +148,16 @@ def _unlogged(name: str) -> Any:
 
 def _explained(source: Source, error: av.FFmpegError) -> OSError:
     why = f"Cannot connect: {error.strerror}"
-    if source.kind == "video" and error.errno in (errno.ENOENT, errno.EACCES, errno.EISDIR, errno.ELOOP):
-        return OSError(error.errno, error.strerror, source.name)
-    if source.suffix == ".mpd":
-        why = "PyAV's FFmpeg cannot read DASH; use the stream's HLS or RTSP address"
-    elif source.kind == "video":
+    if source.kind == "video":
+        if error.errno in (errno.ENOENT, errno.EACCES, errno.EISDIR, errno.ELOOP):
+            return OSError(error.errno, error.strerror, source.name)
         why = f"Not a video that can be read; it may be cut or damaged ({error.strerror})"
-    elif error.errno == errno.EIO and not source.insecure and source.name.lower().startswith(_SECURE):
-        why = "Cannot connect securely; trust its certificate with SSL_CERT_FILE, or any with --insecure"
+    elif source.suffix == ".mpd":
+        why = "PyAV's FFmpeg cannot read DASH; use the stream's HLS or RTSP address"
+    elif isinstance(error, av.InvalidDataError):
+        why = "Cannot connect: it gives no video that can be read, but perhaps a web page or DASH"
+    elif error.errno == errno.EIO and "://" in source.name and not source.insecure:  # FFmpeg tells no more
+        why = (
+            "Cannot connect; check the host's name, and trust a certificate with SSL_CERT_FILE, or any with --insecure"
+        )
     return OSError(errno.EIO, why, source.name)
