@@ -1,5 +1,6 @@
 """``pedcore label``, and what other tools make of its data sets."""
 
+import dataclasses
 import json
 import shutil
 import warnings
@@ -177,6 +178,23 @@ def test_an_overwrite_that_is_resumed_still_overwrites(tmp_path, label, video, s
     Image.fromarray(scene[:, ::-1]).save(photo)
     label(video, photo, "--every", 6, "--resume")
     assert (tmp_path / "set/images/a.png").read_bytes() == photo.read_bytes()
+
+
+def test_a_resumed_call_tells_models_of_one_name_apart(tmp_path, format, scene):
+    Image.fromarray(scene).save(photo := tmp_path / "a.png")
+    model = pedcore.load_model("hog-svm")
+    other = dataclasses.replace(model, arrays={name: -values for name, values in model.arrays.items()})
+
+    def run(model, **options):
+        pedcore.label([photo, tmp_path / "b.png"], tmp_path / "set", format=format, model=model, **options)
+
+    with pytest.raises(OSError, match=r"b\.png"):
+        run(model)
+    shutil.copy(photo, tmp_path / "b.png")
+    with pytest.raises(ValueError, match="another --model"):
+        run(other, resume=True)
+    run(dataclasses.replace(model), resume=True)
+    assert len(load_dataset(tmp_path / "set")) == 2
 
 
 def test_the_call_writes_what_the_command_does(tmp_path, label, format, video):

@@ -3,6 +3,7 @@
 import json
 import pickle
 import unicodedata
+from unittest import mock
 
 import cv2
 import numpy as np
@@ -375,3 +376,23 @@ def test_val_is_not_trainval(put, tmp_path):
         load_dataset(tmp_path, split="val")
     put("set_val2017.csv", "image,x,y,width,height\nval.jpg,1,2,30,60")
     assert load_dataset(tmp_path, split="val")[0].name == "val.jpg"
+
+
+def test_splits_may_lie_on_two_drives(put, tmp_path):
+    for split in "train", "val":
+        put(f"{split}/images/a.png")
+        put(f"{split}/labels/a.txt", f"0 0.2 0.5 0.2 {0.8 if split == 'val' else 0.4}")
+    other_drive = f"/{tmp_path}"  # to pathlib, a path that starts with "//" has another root
+    index = put("set/data.yaml", f"train: {tmp_path}/train/images\nval: {other_drive}/val/images\nnames: [person]")
+    with mock.patch("os.path.commonpath", side_effect=ValueError("Paths don't have the same drive")):
+        assert len(boxes_of(load_dataset(index))) == 2
+        assert boxes_of(load_dataset(index, split="val")) == {"a.png": [BOX]}
+
+
+def test_pictures_that_cannot_be_read_are_counted(put, warns, tmp_path):
+    put("images/a.png")
+    put("labels/a.txt", "0 0.2 0.5 0.2 0.8")
+    put("images/b.DNG", b"II*")
+    put("images/c.jxl", b"JXL")
+    with warns("left out 2 files of a format that pedcore does not read"):
+        assert boxes_of(load_dataset(tmp_path)) == {"a.png": [BOX]}

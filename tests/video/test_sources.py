@@ -107,7 +107,7 @@ def test_finding_nothing_is_an_error(touch, spec):
         ("http://127.0.0.1/a?user=me&pwd=s3cret&n=1", "http://127.0.0.1/a?user=***&pwd=***&n=***"),
         ("http://127.0.0.1:81/a?loginuse=me&loginpas=s3;c?r=e#t", "http://127.0.0.1:81/a?loginuse=***&loginpas=***"),
         ("http://me:s3cret@[::1]:81/a?pw=s3@cret/x", "http://***"),
-            ("http://me:s3cret@[::1]:81/a?pw=s3cret/x", "http://[::1]:81/a?pw=***"),
+        ("http://me:s3cret@[::1]:81/a?pw=s3cret/x", "http://[::1]:81/a?pw=***"),
         ("http://127.0.0.1/a?s3cret", "http://127.0.0.1/a?***"),
         ("http://127.0.0.1/a?pw=s3&cret&n=1", "http://127.0.0.1/a?pw=***&***&n=***"),
         ("rtsp://127.0.0.1/user=me_password=s3cret_channel=1.sdp", "rtsp://127.0.0.1/user=***"),

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pedcore import __version__
+from pedcore.models import Model
 from pedcore.outputs import Output, WriteMode
 from pedcore.outputs.guards import check_distinct, check_targets
 from pedcore.pipeline import FrameResult, Pipeline, Playlist, SourceEnded
@@ -141,6 +142,10 @@ def _comparable(key: str, value: Any) -> Any:
     """Return a setting in a form that is the same from any folder, and changes with a model's or mask's content."""
     if key == "model" and isinstance(value, str | os.PathLike) and Path(value).is_file():
         return zlib.crc32(Path(value).read_bytes())
+    if isinstance(value, Model):
+        return _comparable(key, value.__getstate__())
+    if isinstance(value, Mapping):
+        return {name: _comparable(name, item) for name, item in value.items()}
     if isinstance(value, np.ndarray):
         return [value.shape, zlib.crc32(value.tobytes())]
     return str(value.resolve()) if isinstance(value, Path) else value

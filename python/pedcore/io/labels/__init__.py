@@ -16,6 +16,7 @@ from pedcore.io.labels.folder import LabelRequest
 from pedcore.io.labels.signatures import find_label_files
 from pedcore.io.labels.yolo_index import YAML_SUFFIXES
 from pedcore.io.parsing.classes import Classes
+from pedcore.media.formats import warn_of_unread
 
 __all__ = ["FORMATS", "load_dataset", "save_coco"]
 
@@ -86,4 +87,5 @@ def load_dataset(
         listing = ", ".join(f"{name} ({files[0].name})" for name, files in found.items())
         raise OptionError(f"{path} has labels in more than one format: {listing}; choose one with", "format")
     [(format, files)] = found.items()
+    warn_of_unread(request.images.files)
     return assemble(_READERS[format](request, files), request, format)

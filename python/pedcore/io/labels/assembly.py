@@ -29,7 +29,7 @@ def _name(images: list[Annotation], request: LabelRequest) -> None:
     owners: dict[Path, str] = {}
     for image in images:
         if isinstance(image.source, Path):
-            image.name = image.name or "/".join(image.source.parts[depth:])
+            image.name = image.name or Path(*image.source.parts[depth:]).as_posix()
             if (other := owners.setdefault(image.source, image.name)) != image.name:
                 raise ValueError(
                     f"{request.path}: {other!r} and {image.name!r} cannot both be the image {image.source}"

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable
@@ -17,7 +16,7 @@ from pedcore._listing import list_files, shared_depth
 from pedcore.io.formats import REPORT_MARK
 from pedcore.io.parsing.classes import Classes
 from pedcore.io.parsing.names import bare_name, caseless_name, normal_name, uploaded_name, without_suffix
-from pedcore.media.formats import IMAGE_SUFFIXES, VIDEO_SUFFIXES
+from pedcore.media.formats import IMAGE_SUFFIXES, UNREAD_SUFFIXES, VIDEO_SUFFIXES
 
 _LABEL_SUFFIXES = {".txt", ".xml", ".json", ".odgt", ".csv", ".tsv"}
 _LABEL_FOLDERS = {"annotations", "annotation", "labels", "gt"}
@@ -59,8 +58,9 @@ class Folder:
     """The label files, images and videos under some folders, in natural order. A file stands for itself."""
 
     def __init__(self, *parts: Path) -> None:
-        self.root = Path(os.path.commonpath([part.parent if part.is_file() else part for part in parts]))
-        suffixes = IMAGE_SUFFIXES | VIDEO_SUFFIXES | _LABEL_SUFFIXES
+        folders = [(part.parent if part.is_file() else part).parts for part in parts]
+        self.root = Path(*folders[0][: shared_depth(folders)])  # which is empty if they are on several drives
+        suffixes = IMAGE_SUFFIXES | VIDEO_SUFFIXES | UNREAD_SUFFIXES | _LABEL_SUFFIXES
         listed = (file for part in parts for file in ([part] if part.is_file() else list_files(part, suffixes)))
         self.files = list(dict.fromkeys(listed))
         self.images = self.with_suffix(*IMAGE_SUFFIXES)
