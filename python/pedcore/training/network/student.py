@@ -44,6 +44,8 @@ class Recipe:
         Of the samples of one step.
     steps, steps_per_photo : float
         Together, the most steps. Going over few photos more often would only make the model forget.
+    frozen : int
+        How many of the first layers stay as they are.
     distillation : float
         The weight of the distillation loss. With 0, it starts from random weights.
     least_logit : float
@@ -59,6 +61,7 @@ class Recipe:
     weight_decay: float = 0.0
     steps: float = math.inf
     steps_per_photo: float = 0
+    frozen: int = 0
     distillation: float = 0.0
     least_logit: float = -math.inf
     interpolations: tuple[float, ...] = (1.0,)
@@ -67,7 +70,16 @@ class Recipe:
 FROM_RANDOM = Recipe(
     3e-3, 8 * 384**2, Cropping(384, (0.55, 1.3), mosaics=0.3, rotated=0.2, least_visible=0.25), weight_decay=0.05
 )
-FROM_LABELS = Recipe(4e-4, 8 * 256**2, steps=400, steps_per_photo=8, distillation=0.25, interpolations=(0.9,))
+FROM_LABELS = Recipe(
+    4e-4,
+    8 * 256**2,
+    Cropping(mosaics=0.5),
+    steps=400,
+    steps_per_photo=8,
+    frozen=3,
+    distillation=0.25,
+    interpolations=(0.7,),
+)
 FROM_NEGATIVES = Recipe(
     1e-4,
     3 * 384**2,
@@ -96,6 +108,8 @@ class Student:
         self.network = dequantise(start.layers, start.arrays) if recipe.distillation else FloatNetwork(start.layers)
         self.network.to(device.place, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._teacher = copy.deepcopy(self.network).requires_grad_(False)
+        for layer in start.layers[: recipe.frozen]:
+            self.network.get_submodule(layer.name).requires_grad_(False)
         self._optimiser = Optimiser(self.network, recipe.weight_decay, device.dtype)
         self._replay: list[Photo] = []
         if recipe.distillation:
