@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Generator
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,7 @@ def count(
     lines: ShapesLike = (),
     zones: ShapesLike = (),
     per: float = 60,
+    start: datetime | str | None = None,
     every: int = 1,
     fps: float | None = None,
     insecure: bool = False,
@@ -33,23 +35,32 @@ def count(
     Parameters
     ----------
     source, every, fps, insecure
-        As for `Detector.stream`. Several recordings follow each other on one clock.
+        As for `Detector.stream`. Several recordings are one camera's, and are put in order of time.
     lines : list, or dict by name
         Each is (x1, y1, x2, y2). Going from its first point to its second, "in" is from your right to your left.
     zones : list, or dict by name
         Each is a box (x, y, width, height) or a polygon of (x, y) points. With no line or zone, the picture is a zone.
     per : float
-        The seconds in a period.
+        The seconds in a period. Where the time of day is known, periods follow the clock.
+    start : datetime or ISO 8601 string, optional
+        When the first file began, in local time unless it has a zone. By default its path tells, or its container.
     **options
         Those of `Detector`. With the network, `filter` is "motion" unless you pass another, or None.
     """
     pipeline = Pipeline(Detector(**fixed_camera_options(options)), analytics=[Counter(shapes_of(lines, zones), per)])
-    tasks = tasks_of(source, every, fps=fps, insecure=insecure, thumbnails=False)
+    tasks = tasks_of(source, every, fps=fps, insecure=insecure, one_camera=True, start=start)
     return select(Count, pipeline.run(tasks), tasks)
 
 
 def events(
-    source: Any, *, gap: float = 2, every: int = 1, fps: float | None = None, insecure: bool = False, **options: Any
+    source: Any,
+    *,
+    gap: float = 2,
+    start: datetime | str | None = None,
+    every: int = 1,
+    fps: float | None = None,
+    insecure: bool = False,
+    **options: Any,
 ) -> Generator[Visit]:
     """Yield a `Visit` for each stretch of time in which someone is in view, as soon as it is over.
 
@@ -59,11 +70,13 @@ def events(
         As for `Detector.stream`.
     gap : float
         The seconds with no one that end a visit.
+    start : datetime or ISO 8601 string, optional
+        As for `count`.
     **options
         Those of `Detector`, such as `roi`. With the network, `filter` is "motion" unless you pass another, or None.
     """
     pipeline = Pipeline(Detector(**fixed_camera_options(options)), analytics=[VisitDetector(gap)])
-    tasks = tasks_of(source, every, thin=True, fps=fps, insecure=insecure, thumbnails=False)
+    tasks = tasks_of(source, every, thin=True, fps=fps, insecure=insecure, one_camera=True, start=start)
     return (event.visit for event in select(VisitEnded, pipeline.run(tasks), tasks))
 
 

@@ -94,8 +94,9 @@ class _Cluster:
         if self._detector is None or self._detector.status == "error":
             # As a task, unlike scattered data, the detector outlives the workers that hold it.
             self._detector = self._client.submit(_on_one_thread, pipeline.detector, pure=False)
+        # Analytics follow people from file to file, so they cannot have them tracked on a worker.
         # Inside an object, since Dask searches plain arguments for tasks and keys.
-        work = _Work(tasks, pipeline.track, pipeline.min_score)
+        work = _Work(tasks, pipeline.track and not pipeline.analytics, pipeline.min_score)
         return self._client.submit(work, self._detector, pure=False, workers=worker)
 
     def result(self, future: Any, worker: str | None = None) -> list[Event] | None:

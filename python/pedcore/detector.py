@@ -73,7 +73,7 @@ class Detector(SetOnce):
         model, filter, roi = load_model(model), list(filter) if isinstance(filter, list) else filter, deepcopy(roi)
         self._options: dict[str, Any] = {name: value for name, value in locals().items() if name != "self"}
         self.model = model
-        self.filter = _filter_of(filter, roi)
+        self.filter, self.roi = _filter_of(filter, roi), roi
         self.threshold = number("threshold", threshold, 0, 1)
         self.search = model.search(min_height, max_height, scale, stride)
         self.min_height, self.max_height = self.search.min_height, self.search.max_height

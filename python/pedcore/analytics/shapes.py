@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Iterable, Mapping
 from typing import TypeAlias
@@ -84,8 +85,25 @@ class Zone:
         return nearest if inside else -nearest
 
     def cuts(self, start: Point, end: Point) -> bool:
-        """Every way in or out counts."""
-        return True
+        """Tell whether a step meets the outline."""
+        return bool(self._cuts_along(start, end))
+
+    def share_of(self, start: Point, end: Point, depth: float) -> float:
+        """Return the share of a straight way that is in the zone, but for stretches that do not get `depth` into it."""
+        share = 0.0
+        for low, high in itertools.pairwise([0, *sorted(self._cuts_along(start, end)), 1]):
+            x, y = (a + (b - a) * (low + high) / 2 for a, b in zip(start, end, strict=True))
+            share += (high - low) * (self.distance((x, y)) >= depth)
+        return share
+
+    def _cuts_along(self, start: Point, end: Point) -> list[float]:
+        """Return where a step meets the outline, from 0 at its start to 1 at its end."""
+        cuts = []
+        for a, b in self._edges:
+            before, after = _turn(a, b, start), _turn(a, b, end)
+            if (before > 0) != (after > 0) and _turn(start, end, a) * _turn(start, end, b) <= 0:
+                cuts.append(before / (before - after))
+        return cuts
 
 
 Shape: TypeAlias = Line | Zone

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from pedcore.cli.options import FILE, numbers_in
-from pedcore.cli.run import Request, reads_sources, run
+from pedcore.cli.run import Request, reads_sources, run, start_option
 
 
 @click.command("count")
@@ -32,15 +32,22 @@ from pedcore.cli.run import Request, reads_sources, run
     help="A video, for the ids and running totals; or a picture, for the lines and zones on the first frame.",
 )
 @click.option("--plot", type=FILE, help="Plot the counts over time to a .png, .svg or .pdf file.")
-@reads_sources(output="A CSV file.  [default: stdout]", several=False)
+@start_option
+@reads_sources(output="A CSV file.  [default: stdout]")
 def command(
-    request: Request, lines: tuple[str, ...], zones: tuple[str, ...], per: float, draw: str | None, plot: Path | None
+    request: Request,
+    lines: tuple[str, ...],
+    zones: tuple[str, ...],
+    per: float,
+    start: str | None,
+    draw: str | None,
+    plot: Path | None,
 ) -> None:
     """Count people across lines and in zones.
 
     There is a row for each line and zone in each period. Both options may be repeated, and with neither the whole
-    picture is one zone. A person's place is their feet. SOURCE is a video, a camera's number, a stream's address, or
-    a folder of frames or recordings. The network uses the motion filter, unless you pass --filter none.
+    picture is one zone. A person's place is their feet. A SOURCE is a camera's number, a stream's address, or one
+    camera's videos or frames. The network uses the motion filter, unless you pass --filter none.
     """
     from pedcore.analytics.counting import Counter
     from pedcore.analytics.shapes import shapes_of
@@ -62,7 +69,17 @@ def command(
         return outputs
 
     pipeline = Pipeline(detector, analytics=[counter])
-    run(request, pipeline, outputs_for, line=lines, zone=zones, per=per, draw=draw and Path(draw), plot=plot)
+    run(
+        request,
+        pipeline,
+        outputs_for,
+        line=lines,
+        zone=zones,
+        per=per,
+        start=start,
+        draw=draw and Path(draw),
+        plot=plot,
+    )
 
 
 def _shapes(kind: str, texts: tuple[str, ...]) -> dict[str, list[float]]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from pedcore.cli.run import Request, reads_sources, run
+from pedcore.cli.run import Request, reads_sources, run, start_option
 from pedcore.io.formats import format_of
 
 
@@ -21,8 +21,9 @@ from pedcore.io.formats import format_of
     help="Save the best frame of each visit in this folder.",
 )
 @click.option("--format", type=click.Choice(["csv", "jsonl"]), help="[default: by the output's suffix, else csv]")
+@start_option
 @reads_sources()
-def command(request: Request, gap: float, snapshots: Path | None, format: str | None) -> None:
+def command(request: Request, gap: float, start: str | None, snapshots: Path | None, format: str | None) -> None:
     """List the times when someone was in view.
 
     There is a row for each visit. A SOURCE is a recording, a folder of them, a glob pattern, a camera's number or a
@@ -42,4 +43,4 @@ def command(request: Request, gap: float, snapshots: Path | None, format: str | 
         return [VisitTable(request.file(), format, playlist, snapshots)]
 
     pipeline = Pipeline(Detector(**request.options), analytics=[VisitDetector(gap)])
-    run(request, pipeline, outputs_for, thin=True, format=format, gap=gap, snapshots=snapshots)
+    run(request, pipeline, outputs_for, thin=True, format=format, gap=gap, start=start, snapshots=snapshots)

@@ -60,14 +60,15 @@ class Request(NamedTuple):
         return self.path
 
 
-def reads_sources(
-    *, output: str = "The file of results.  [default: stdout]", several: bool = True
-) -> Callable[[Command], Command]:
+start_option = click.option(
+    "--start", metavar="TIME", help="When the first file began, as 2027-01-04T09:00.  [default: by its path or tags]"
+)
+
+
+def reads_sources(*, output: str = "The file of results.  [default: stdout]") -> Callable[[Command], Command]:
     """Give a command the shared arguments as one, ``request``. `output` is the help for that option."""
     shared = [
-        click.argument(
-            "sources", nargs=-1 if several else 1, required=True, metavar="SOURCE..." if several else "SOURCE"
-        ),
+        click.argument("sources", nargs=-1, required=True, metavar="SOURCE..."),
         click.option("-o", "--output", type=click.Path(), help=output),
         click.option("--every", type=click.IntRange(1), default=1, metavar="N", help="Take every Nth frame or photo."),
         click.option("--fps", type=float, metavar="N", help="The real frames a second, of photos or a time-lapse."),
@@ -83,8 +84,6 @@ def reads_sources(
         @functools.wraps(command)
         def gathered(**arguments: Any) -> None:
             _import_engine()
-            if not several:
-                arguments["sources"] = (arguments["sources"],)
             command(request=Request(*map(arguments.pop, Request._fields)), **arguments)
 
         decorated: Command = gathered
@@ -113,7 +112,8 @@ def run(
         thin=thin,
         fps=request.fps,
         insecure=request.insecure,
-        thumbnails=not pipeline.analytics,
+        one_camera=bool(pipeline.analytics),
+        start=settings.get("start"),
     )
     if request.scheduler:
         from pedcore.cluster import search_on_cluster

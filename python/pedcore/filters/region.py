@@ -59,6 +59,14 @@ class Region(Filter):
     def roi_bounds(self, grid: Grid) -> Bounds:
         return _bounds_of(self, grid.size)
 
+    def stretched(self, size: tuple[int, int], to: tuple[int, int]) -> ArrayLike:
+        """Return the `roi` that is the same part of the scene, in a picture that has changed its `size`."""
+        self._bounds(size)
+        if self._mask is None:
+            return np.multiply(self._corners, to) / size
+        columns, rows = ((2 * np.arange(new) + 1) * old // (2 * new) for old, new in zip(size, to, strict=True))
+        return self._mask[np.ix_(rows, columns)]
+
     def _holds(
         self, size: tuple[int, int], pyramid: _core.Pyramid, box: tuple[float, float, float, float]
     ) -> NDArray[np.bool_]:

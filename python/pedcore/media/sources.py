@@ -82,16 +82,11 @@ def checked_fps(fps: float | None) -> float | None:
 
 
 def without_thumbnails(sources: list[Source]) -> list[Source]:
-    """Leave out, with a warning, each photo that is named after a video: 0900.jpg or 0900_thumb.jpg for 0900.mp4."""
-    videos = {Path(source.name).stem.lower() for source in sources if source.kind == "video"}
-
-    def is_thumbnail(source: Source) -> bool:
-        name = Path(source.name).name.lower().removeprefix("thumb_")
-        return source.kind == "photo" and any(name[: end.start()] in videos for end in re.finditer(r"[-_. ]", name))
-
-    if thumbnails := list(filter(is_thumbnail, sources)):
-        warn(f"left out {counted(len(thumbnails), 'photo')} named after a video, such as {thumbnails[0].name}")
-    return [source for source in sources if not is_thumbnail(source)]
+    """Leave out the photos among videos, with a warning: they are a recorder's previews, and no frames."""
+    videos, photos = [s for s in sources if s.kind != "photo"], [s for s in sources if s.kind == "photo"]
+    if videos and photos:
+        warn(f"left out {counted(len(photos), 'photo')} among the videos, such as {photos[0].name}")
+    return videos or photos
 
 
 def _resolve(spec: str | int | os.PathLike[str]) -> list[Source]:

@@ -34,7 +34,7 @@ class WallClock(NamedTuple):
 
     def at(self, seconds: float) -> datetime:
         """Return the time of day, with its offset from UTC."""
-        time = datetime.fromtimestamp(round(self.origin + seconds, 5), self.zone)
+        time = datetime.fromtimestamp(round(self.origin + seconds, 3), self.zone)
         return time if self.zone else time.astimezone()
 
 

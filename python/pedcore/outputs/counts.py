@@ -17,7 +17,7 @@ from pedcore.pipeline import FrameResult, Playlist
 class CountTable(RowTable):
     """A row for each line and zone in each period."""
 
-    columns = ("start", "end", "name", "in", "out", "mean", "peak")
+    columns = ("start", "end", "name", "in", "out", "mean", "peak", "dwell", "clock")
 
     def __init__(self, path: Path | None, counter: Counter) -> None:
         super().__init__(path, "csv")
@@ -25,7 +25,7 @@ class CountTable(RowTable):
 
     def handle(self, event: object) -> None:
         if isinstance(event, Count):
-            self.write_row(event[:7])
+            self.write_row([*event[:-1], event.clock and event.clock.isoformat()])
 
     def summary(self) -> str:
         totals = zip(self._counter.shapes, self._counter.totals, strict=True)

@@ -13,7 +13,6 @@ from pedcore.media.images.files import write_image
 from pedcore.outputs.tables import RowTable
 from pedcore.pipeline import FrameResult, Playlist
 
-_COLUMNS = ("source", "start", "end", "people", "score", "snapshot")
 _SNAPSHOT = re.compile(r"(.*)-\d{6,}\.\d{3}\.jpg", re.DOTALL)
 _LONGEST_STEM = 200  # Bytes, which leave room for the time in a file name of 255.
 
@@ -21,9 +20,11 @@ _LONGEST_STEM = 200  # Bytes, which leave room for the time in a file name of 25
 class VisitTable(RowTable):
     """Writes each visit when it is over, and first its snapshot, if there is a folder for those."""
 
+    columns = ("source", "start", "end", "people", "score", "snapshot", "clock")
+
     def __init__(self, path: Path | None, format: str, playlist: Playlist, snapshots: Path | None) -> None:
         super().__init__(path, format)
-        self.columns = (*_COLUMNS, "clock") if playlist.live else _COLUMNS
+        self._live = playlist.live
         self._announces = playlist.live and format == "jsonl"
         self._visits, self._source_done = 0, False
         self._stems: dict[str, Path] = {}
@@ -56,7 +57,7 @@ class VisitTable(RowTable):
 
     def _save_snapshot(self, visit: Visit) -> str:
         stem = self._stems[visit.source]
-        if clock := visit.clock:
+        if self._live and (clock := visit.clock):
             path = stem.with_name(f"{clock:%Y-%m-%dT%H-%M-%S}.{clock.microsecond // 1000:03}{clock:%z}.jpg")
         else:
             path = _snapshot_path(stem, visit.start)
@@ -65,8 +66,8 @@ class VisitTable(RowTable):
         return str(path)
 
     def _write(self, visit: Visit, end: float | None, snapshot: str | None) -> None:
-        cells = visit.source, visit.start, end, visit.people, visit.score, snapshot
-        self.write_row([*cells, visit.clock.isoformat(timespec="milliseconds")] if visit.clock else cells)
+        clock = visit.clock and visit.clock.isoformat(timespec="milliseconds")
+        self.write_row([visit.source, visit.start, end, visit.people, visit.score, snapshot, clock])
 
 
 def _shortened(stem: Path) -> Path:

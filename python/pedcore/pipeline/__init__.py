@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
 from typing import TYPE_CHECKING, Any, TypeVar
 
+import numpy as np
+
 from pedcore._checks import flag
 from pedcore._progress import warn
 from pedcore.media.frame import Tick
+from pedcore.media.images import as_picture
 from pedcore.media.rereading import Rereader
 from pedcore.models import load_model
-from pedcore.pipeline.search import Prefetched, search_here
+from pedcore.pipeline.search import Prefetched, search_here, with_first_size
 from pedcore.pipeline.tasks import FrameResult, Playlist, SourceBack, SourceEnded, SourceLost, Task, tasks_of
 from pedcore.tracking import Tracker
 
@@ -20,6 +24,8 @@ if TYPE_CHECKING:
     from pedcore.analytics import Analytic
     from pedcore.detections import Detections
     from pedcore.detector import Detector
+    from pedcore.pipeline.time_lapse import TimeLapseCheck
+    from pedcore.pipeline.timeline import Timeline
     from pedcore.tracking.confirmation import Confirmer
 
 __all__ = ["FrameResult", "Pipeline", "Playlist", "SourceBack", "SourceEnded", "SourceLost", "Task", "tasks_of"]
@@ -39,6 +45,7 @@ class Pipeline:
     min_score : float
         Search down to this score, for `FrameResult.raw`, if that is lower than the detector's threshold.
     analytics : iterable of Analytic
+        With any, the tasks are one camera's footage, and people carry over from a file to one that follows it at once.
 
     Attributes
     ----------
@@ -54,16 +61,38 @@ class Pipeline:
         self._tracker = Tracker(detector.threshold)
         self.min_score = min(min_score, self._tracker.floor if self.track else detector.threshold)
         self._searcher = detector.replace(threshold=self.min_score) if self.min_score < detector.threshold else detector
-        self.search: Callable[[Iterable[Task]], Generator[object]] = functools.partial(search_here, self._searcher)
+        self.search: Callable[[Iterable[Task]], Generator[object]] = functools.partial(
+            search_here, self._searcher, one_camera=bool(self.analytics)
+        )
         self.stopped = self._searching = False
         self._confirmer: Confirmer | None = None
         self._sequence: int | None = None
+        self._size = 0, 0  # of the first frame that the tracker saw
+        self._timeline: Timeline | None = None
+        self._time_lapse: TimeLapseCheck | None = None
 
     def run(self, tasks: Iterable[Task]) -> Generator[object]:
         """Yield a `FrameResult` for each picture, the analytics' events after it, and what becomes of the sources.
 
         After `stop` or Ctrl-C, the analytics still give what they hold, such as the visit that was going on.
         """
+        if not self.analytics:
+            yield from self._run(tasks)
+            return
+        from pedcore.pipeline.time_lapse import TimeLapseCheck
+        from pedcore.pipeline.timeline import Timeline
+
+        self._timeline, self._time_lapse = Timeline(), TimeLapseCheck(self.detector.threshold)
+        if self.detector.roi is not None and isinstance(tasks, list) and tasks and tasks[0].source.kind != "live":
+            tasks = with_first_size(tasks)
+        with closing(self._run(tasks)) as events:
+            for event in events:
+                if isinstance(event, SourceEnded):
+                    self._timeline.end(event)
+                yield self._timeline.placed(event)
+        self._time_lapse.finish()
+
+    def _run(self, tasks: Iterable[Task]) -> Generator[object]:
         interruption = None
         with closing(self.search(tasks)) as items, closing(Rereader()) as rereader:
             while not self.stopped:
@@ -99,22 +128,33 @@ class Pipeline:
         self.stop()
 
     def _process(self, result: FrameResult, rereader: Rereader) -> Generator[object]:
-        source = result.task.source
-        if result.task.sequence != self._sequence:
-            for analytic in self.analytics:
-                yield from analytic.end_sequence()
-            self._start_sequence(result.task.sequence)
+        source, timeline = result.task.source, self._timeline
         if result.frame.picture is None and source.location:  # from a cache or a cluster
             result.frame = rereader.attach(source, result.frame, result.size)
-        result.found, result.prefetched = self._people_in(result), None
+        if result.task.sequence != self._sequence:
+            self._sequence = result.task.sequence
+            if not (timeline and timeline.begin(result)):
+                for analytic in self.analytics:
+                    yield from analytic.end_sequence()
+                self._forget_everyone(result.size)
+        time = timeline.time_of(result) if timeline else result.frame.time
+        result.found, result.prefetched = self._people_in(result, time), None
         events = []
-        if self._confirmer:
-            result.tracks = self._confirmer.update(result.frame, result.found, result.size, live=source.kind == "live")
+        if timeline and self._confirmer and self._time_lapse:
+            result.tracks = self._confirmer.update(
+                result.frame,
+                result.found,
+                result.size,
+                live=source.kind == "live",
+                time=time,
+                wall_clock=timeline.wall_clock,
+            )
+            self._time_lapse.update(result, result.tracks.step)
             events = [event for analytic in self.analytics for event in analytic.update(result.tracks)]
         yield result
         yield from events
 
-    def _people_in(self, result: FrameResult) -> Detections:
+    def _people_in(self, result: FrameResult, time: float | None) -> Detections:
         frame, raw, image = result.frame, result.raw, result.prefetched
         if not self.track:
             return raw if self._searcher is self.detector else raw[raw.scores >= self.detector.threshold]
@@ -122,10 +162,18 @@ class Pipeline:
             return result.found
         if image is None and len(raw):  # the planes of the search, so that a replay gives the same ids
             image = Prefetched(frame.picture, self._searcher) if frame.picture else frame.image
-        return self._tracker.update(raw, frame.time, image)
+        if result.size == self._size or not self.analytics or image is None:
+            return self._tracker.update(raw, time, image)
+        # The resolution has changed, and the tracker goes on in the pixels that it knows.
+        stretch = np.tile(np.divide(self._size, result.size), 2)
+        raw, image = copy.copy(raw), Prefetched(as_picture(image), self._searcher)
+        raw.xywh, image.size = raw.xywh * stretch, self._size
+        found = self._tracker.update(raw, time, image)
+        found.xywh = found.xywh / stretch
+        return found
 
-    def _start_sequence(self, sequence: int) -> None:
-        self._sequence, self._tracker = sequence, Tracker(self.detector.threshold)
+    def _forget_everyone(self, size: tuple[int, int]) -> None:
+        self._tracker, self._size = Tracker(self.detector.threshold), size
         if self.analytics:
             from pedcore.tracking.confirmation import Confirmer
 

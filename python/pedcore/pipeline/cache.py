@@ -1,7 +1,7 @@
 """Resuming: a cache of the detect stage, in a log that lasts until the run has succeeded.
 
 A resumed run gets the same events as an unbroken one, so the later stages need no code for it. The log's first line
-holds the settings. Each later one is ``[name, stamp, result]``, with a null result for the end of a video.
+holds the settings. Each later one is ``[name, stamp, result]``, where the end of a video has its length for a result.
 """
 
 from __future__ import annotations
@@ -28,6 +28,7 @@ class _Logged:
 
     def __init__(self, stamp: list[int]) -> None:
         self.stamp, self.offsets, self.next_frame, self.ended = stamp, array("q"), 0, False
+        self.seconds: float | None = None
 
 
 class ResultCache:
@@ -41,7 +42,7 @@ class ResultCache:
 
     def __init__(self, path: Path, settings: dict[str, Any], overwrite: bool) -> None:
         self._path, self.overwrite, self._begun = path, overwrite, False
-        self._settings = json.loads(json.dumps(settings | {"log format": 3}, default=repr))
+        self._settings = json.loads(json.dumps(settings | {"log format": 4}, default=repr))
         self._logged: dict[str, _Logged] = {}
         self._new_folders = [folder for folder in path.parents if not folder.exists()]
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -135,8 +136,10 @@ class ResultCache:
         logged = self._logged.get(name)
         if logged is None or logged.stamp != stamp:
             logged = self._logged[name] = _Logged(stamp)
-        logged.ended = result is None
-        if result is not None:
+        logged.ended = not isinstance(result, list)
+        if logged.ended:
+            logged.seconds = result
+        else:
             logged.next_frame = result[0] + 1
             logged.offsets.append(offset)
 
@@ -170,17 +173,19 @@ class ResultCache:
                     found = Detections(tracked[0], tracked[1], ids=tracked[2])
                 yield FrameResult(task, Frame(index, time, task.source.name), tuple(size), raw, found, cached=True)
         if logged.ended:
-            yield SourceEnded(task)
+            yield SourceEnded(task, seconds=logged.seconds)
 
     def _log(self, event: FrameResult | SourceEnded, stamp: list[int]) -> None:
         if isinstance(event, FrameResult):
             raw, found = event.raw, event.found
             boxes = [raw.xywh.tolist(), raw.scores.tolist()]
-            tracked = None if found.ids is None else [found.xywh.tolist(), found.scores.tolist(), found.ids.tolist()]
+            tracked = None
+            if found.ids is not None and event.tracks is None:  # analytics always follow the people themselves
+                tracked = [found.xywh.tolist(), found.scores.tolist(), found.ids.tolist()]
             result = [event.frame.index, event.frame.time, event.size, boxes, tracked]
             self._put([event.task.source.name, stamp, result])
         elif self._begun and not event.error:
-            self._put([event.task.source.name, stamp, None])
+            self._put([event.task.source.name, stamp, event.seconds])
 
     def _put(self, value: object) -> None:
         append(self._file, _compact(value).encode() + b"\n")

@@ -5,7 +5,8 @@ from __future__ import annotations
 import functools
 import itertools
 from collections.abc import Callable, Generator, Iterable
-from contextlib import closing
+from contextlib import closing, suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pedcore._errors import USER_ERRORS, describe
@@ -51,13 +52,14 @@ class _Loaded(NamedTuple):
     picture: Picture
 
 
-def search_here(detector: Detector, tasks: Iterable[Task]) -> Generator[object]:
+def search_here(detector: Detector, tasks: Iterable[Task], *, one_camera: bool = False) -> Generator[object]:
     """Yield each task's events in order, with all boxes still `found`. A bad file ends only its own task.
 
-    Only a list of tasks is read ahead, since an iterator may be live or reuse its buffer.
+    Only a list of tasks is read ahead, since an iterator may be live or reuse its buffer. With `one_camera`, the
+    `roi` is in the pixels of the first picture, and follows a change of size.
     """
     detector.check()
-    searcher = _Searcher(detector)
+    searcher = _Searcher(detector, one_camera)
     for (_, photos), group in itertools.groupby(tasks, lambda task: (task.sequence, task.is_photo)):
         run = list(group) if isinstance(tasks, list) else iter(group)  # noqa: B031 (only one branch runs)
         if photos:
@@ -67,6 +69,17 @@ def search_here(detector: Detector, tasks: Iterable[Task]) -> Generator[object]:
                 yield from searcher.search(searcher.load_video(task))
 
 
+def with_first_size(tasks: list[Task]) -> list[Task]:
+    """Tell each task the size of the first picture of all, so that it can be searched without the others."""
+    from pedcore.media.rereading import Video
+
+    for task in tasks:
+        with suppress(*USER_ERRORS), closing(Video(Path(task.source.location))) as video:
+            size = (as_picture(task.source.location) if task.is_photo else video.picture(0)).size
+            return [each._replace(first_size=size) for each in tasks]
+    return tasks
+
+
 class _Searcher:
     """Shares the work among threads.
 
@@ -74,8 +87,10 @@ class _Searcher:
     pictures that will be done in a moment, going by the last one, and the rest are left to the calling thread.
     """
 
-    def __init__(self, detector: Detector) -> None:
-        self._detector, self._threads = detector, detector.threads
+    def __init__(self, detector: Detector, one_camera: bool) -> None:
+        self._detector, self._threads, self._one_camera = detector, detector.threads, one_camera
+        self._first_size: tuple[int, int] | None = None
+        self._stretched = functools.lru_cache(4)(_stretched)
         self._pooled = self._threads > 1 and not detector.stateful
         self._most_pool_pixels: float = _FIRST_POOL_PIXELS
 
@@ -102,8 +117,8 @@ class _Searcher:
                 if isinstance(item, _Loaded):
                     task = item.task
                     now = 0 if task.source.kind == "live" else item.frame.index // (RESET_INTERVAL * task.every)
-                    if now != interval:
-                        interval, detect = now, self._detector.for_stream()
+                    if (now, detector := self._fitted(self._detector, item)) != interval:
+                        interval, detect = (now, detector), detector.for_stream()
                     item = self._detect(detect, item, self._threads)
                 yield item
                 if isinstance(item, SourceEnded) and not item.task.is_photo:
@@ -113,9 +128,18 @@ class _Searcher:
     def _on_one_thread(self) -> Detector:
         return self._detector.replace(threads=1)
 
+    def _fitted(self, detector: Detector, item: _Loaded) -> Detector:
+        """Return `detector` with its `roi` on the same part of the scene as in the first picture."""
+        if self._one_camera and not self._first_size:
+            self._first_size = item.size
+        first = item.task.first_size or self._first_size
+        if detector.roi is None or first is None or first == item.size:
+            return detector
+        return self._stretched(detector, first, item.size)
+
     def _detect_in_pool(self, item: object) -> object:
         if self._pooled and isinstance(item, _Loaded) and item.size[0] * item.size[1] <= self._most_pool_pixels:
-            return self._detect(self._on_one_thread, item, 1)
+            return self._detect(self._fitted(self._on_one_thread, item), item, 1)
         return item
 
     def _detect(self, detect: Callable[[Any], Detections], item: _Loaded, threads: int) -> FrameResult | SourceEnded:
@@ -142,45 +166,54 @@ class _Searcher:
             return _failure(task, error)
 
     def _decode(self, task: Task) -> Generator[object]:
-        lost = False
         try:
-            with closing(self._frames(task)) as frames:
-                for item in frames:
-                    if isinstance(item, Tick):
-                        if item.error and not lost:
-                            lost = True
-                            yield SourceLost(task, item.error)
-                        yield item
-                        continue
-                    if lost:
-                        lost = False
-                        yield SourceBack(task)
-                    yield self._prefetch(task, item)
+            yield from self._live(task) if task.source.kind == "live" else self._recorded(task)
         except USER_ERRORS as error:
             yield _failure(task, error)
-        else:
-            yield SourceEnded(task)
 
-    def _frames(self, task: Task) -> Generator[Frame | Tick]:
+    def _live(self, task: Task) -> Generator[object]:
         from pedcore.media.video.live import Feed
+
+        lost = False
+        with closing(task.given or iter(Feed(task.source, task.every, self._threads))) as items:
+            for item in items:
+                if isinstance(item, Tick):
+                    if item.error and not lost:
+                        lost = True
+                        yield SourceLost(task, item.error)
+                    yield item
+                    continue
+                if lost:
+                    lost = False
+                    yield SourceBack(task)
+                yield self._prefetch(task, item)
+        yield SourceEnded(task)
+
+    def _recorded(self, task: Task) -> Generator[object]:
         from pedcore.media.video.reader import recorded_frames
         from pedcore.media.video.thinning import thinned
 
-        if task.source.kind == "live":
-            yield from task.given or Feed(task.source, task.every, self._threads)
-            return
-        with closing(recorded_frames(task.source, task.every, task.start, self._threads)) as frames:
-            if task.thin and self._detector.stateful:
-                for _, interval in itertools.groupby(
-                    frames, lambda frame: frame.index // (RESET_INTERVAL * task.every)
-                ):
-                    yield from thinned(interval)
-            else:
-                yield from frames
+        seconds = None
+
+        def read() -> Generator[Frame]:
+            nonlocal seconds
+            seconds = yield from recorded_frames(task.source, task.every, task.start, self._threads)
+
+        with closing(read()) as frames:
+            for _, interval in itertools.groupby(frames, lambda frame: frame.index // (RESET_INTERVAL * task.every)):
+                for frame in thinned(interval) if task.thin and self._detector.stateful else interval:
+                    yield self._prefetch(task, frame)
+        yield SourceEnded(task, seconds=seconds)
 
     def _prefetch(self, task: Task, frame: Frame) -> _Loaded:
         picture = frame.picture or as_picture(frame.image)
         return _Loaded(task, frame, picture.size, Prefetched(picture, self._detector))
+
+
+def _stretched(detector: Detector, size: tuple[int, int], to: tuple[int, int]) -> Detector:
+    from pedcore.filters.region import Region
+
+    return detector if detector.roi is None else detector.replace(roi=Region(detector.roi).stretched(size, to))
 
 
 def _nbytes(item: object) -> int:

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import itertools
+import math
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -14,6 +16,7 @@ import numpy as np
 from pedcore._checks import whole_number
 from pedcore._listing import short_names
 from pedcore.media.sources import Source, checked_fps, file_source, find_sources, without_thumbnails
+from pedcore.media.wall_clock import WallClock, checked_start, stated_start
 
 if TYPE_CHECKING:
     from pedcore.detections import Detections
@@ -32,7 +35,8 @@ class Task(NamedTuple):
 
     source: Source
     sequence: int = 0
-    """Tasks with the same number share their tracks, as a run of photos does. Each video has its own."""
+    """Tasks with the same number share their tracks, as a run of photos does. Each video has its own, and only
+    a `Timeline` joins two."""
     position: int = 0
     """Of a photo, among all the photos."""
     every: int = 1
@@ -44,6 +48,12 @@ class Task(NamedTuple):
     """For a source with no location: its image, or a generator of its frames and ticks."""
     done: bool = False
     """An earlier run finished it, so outputs may keep the files that they made of it."""
+    began: WallClock | None = None
+    """The time of day of its first frame, if that is stated. A photo has its own, or else that of the first."""
+    keeps_clock: bool = False
+    """The user stated when the first file began, so this one has a time of day even if it states none."""
+    first_size: tuple[int, int] | None = None
+    """Of the first picture of its camera, in whose pixels the `roi` is."""
 
     @property
     def is_photo(self) -> bool:
@@ -74,6 +84,8 @@ class SourceEnded(NamedTuple):
 
     task: Task
     error: str | None = None
+    seconds: float | None = None
+    """The length of a video that was read to its end."""
 
 
 class SourceLost(NamedTuple):
@@ -90,7 +102,9 @@ class SourceBack(NamedTuple):
 
 
 class Playlist:
-    """The files, or the one camera, that a user named. Without `thumbnails`, a photo named after a video is left out.
+    """The files, or the one camera, that a user named.
+
+    As `one_camera`, they are its footage: in order of time, from `start` if that is given, and with no thumbnails.
 
     Attributes
     ----------
@@ -107,18 +121,21 @@ class Playlist:
         thin: bool = False,
         fps: float | None = None,
         insecure: bool = False,
-        thumbnails: bool = True,
+        one_camera: bool = False,
+        start: datetime | str | None = None,
     ) -> None:
         if (specs := _specs_in(source)) is None:
             raise TypeError(f"source must be a path, an address or a list of paths here, not {type(source).__name__}")
         self._specs, self._every, self._thin = specs, whole_number("every", every, 1), thin
+        self._one_camera, self._start = one_camera, None if start is None else checked_start(start)
         sources = find_sources(specs, fps=fps, insecure=insecure)
-        self.use(sources if thumbnails else without_thumbnails(sources))
+        self.use(without_thumbnails(sources) if one_camera else sources)
 
     def use(self, sources: list[Source]) -> None:
         """Read just these sources."""
-        self.sources = sources
-        self.tasks = list(_numbered(map(Task, sources), self._every, self._thin))
+        tasks = _in_order_of_time(sources, self._start) if self._one_camera else list(map(Task, sources))
+        self.sources = [task.source for task in tasks]
+        self.tasks = list(_numbered(tasks, self._every, self._thin))
         self.live = any(source.kind == "live" for source in sources)
         self.only_photos = all(source.kind == "photo" for source in sources)
 
@@ -136,25 +153,30 @@ def tasks_of(
     thin: bool = False,
     fps: float | None = None,
     insecure: bool = False,
-    thumbnails: bool = True,
+    one_camera: bool = False,
+    start: datetime | str | None = None,
 ) -> Iterable[Task]:
     """Return the tasks for what `Detector.stream` takes: a list, or for an iterable of images or paths an iterator."""
     if _specs_in(source) is not None:
-        return Playlist(source, every, thin=thin, fps=fps, insecure=insecure, thumbnails=thumbnails).tasks
+        return Playlist(source, every, thin=thin, fps=fps, insecure=insecure, one_camera=one_camera, start=start).tasks
     one_image = isinstance(source, np.ndarray) and (source.ndim < 3 or (source.ndim == 3 and source.shape[2] <= 4))
     if one_image or isinstance(source, _ENCODED) or not isinstance(source, Iterable):
         raise TypeError(
             f"source must be a path, address, camera number or iterable of images, not one {type(source).__name__}; "
             "for a single image, call the detector"
         )
-    fps = checked_fps(fps)
+    fps, began = checked_fps(fps), None if start is None else checked_start(start)
 
-    def task_of(item: Any) -> Task:
+    def task_of(position: int, item: Any) -> Task:
+        task = Task(Source("photo", "", "", fps=fps), given=item)
         if isinstance(item, str | os.PathLike):
-            return Task(file_source(Path(item), fps=fps))
-        return Task(Source("photo", "", "", fps=fps), given=item)
+            task = Task(file_source(Path(item), fps=fps))
+        if began and not position:
+            return task._replace(began=began)
+        stated = _stated(task.source, began) if one_camera and not task.is_photo else None
+        return task._replace(began=stated, keeps_clock=bool(began))
 
-    return _numbered(map(task_of, source), whole_number("every", every, 1), thin=False)
+    return _numbered(itertools.starmap(task_of, enumerate(source)), whole_number("every", every, 1), thin=False)
 
 
 def batches(tasks: Iterable[Task], photos: int) -> Iterator[list[Task]]:
@@ -173,6 +195,28 @@ def _specs_in(source: Any) -> Sequence[Any] | None:
     return specs if named else None
 
 
+def _stated(source: Source, start: WallClock | None) -> WallClock | None:
+    zone = start.zone if start else None
+    origin = None if source.kind == "live" else stated_start(source, zone)
+    return None if origin is None else WallClock(origin, zone)
+
+
+def _in_order_of_time(sources: list[Source], start: WallClock | None) -> list[Task]:
+    """Date one camera's videos, or its photos. A video with no date goes last, or with a `start` keeps its place."""
+    tasks = [Task(source, began=_stated(source, start), keeps_clock=bool(start)) for source in sources]
+    times = [task.began.origin if task.began else math.inf for task in tasks]
+    if tasks and tasks[0].is_photo and (sources[0].fps or math.inf in times or len(set(times)) < len(times)):
+        return [task._replace(began=start or tasks[0].began) for task in tasks]
+    if start:
+        times = list(itertools.accumulate(times, lambda last, time: last if time == math.inf else time, initial=0))[1:]
+    tasks = [task for _, task in sorted(zip(times, tasks, strict=True), key=lambda pair: pair[0])]
+    if start and tasks and tasks[0].is_photo:  # which are one recording, and move together
+        first = min(times)
+        moved = (start._replace(origin=start.origin + time - first) for time in sorted(times))
+        return [task._replace(began=began) for task, began in zip(tasks, moved, strict=True)]
+    return [tasks[0]._replace(began=start), *tasks[1:]] if start and tasks else tasks
+
+
 def _numbered(tasks: Iterable[Task], every: int, thin: bool) -> Iterator[Task]:
     """Decide where each sequence ends, and take every `every`-th photo."""
     sequence, positions, after_photo = 0, itertools.count(), False
@@ -182,4 +226,4 @@ def _numbered(tasks: Iterable[Task], every: int, thin: bool) -> Iterator[Task]:
         after_photo = task.is_photo
         position = next(positions) if task.is_photo else 0
         if position % every == 0:
-            yield Task(task.source, sequence, position, every, thin, given=task.given)
+            yield task._replace(sequence=sequence, position=position, every=every, thin=thin)

@@ -21,6 +21,7 @@ from pedcore.media.frame import Frame, Tick
 from pedcore.media.images.picture import Picture
 from pedcore.media.sources import Source, find_sources
 from pedcore.media.video.live import Feed
+from pedcore.media.wall_clock import WallClock
 from pedcore.pipeline import FrameResult, Pipeline, SourceEnded, Task, fixed_camera_options
 from pedcore.serve.config import CameraSettings, Drawing, detector_options
 from pedcore.serve.reporter import Reporter
@@ -126,7 +127,7 @@ class Camera(threading.Thread):
     def _watch(self, items: Iterator[Frame | Tick]) -> None:
         drawing = self._drawing
         detector, visits, self._counter = self._build(drawing)
-        task = Task(Source("live", "", self._source.name), given=self._paced(items, drawing))
+        task = Task(Source("live", "", self._source.name), given=self._paced(items, drawing), began=WallClock(0))
         for event in Pipeline(detector, analytics=[visits, self._counter]).run([task]):
             self._turn.close()  # Any event means that the search is over.
             if isinstance(event, FrameResult) and event.tracks:

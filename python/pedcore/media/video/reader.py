@@ -132,8 +132,16 @@ def _creation_time(text: str) -> datetime | None:
         return None
 
 
-def recorded_frames(source: Source, every: int = 1, start: int = 0, threads: int | None = None) -> Generator[Frame]:
-    """Yield frames 0, `every`, ... from `start` on. The others are decoded too, as seeking is not always exact."""
+def recorded_frames(
+    source: Source, every: int = 1, start: int = 0, threads: int | None = None
+) -> Generator[Frame, None, float]:
+    """Yield frames 0, `every`, ... from `start` on, and return the video's length in seconds.
+
+    The others are decoded too, as seeking is not always exact.
+    """
     with closing(Capture(source, threads)) as capture:
         capture.warn_of_other_tracks()
-        yield from (frame for frame in capture if frame.index >= start and frame.index % every == 0)
+        for frame in capture:
+            if frame.index >= start and frame.index % every == 0:
+                yield frame
+        return round((frame.time or 0) + 1 / (source.fps or float(capture.rate)), 6)
