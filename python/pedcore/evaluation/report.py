@@ -116,8 +116,8 @@ class Report(metrics.Curve):
 
     def misses(self, count: int = 24, *, fppi: float = 1.0) -> list[Mistake]:
         """List the tallest people who are still not found at `fppi`."""
-        hits = self._right & (self.fppi <= metrics.checked_fppi(fppi))
-        found = self._people.starts[self._image[self._ranked[hits]]] + self._claims[hits]
+        right = self._right & (self.fppi <= metrics.checked_fppi(fppi))
+        found = self._people.starts[self._image[self._ranked[right]]] + self._claims[right]
         missed = np.setdiff1d(np.arange(self.people), found)
         rows = missed[np.argsort(-self._people.xywh[missed, 3], kind="stable")][:count]
         image = self._people.image

@@ -5,20 +5,21 @@ from __future__ import annotations
 import re
 from urllib.parse import urlsplit
 
+# These are compiled on first use, which spares every run on files the time.
 # After the login comes the longest end that is a host, a port and a path, with "@" only in fields and a video's name.
 _PATH = r"[/?][^=@]*(?:=.*|@[^/:@]*\.(?:mp4|mov|mkv|webm|avi|ts))?"
-_PARTS = re.compile(rf"(.*?)://(?:(.*?)@)??((?:[^:/?@=\[]*|\[[^@]*\])(?::\d*)?(?:{_PATH})?)", re.DOTALL)
-_HOST_IN_LOGIN = re.compile(r"[^:/]*/|(.*@)?([\w-]+(\.[\w-]+)+|localhost)(:\d+)?/")
-_HOST_IN_PATH = re.compile(r"(?!.*://).*@[\w.-]+(:\d+)?/")
-_HOST_AT_END = re.compile(r"[^./?]*[/?].*=.*@[\w.-]+(:\d+)?$")  # after a host with no dot, which may be a user
+_PARTS = rf"(?s)(.*?)://(?:(.*?)@)??((?:[^:/?@=\[]*|\[[^@]*\])(?::\d*)?(?:{_PATH})?)"
+_HOST_IN_LOGIN = r"[^:/]*/|(.*@)?([\w-]+(\.[\w-]+)+|localhost)(:\d+)?/"
+_HOST_IN_PATH = r"(?!.*://).*@[\w.-]+(:\d+)?/"
+_HOST_AT_END = r"[^./?]*[/?].*=.*@[\w.-]+(:\d+)?$"  # after a host with no dot, which may be a user
 
 
 def _split(address: str) -> tuple[str, str | None, str] | None:
     """Return the scheme, the login, and the rest from the host on; or None if two parts could be the host."""
-    if not (parts := _PARTS.fullmatch(address)):
+    if not (parts := re.fullmatch(_PARTS, address)):
         return None
     scheme, login, rest = parts.groups()
-    if _HOST_IN_LOGIN.match(login or "") or _HOST_IN_PATH.match(rest) or _HOST_AT_END.match(rest):
+    if re.match(_HOST_IN_LOGIN, login or "") or re.match(_HOST_IN_PATH, rest) or re.match(_HOST_AT_END, rest):
         return None
     return scheme, login, rest
 

@@ -126,8 +126,9 @@ class Prelabels(Output):
     def _picture(self, source: str, frame: int | None) -> str:
         if frame is not None:
             return frame_name(self._stems[source], frame) + ".jpg"
-        names = [self._stems[source] + suffix for suffix in (".jpg", ".png")]  # which would share a label file
-        return next((name for name in names if (self._images / name).exists()), names[source.lower().endswith(".png")])
+        jpg, png = f"{self._stems[source]}.jpg", f"{self._stems[source]}.png"  # which would share a label file
+        new = png if source.lower().endswith(".png") else jpg
+        return next((name for name in (jpg, png) if (self._images / name).exists()), new)
 
     def _earlier_pictures(self) -> Iterator[str]:
         stems = set(self._stems.values())

@@ -36,12 +36,12 @@ def measure_accuracy(cells: list[Cell], data: Dataset, cache: Connection, progre
             detector = baseline.detector
             scan = detector.prepare(image)
             rows = recall(cache, ("hits", identity, pixels), partial(_score, detector, scan)).reshape(-1, 6)
-            hits = RawDetections(rows[:, 0].astype(np.int64), rows[:, 1:5], rows[:, 5])
+            raw = RawDetections(rows[:, 0].astype(np.int64), rows[:, 1:5], rows[:, 5])
             for cell in (cell for cell in cells if (cell.baseline or cell) is baseline):
                 mask = np.ones(len(scan.grid), bool)
                 if cell.detector.filter is not None:
                     mask = masks.setdefault(detector.search, Masks(scan)).of(cell.detector.filter)
-                found[cell].append(detector.conclude(scan.grid, hits.where(mask[hits.anchors])))
+                found[cell].append(detector.conclude(scan.grid, raw.where(mask[raw.anchors])))
                 cell.windows += len(mask)
                 cell.kept += int(np.count_nonzero(mask))
         cache.commit()
@@ -51,8 +51,8 @@ def measure_accuracy(cells: list[Cell], data: Dataset, cache: Connection, progre
 
 
 def _score(detector: Detector, scan: Scan) -> NDArray[np.float64]:
-    hits = detector.model.find(scan, None, detector.floor)
-    return np.column_stack([hits.anchors, hits.xywh, hits.scores])
+    raw = detector.model.find(scan, None, detector.floor)
+    return np.column_stack([raw.anchors, raw.xywh, raw.scores])
 
 
 def measure_times(cells: list[Cell], images: Dataset, cache: Connection, progress: bool) -> None:

@@ -117,7 +117,7 @@ def read_box_csv(path: Path, text: str, *, image_sizes: bool = False, classes: C
     origins.check_boxes(xywh, present)
     if present.any() and (xywh[present] <= 1).all():
         raise origins.error(
-            int(present.argmax()), "every box lies within one pixel; give pixels, not shares of the image"
+            int(present.argmax()), "every box lies within one pixel; give pixels, not normalised coordinates"
         )
 
     names = {cell: cell_text(cell) for cell in set(texts["image"])}

@@ -35,7 +35,8 @@ class Damage:
     def count(self, packet: av.Packet[Any]) -> None:
         """Take in a packet of any stream."""
         end = float(((packet.pts or 0) + (packet.duration or 0)) * packet.time_base)
-        self._seconds, self._last_byte = max(self._seconds, end), max(self._last_byte, (packet.pos or 0) + packet.size)
+        self._seconds = max(self._seconds, end)
+        self._last_byte = max(self._last_byte, (packet.pos or 0) + packet.size)
         if packet.is_corrupt and self._format not in ("mpegts", "hls"):
             self.note("a packet is incomplete")
         if packet.stream is self._video:
@@ -44,7 +45,8 @@ class Damage:
                 self._since_key_frame.clear()
             if self._format in ("mpegts", "h264") and self._video.codec_context.name == "h264":
                 self._since_key_frame.append(packet)
-            self._longest_step, self._shown = max(self._longest_step, end - (self._shown or end)), end
+            self._longest_step = max(self._longest_step, end - (self._shown or end))
+            self._shown = end
             # A transport stream also flags the joint between two whole recordings, but a key frame follows that.
             self._recent.append(packet)
             if len(self._recent) == 3 and self._recent[0].is_corrupt and not any(p.is_keyframe for p in self._recent):

@@ -21,6 +21,7 @@ _SILENCE = 5.0  # seconds until a connection counts as lost
 _LONGEST_SEGMENT = 60.0
 _NO_PLAYLIST = {"format_whitelist": ",".join(av.formats_available - {"hls"})}
 _NO_FILE = {"protocol_whitelist": "http,https,httpproxy,tcp,tls,crypto,data"}
+_connect = functools.partial(open_input, timeout=(4 * _SILENCE, _LONGEST_SEGMENT))
 
 
 @contextmanager
@@ -79,28 +80,31 @@ def _open(source: Source, stack: ExitStack) -> av.container.InputContainer:
 
 
 def _open_address(source: Source, stack: ExitStack) -> av.container.InputContainer:
-    """Connect. If that takes a temporary file, `stack` closes it."""
     import ssl  # which files do without
 
     address, silence = escaped(source.location), str(round(_SILENCE * 1e6))
     options = {"rw_timeout": silence, "tls_verify": "0" if source.insecure else "1"}
     if certificates := ssl.get_default_verify_paths().cafile:  # FFmpeg looks only where its builder kept them
         options["ca_file"] = certificates
-    connect = functools.partial(open_input, timeout=(4 * _SILENCE, _LONGEST_SEGMENT))
+    if address.startswith("http"):
+        return _open_http(source, address, options, stack)
     if address.startswith("rtsp"):
         options |= {"timeout": silence, "rtsp_flags": "prefer_tcp", "allowed_media_types": "video"}
         options["fpsprobesize"] = "0"  # to measure the rate would take seconds, in which no one is seen
-        return connect(address, options, timeout=(4 * _SILENCE, _SILENCE))
-    if not address.startswith("http"):
-        return connect(address, options)
+        return open_input(address, options, timeout=(4 * _SILENCE, _SILENCE))
+    return _connect(address, options)
+
+
+def _open_http(source: Source, address: str, options: dict[str, str], stack: ExitStack) -> av.container.InputContainer:
+    """Open a stream or a playlist; or else a whole copy, in a temporary file that `stack` closes."""
     try:
-        container = connect(address, options | _NO_PLAYLIST)
+        container = _connect(address, options | _NO_PLAYLIST)
     except av.FFmpegError as error:
         if error.errno == errno.EINVAL:
             # FFmpeg would fetch a playlist's segments without our options. Two from the end leave one to spare.
-            playlist = {"live_start_index": "-2", "http_persistent": "0"}
+            hls = {"live_start_index": "-2", "http_persistent": "0"}
             address = redirected(address, _SILENCE, insecure=source.insecure)
-            return connect(address, playlist, format="hls", io_open=lambda url, _, more: _Download(url, more | options))
+            return _connect(address, hls, format="hls", io_open=lambda url, _, more: _Download(url, more | options))
         if error.errno != errno.EIO or not source.is_download:  # else it hung up before FFmpeg made out the format
             raise
     else:
@@ -108,7 +112,7 @@ def _open_address(source: Source, stack: ExitStack) -> av.container.InputContain
             return container
         with container, suppress(av.FFmpegError):
             if next(container.demux()).size:  # else the index is at the end, and the server cannot go back from there
-                return connect(address, options)
+                return _connect(address, options)
     copy = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
     with closing(_Download(address, options)) as download, suppress(av.FFmpegError):  # one cut off makes a cut file
         shutil.copyfileobj(download, copy)
