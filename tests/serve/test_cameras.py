@@ -73,8 +73,8 @@ def test_a_visit_is_told_while_it_lasts_and_is_counted(tmp_path, door, broker, w
         for per in (1, 3600):
             rows = service.get("/api/counts", camera="door", per=per)
             assert (sum(row["in"] for row in rows), sum(row["out"] for row in rows)) == (1, 0)
-    assert list(rows[0]) == ["start", "end", "name", "in", "out", "mean", "peak", "dwell", "clock"]
-    assert {column.rstrip("_") for column in pedcore.Count._fields} <= set(rows[0])
+    assert list(rows[0]) == [column.rstrip("_") for column in pedcore.Count._fields]
+    assert unix(rows[0]["clock"]) == rows[0]["start"] <= unix(visit["start"]) < rows[-1]["end"] < time.time()
 
 
 @pytest.mark.slow

@@ -36,7 +36,7 @@ def frigate(service):
         yield ask
 
 
-@pytest.mark.parametrize(("model", "least"), [("", 0.45), ("ipcam-general", 0.2), ("", 0.85)])
+@pytest.mark.parametrize(("model", "least"), [("", 0.45), ("ipcam-general", 0.2), ("", 0.8)])
 def test_deepstacks_client_gets_the_people(service, photo_path, model, least):
     client = DeepstackObject("127.0.0.1", service.port, min_confidence=least, custom_model=model)
     predictions, expected = client.detect(photo_path.read_bytes()), pedcore.detect(photo_path, threshold=least)
@@ -104,7 +104,7 @@ def test_frigate_gets_twenty_rows(frigate, as_tensor):
 
 
 def test_frigate_gets_the_best_twenty_of_a_crowd(frigate):
-    crowd = np.tile(peers.scene(10)[::2, 100:220:2], (3, 10, 1))
+    crowd = np.tile(peers.scene(10)[:, 100:220], (3, 9, 1))
     rows = np.frombuffer(frigate({"shape": crowd.shape, "dtype": "uint8"}, crowd.tobytes()), np.float32)
     assert rows[1::6] == pytest.approx(pedcore.detect(crowd).scores[:20])
 

@@ -3,16 +3,14 @@
 import os
 import sqlite3
 import time
-from collections import namedtuple
 from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
 
+from pedcore.analytics.counting import Count
 from pedcore.outputs.clips import ClipBuffer
 from pedcore.serve.store import Store, VisitRecord
-
-Count = namedtuple("Count", "start end name in_ out mean peak dwell", defaults=[None])
 
 
 def opened(folder, days=14, gigabytes=10):

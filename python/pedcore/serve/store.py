@@ -136,7 +136,7 @@ class Store:
         start = round(count.start)
         seconds, offset = max(count.end - count.start, 1e-6), time.localtime(start).tm_gmtoff
         person_seconds = None if count.mean is None else count.mean * seconds
-        dwell_seconds = None if count.mean is None else (getattr(count, "dwell", None) or 0) * count.out
+        dwell_seconds = None if count.mean is None else (count.dwell or 0) * count.out
         values = camera, count.name, offset, start + seconds, seconds, count.in_, count.out, person_seconds, count.peak
         with self._lock:
             if len(self._counts) < _MOST_COUNTS:
