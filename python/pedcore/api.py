@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from pedcore.analytics.counting import Count, Counter
-from pedcore.analytics.redaction import BLUR_THRESHOLD
 from pedcore.analytics.shapes import ShapesLike, shapes_of
 from pedcore.analytics.visits import Visit, VisitDetector, VisitEnded
 from pedcore.detector import Detector
@@ -80,7 +79,15 @@ def events(
     return (event.visit for event in select(VisitEnded, pipeline.run(tasks), tasks))
 
 
-def blur(source: Any, target: str | os.PathLike[str], *, threshold: float = BLUR_THRESHOLD, **options: Any) -> None:
+def blur(
+    source: Any,
+    target: str | os.PathLike[str],
+    *,
+    threshold: float | None = None,
+    boxes: str | os.PathLike[str] | None = None,
+    output: str | os.PathLike[str] | None = None,
+    **options: Any,
+) -> None:
     """Write photos or videos again with the people made unrecognisable, as ``pedcore detect --blur`` does.
 
     Parameters
@@ -89,16 +96,29 @@ def blur(source: Any, target: str | os.PathLike[str], *, threshold: float = BLUR
     target : path
         A picture for one photo, a video for one video, or a folder that mirrors the sources.
     threshold : float
-        The lowest score that is covered.
+        The lowest score that is covered; 0.03 by default.
+    boxes : path, optional
+        A file of results or labels. Exactly its boxes are covered, and nothing is searched.
+    output : path, optional
+        A file in which to list the covered boxes, in the format of its suffix.
     **options
         `every`, `fps` and `insecure`, as for `Detector.stream`; `overwrite` or `resume`; and those of `Detector`.
     """
+    from pedcore.io.formats import format_of
     from pedcore.outputs.blurred import Blurred
+    from pedcore.outputs.tables import DetectionTable
+    from pedcore.pipeline.blurring import blur_pipeline
 
-    def output_for(playlist: Playlist, detector: Detector) -> Output:
-        return Blurred(os.fspath(target), playlist, detector.threads, threshold)
+    batch, options = _batch_options(options)
+    pipeline, table = blur_pipeline(options, threshold, boxes), None if output is None else Path(output)
 
-    _write(source, Path(target), output_for, {}, threshold=threshold, **options)
+    def outputs_for(playlist: Playlist) -> list[Output]:
+        pipeline.prepare(playlist)
+        tables = [DetectionTable(table, format_of(table) or "csv", playlist, tracked=False)] if table else []
+        return [Blurred(os.fspath(target), playlist, pipeline.detector.threads), *tables]
+
+    inputs = [os.fspath(boxes)] if boxes else []
+    _write(source, Path(target), pipeline, outputs_for, options | pipeline.settings, inputs=inputs, **batch)
 
 
 def label(source: Any, folder: str | os.PathLike[str], *, format: str = "yolo", **options: Any) -> None:
@@ -113,33 +133,30 @@ def label(source: Any, folder: str | os.PathLike[str], *, format: str = "yolo", 
     """
     from pedcore.outputs.labels import Prelabels
 
-    path = Path(folder)
-    _write(source, path, lambda playlist, _: Prelabels(path, format, playlist), {"format": format}, **options)
+    path, (batch, options) = Path(folder), _batch_options(options)
+    pipeline, settings = Pipeline(Detector(**options)), options | {"format": format}
+    _write(source, path, pipeline, lambda playlist: [Prelabels(path, format, playlist)], settings, **batch)
+
+
+def _batch_options(options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Split keywords into those of `_write` and those of `Detector`."""
+    own = {key: options[key] for key in ("every", "fps", "insecure", "overwrite", "resume") if key in options}
+    return own, {key: value for key, value in options.items() if key not in own}
 
 
 def _write(
     source: Any,
     path: Path,
-    output_for: Callable[[Playlist, Detector], Output],
+    pipeline: Pipeline,
+    outputs_for: Callable[[Playlist], list[Output]],
     settings: dict[str, Any],
-    /,
     *,
     every: int = 1,
     fps: float | None = None,
     insecure: bool = False,
-    overwrite: bool = False,
-    resume: bool = False,
-    **options: Any,
+    **allowed: Any,
 ) -> None:
-    detector, playlist = Detector(**options), Playlist(source, every, fps=fps, insecure=insecure)
-    batch = Batch(
-        Pipeline(detector),
-        playlist,
-        lambda playlist: [output_for(playlist, detector)],
-        path,
-        options | settings | {"every": every, "fps": fps},
-        overwrite=overwrite,
-        resume=resume,
-    )
+    playlist = Playlist(source, every, fps=fps, insecure=insecure)
+    batch = Batch(pipeline, playlist, outputs_for, path, settings | {"every": every, "fps": fps}, **allowed)
     for _ in select(FrameResult, batch.run(), playlist.tasks):
         pass

@@ -1,5 +1,6 @@
 """`Detections.blur` and ``--blur``."""
 
+import csv
 import io
 from pathlib import Path
 
@@ -107,8 +108,8 @@ def test_what_was_erased_does_not_come_back(cli, source):
         assert min(corner) > 240 if name == "out.jpg" else corner[-1] == 0
 
 
-def test_the_command_covers_fainter_boxes_than_it_reports(cli, photos):
-    assert cli("detect in/2.jpg --threshold 1 --blur out.png").stdout.endswith(",,,,,\n")
+def test_the_command_covers_fainter_boxes_than_it_counts(cli, photos):
+    assert cli("detect in/2.jpg --threshold 1 --blur out.png --format counts").stdout.endswith(",0\n")
     assert detail(np.asarray(Image.open("out.png"))[HEAD]) < detail(walker()[HEAD]) / 4
     cli("detect in/2.jpg --threshold 1 --blur-threshold 1 --blur same.png")
     assert np.array_equal(Image.open("same.png"), Image.open("in/2.jpg"))
@@ -169,3 +170,53 @@ def test_the_call_writes_what_the_command_does(cli, photos, clip):
     with pytest.raises(OSError, match=r"gone\.jpg"):
         pedcore.blur(["gone.jpg", clip], "rest")
     assert Path("rest/clip.avi").read_bytes() == Path("command/clip.avi").read_bytes()
+
+
+def test_the_call_lists_what_the_command_does(cli, photos, clip):
+    cli("detect in clip.avi --blur command --blur-threshold 0.7 -o command.jsonl")
+    pedcore.blur(["in", clip], "call", threshold=0.7, output="call.jsonl")
+    assert Path("call.jsonl").read_text() == Path("command.jsonl").read_text()
+
+
+def test_the_results_list_exactly_the_pixels_that_are_covered(cli, photo):
+    grainy = np.clip(photo + np.random.default_rng(0).normal(0, 3, photo.shape), 0, 255).astype(np.uint8)
+    Image.fromarray(grainy).save("in.png")
+    rows = list(csv.DictReader(cli("detect in.png --blur out.png").stdout.splitlines()))
+    listed = np.zeros(photo.shape[:2], bool)
+    for x, y, width, height in ([int(float(row[key])) for key in ("x", "y", "width", "height")] for row in rows):
+        listed[y : y + height, x : x + width] = True
+    changed = (np.asarray(Image.open("out.png")) != grainy).any(axis=2)
+    assert not changed[~listed].any()
+    assert changed[listed].mean() > 0.99
+    assert min(float(row["score"]) for row in rows) < 0.5
+
+
+def test_boxes_that_bridge_a_gap_are_listed_under_the_persons_id(cli, clip, monkeypatch):
+    frames, conclude = iter(range(12)), pedcore.Detector.conclude
+    monkeypatch.setattr(
+        pedcore.Detector, "conclude", lambda *given: conclude(*given)[: 0 if next(frames) in (5, 6) else 1]
+    )
+    rows = csv.DictReader(cli("detect clip.avi --threads 1 --track --blur out.avi").stdout.splitlines())
+    seen = {(int(row["frame"]), row["id"], float(row["score"]) > 0) for row in rows}
+    assert seen == {(frame, "1", frame not in (5, 6)) for frame in range(12)}
+
+
+def test_small_people_are_covered_in_a_large_photo(cli, photo):
+    people = pedcore.detect(photo).xywh.astype(int)
+    large = np.full((4000, 6000, 3), 120, np.uint8)
+    large[3000 : 3000 + photo.shape[0], 4000 : 4000 + photo.shape[1]] = photo
+    Image.fromarray(large).save("in.bmp")
+    cli("detect in.bmp --blur out.bmp")
+    changed = (np.asarray(Image.open("out.bmp"))[3000:, 4000:] != large[3000:, 4000:]).any(axis=2)
+    assert len(people) >= 6
+    assert all(changed[y : y + height // 5, x : x + width].mean() > 0.8 for x, y, width, height in people)
+
+
+def test_a_dense_crowd_is_covered(cli, photo):
+    x, y, width, height = pedcore.detect(photo).xywh[0].round().astype(int)
+    person = np.asarray(Image.fromarray(photo[y - 4 : y + height + 4, x - 8 : x + width + 8]).resize((40, 90)))
+    crowd = np.tile(person, (8, 30, 1))
+    Image.fromarray(crowd).save("in.png")
+    cli("detect in.png --blur out.png")
+    changed = (np.asarray(Image.open("out.png")) != crowd).any(axis=2).reshape(8, 90, 30, 40)
+    assert (changed[:, 3:20, :, 12:28].mean(axis=(1, 3)) > 0.5).mean() > 0.97

@@ -78,10 +78,10 @@ def detector_options(*, without: tuple[str, ...] = ()) -> Callable[[Command], Co
 
 
 def option_files() -> list[str]:
-    """Return what the running command was given as ``--model`` and ``--roi``, either of which may name a file."""
+    """Return what the running command was given as ``--model``, ``--roi`` and ``--boxes``, which may name files."""
     context = click.get_current_context(silent=True)
     given = context.params if context else {}
-    return [name for name in (given.get("model"), *given.get("models", ()), given.get("roi")) if name]
+    return [name for name in (*map(given.get, ("model", "roi", "boxes")), *given.get("models", ())) if name]
 
 
 def numbers_in(text: str) -> list[float]:

@@ -46,13 +46,18 @@ def _format_by_content(path: Path, text: str) -> str:
     return "csv" if box_columns(path, text[:100_000]) else format_of(path) or "csv"
 
 
-def _read_file(path: Path, data: Sequence[Sample], format: str | None, classes: Classes) -> tuple[str, list[Part]]:
+def read_rows(path: Path, format: str | None = None, classes: Classes = None) -> tuple[str, BoxRows | None]:
+    """Return the format of a file of results, and its rows unless it is blank."""
     text = read_text(path)
     format = format or _format_by_content(path, text)
     if not text.strip():
-        return format, []
-    rows = read_box_csv(path, text, classes=classes) if format == "csv" else _PARSERS[format](path, text)
-    return format, [(rows, locate(rows, data))]
+        return format, None
+    return format, read_box_csv(path, text, classes=classes) if format == "csv" else _PARSERS[format](path, text)
+
+
+def _read_file(path: Path, data: Sequence[Sample], format: str | None, classes: Classes) -> tuple[str, list[Part]]:
+    format, rows = read_rows(path, format, classes)
+    return format, [] if rows is None else [(rows, locate(rows, data))]
 
 
 def _read_yolo(folder: Path, files: list[Path], data: Sequence[Sample]) -> list[Part]:

@@ -58,7 +58,7 @@ def _painted_over(pixels: NDArray[Any], xyxy: NDArray[np.float64]) -> NDArray[An
     source, target = np.atleast_3d(pixels), np.atleast_3d(canvas)
     height, width = pixels.shape[:2]
     edges = np.hstack([np.floor(xyxy[:, :2]), np.ceil(xyxy[:, 2:])]).clip(0, (width, height) * 2).astype(int)
-    for left, top, right, bottom in edges[(edges[:, 2:] - edges[:, :2]).max(axis=1).argsort(kind="stable")].tolist():
+    for left, top, right, bottom in edges[np.lexsort([*edges.T, (edges[:, 2:] - edges[:, :2]).max(axis=1)])].tolist():
         if right > left and bottom > top:
             target[top:bottom, left:right] = _patch(source[top:bottom, left:right])
     return canvas

@@ -106,7 +106,8 @@ class DetectionTable(TextOutput):
         image_id = self._photo_ids.get(frame.name)
         if image_id is None and self._several:  # no two pictures may share one
             image_id = frame.name if number is None else f"{frame.name}#{number}"
-        self._writer.write(Record(frame.name, event.found, event.size, number, frame.time, frame.index, image_id))
+        boxes = event.found if self.format == "counts" else event.listed
+        self._writer.write(Record(frame.name, boxes, event.size, number, frame.time, frame.index, image_id))
 
     def write_footer(self) -> None:
         self._writer.close()

@@ -53,7 +53,7 @@ class YoloFolder(Output):
             return
         short = self._short_names[event.frame.name]
         path = self._writer.path(short, None if event.task.is_photo else event.frame.index)
-        data = yolo_text(Record(short, event.found, event.size)).encode()
+        data = yolo_text(Record(short, event.listed, event.size)).encode()
         self._leftovers.discard(path)
         held = path.read_bytes() if self.mode.resume and path.is_file() else None
         if held not in (None, data):

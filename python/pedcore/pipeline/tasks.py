@@ -77,6 +77,13 @@ class FrameResult:
     """The picture with the search's planes at hand, until the tracker has had it."""
     cached: bool = False
     """It comes from the run that is being resumed."""
+    covered: Detections | None = None
+    """The boxes to blur, in a run that blurs."""
+
+    @property
+    def listed(self) -> Detections:
+        """The boxes of the results: all that are covered, or else the people."""
+        return self.found if self.covered is None else self.covered
 
 
 class SourceEnded(NamedTuple):

@@ -20,7 +20,7 @@ from pedcore.media.formats import warn_of_unread
 
 __all__ = ["FORMATS", "load_dataset", "save_coco"]
 
-_READERS = {
+READERS = {
     "inria": pascal.read_inria,
     "voc": pascal.read_voc,
     "coco": coco.read,
@@ -34,7 +34,7 @@ _READERS = {
     "createml": json_formats.read_createml,
     "crowdhuman": json_formats.read_crowdhuman,
 }
-FORMATS = tuple(_READERS)
+FORMATS = tuple(READERS)
 
 
 def load_dataset(
@@ -65,7 +65,7 @@ def load_dataset(
     ValueError
         If the layout or the class is ambiguous, or a label is bad. The message names the file and the line.
     """
-    if format is not None and format not in _READERS:
+    if format is not None and format not in READERS:
         raise ValueError(f"format must be one of {', '.join(FORMATS)}, not {format!r}")
     for given in (path, images):
         if given is not None and not Path(given).exists():
@@ -88,4 +88,4 @@ def load_dataset(
         raise OptionError(f"{path} has labels in more than one format: {listing}; choose one with", "format")
     [(format, files)] = found.items()
     warn_of_unread(request.images.files)
-    return assemble(_READERS[format](request, files), request, format)
+    return assemble(READERS[format](request, files), request, format)

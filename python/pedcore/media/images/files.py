@@ -135,10 +135,8 @@ def write_image(
         raise ValueError(f"{path}: a picture's name must end in one of {' '.join(sorted(WRITABLE_SUFFIXES))}")
     picture = Image.fromarray(image)
     options = {"PNG": {"compress_level": 3}, "TIFF": {}}.get(format, {"quality": 90})
-    if picture.has_transparency_data and format in ("JPEG", "BMP"):  # what was erased often lies under it
-        picture = Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture.convert("RGBA")).convert(
-            "RGB"
-        )
+    if format in ("JPEG", "BMP"):
+        picture = on_white(picture)
     if like is not None:
         from pedcore.media.images.display_tags import like_source
 
@@ -147,6 +145,13 @@ def write_image(
         options |= kept
     with atomic_path(path) as draft:
         picture.save(draft, format, **options)
+
+
+def on_white(image: Image.Image) -> Image.Image:
+    """Return `image` without transparency. What was erased often lies under that, and must not come back."""
+    if not image.has_transparency_data:
+        return image
+    return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA")).convert("RGB")
 
 
 def image_size(path: str | os.PathLike[str]) -> tuple[int, int]:
