@@ -99,7 +99,7 @@ def test_a_visits_clip_plays_on_a_phone(page, tmp_path, recording):
 
 def test_under_overload_cheap_and_dear_cameras_drop_frames_alike_and_the_page_says_so(page, tmp_path, recording):
     cheap = {"source": str(recording)}
-    dear = cheap | {"model": "orf-svm", "min_height": 12}
+    dear = cheap | {"model": "orf-svm", "min_height": 20}
     cameras = {"cheap": cheap, "dear": dear, "dear too": dear}
     with peers.service(tmp_path, cameras=cameras, environment={"PEDCORE_THREADS": "1"}) as service:
         page.goto(f"{service.address}/#photo")

@@ -179,10 +179,10 @@ class Camera(threading.Thread):
 
     def _rates(self) -> tuple[float, float]:
         """Return the frames a second that were searched lately, and that the camera sent."""
-        now = time.monotonic()
-        searches = [search for search in list(self._searches) if search.finished > now - 2 * _LATELY]
+        now, searches = time.monotonic(), list(self._searches)
         if len(searches) < 2:
             return 0, 0
+        searches = [search for search in searches[:-2] if search.finished > now - 2 * _LATELY] + searches[-2:]
         first, last = searches[0], searches[-1]
         seconds = max(last.finished - first.finished, now - first.finished - 1, 1 / _MOST_FPS)
         return (len(searches) - 1) / seconds, (last.frame_index - first.frame_index) / seconds
