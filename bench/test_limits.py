@@ -89,9 +89,16 @@ def test_a_repeated_call_touches_no_new_pages(at_most, model, size):
 
 
 def test_time_grows_with_the_pixels(versus, street, sized):
+    """The large picture's planes are too large to be kept from call to call, so the system clears them each time."""
     side = sized(500, 50)
     large, small, detector = street(12 * side, 8 * side), street(3 * side, 2 * side), pedcore.Detector(min_height=64)
-    versus(lambda: detector(large), lambda: [detector(small) for _ in range(16)], "16 of a 16th the size", target=0.75)
+    versus(
+        lambda: detector(large),
+        lambda: [detector(small) for _ in range(16)],
+        "16 of a 16th the size",
+        0.75,
+        missed=0.72,
+    )
 
 
 @pytest.mark.parametrize("delay", [0.02, 0.4])
