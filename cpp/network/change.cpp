@@ -16,6 +16,11 @@ constexpr int kSide = 4;
 constexpr double kLeastChange = 3, kWellLit = 75, kMostNoise = 10;
 // Gaussian noise has a quarter of its differences under 0.32 deviations, and one in a million over 4.9.
 constexpr double kNoiseOverQuartile = 4.9 / 0.32;
+// In limits: a block jumps by one step of this size, and has crept once smaller ones add up to that.
+constexpr int kJump = 3, kCreep = 2;
+constexpr int kCell = 16;        // Blocks in the side of the square that a jump brings up to date.
+constexpr int kLeastCrept = 16;  // Blocks. The smallest person has about as many.
+constexpr int kFramesBetweenChecks = 8;
 
 // The value that `part` of the sampled blocks are under, each summed over its planes.
 template <class Sample, class Measure>
@@ -77,12 +82,47 @@ Flags Change::blocks_over(int limit, Size grid) const {
 
 Size Change::blocks() const { return {divide_up(size_.width, kSide), divide_up(size_.height, kSide)}; }
 
+void Change::keep(const Flags& changed, int limit) {
+  const int width = blocks().width;
+  for (const auto [y, left, right] : changed.spans()) {
+    std::uint8_t* jumped = &jumped_[static_cast<std::size_t>(y / kCell) * divide_up(width, kCell)];
+    for (int x = left; x < right; ++x) {
+      const std::size_t block = static_cast<std::size_t>(y) * width + x;
+      int step = 0;
+      for (std::size_t at = block; at < kPlanes * blocks_; at += blocks_) {
+        step += sums_[at] - std::exchange(kept_[at], sums_[at]);
+      }
+      drifts_[block] += step;
+      jumped[x / kCell] |= std::abs(step) > kJump * limit;
+    }
+  }
+}
+
+// Each layer holds back small changes, so steps that are all small die out on the way however far they go. A jump
+// gets through, and brings its surroundings up to date.
+bool Change::has_crept(int limit) {
+  if (++frames_unchecked_ < kFramesBetweenChecks) return false;
+  frames_unchecked_ = 0;
+  const auto [width, height] = blocks();
+  const int far = kCreep * limit;
+  int crept = 0;
+  for (int y = 0; y < height; ++y) {
+    const std::uint8_t* jumped = &jumped_[static_cast<std::size_t>(y / kCell) * divide_up(width, kCell)];
+    std::int32_t* drifts = &drifts_[static_cast<std::size_t>(y) * width];
+    for (int x = 0; x < width; ++x) {
+      if (jumped[x / kCell]) drifts[x] = 0;
+      crept += std::abs(drifts[x]) > far;
+    }
+  }
+  std::fill(jumped_.begin(), jumped_.end(), 0);
+  return crept >= kLeastCrept;
+}
+
 Flags Change::next(const Image& image) {
   constexpr int kLevel = kSide * kSide * kPlanes;
   const Size grid{divide_up(image.size().width, kSide), divide_up(image.size().height, kSide)};
   sum_blocks(image, grid);
   const Sample now = sample_of(sums_), before = std::exchange(last_, now);
-  Flags changed(grid, true);
   if (std::exchange(size_, image.size()) == image.size()) {
     // Noise is told from the frame before. What is kept may be old, and a lasting shift would pass for noise.
     const int step = static_cast<int>(quantile(now, before, 0.5, std::minus<>())) / kPlanes;
@@ -94,20 +134,19 @@ Flags Change::next(const Image& image) {
     const double limit = std::clamp<double>(noise, least, kMostNoise * kLevel);
     // With a shift of the whole picture, blocks that are read again would stand out from the rest as a patchwork.
     const double shift = quantile(now, sample_of(kept_), 0.5, std::minus<>());
-    if (std::abs(shift) <= std::max(least, limit / 8)) changed = blocks_over(static_cast<int>(limit), grid);
+    const bool shifted = std::abs(shift) > std::max(least, limit / 8);
+    Flags changed = shifted ? Flags(grid, true) : blocks_over(static_cast<int>(limit), grid);
     // Past a third, the changes spread over every map, and comparing costs more than it saves.
-    if (3 * changed.count() > static_cast<std::int64_t>(blocks_)) changed = Flags(grid, true);
-  }
-  if (changed.all()) {
-    std::swap(kept_, sums_);
-    return changed;
-  }
-  for (const auto [y, left, right] : changed.spans()) {
-    for (std::size_t at = static_cast<std::size_t>(y) * grid.width + left; at < kPlanes * blocks_; at += blocks_) {
-      std::copy_n(&sums_[at], right - left, &kept_[at]);
+    if (3 * changed.count() <= static_cast<std::int64_t>(blocks_) && !has_crept(static_cast<int>(limit))) {
+      keep(changed, static_cast<int>(limit));
+      return changed;
     }
   }
-  return changed;
+  std::swap(kept_, sums_);
+  drifts_.assign(blocks_, 0);
+  jumped_.assign(static_cast<std::size_t>(divide_up(grid.width, kCell)) * divide_up(grid.height, kCell), 0);
+  frames_unchecked_ = 0;
+  return {grid, true};
 }
 
 Flags pixels_of(const Flags& blocks, Size image_size, Size size) {

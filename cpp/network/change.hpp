@@ -13,7 +13,8 @@ namespace pedcore {
 class Change {
  public:
   // The blocks that changed by more than noise, with their neighbours. All of them for a first frame, for another size
-  // of frame, when the exposure has drifted, and where so many changed that telling them apart would not pay.
+  // of frame, when the exposure has drifted, when something has come too slowly to pass the network's tolerance, and
+  // where so many changed that telling them apart would not pay.
   Flags next(const Image& image);
   // The columns and rows of the last frame's blocks.
   Size blocks() const;
@@ -27,12 +28,17 @@ class Change {
   void sum_blocks(const Image& image, Size grid);
   Sample sample_of(const std::vector<std::int32_t>& sums) const;
   Flags blocks_over(int limit, Size grid) const;
+  void keep(const Flags& changed, int limit);
+  bool has_crept(int limit);
 
   Size size_;
   double light_ = 1;
   std::size_t blocks_ = 0;
   std::vector<std::int32_t> kept_, sums_;  // By plane, row and column.
   Sample last_{};                          // Of the frame before.
+  std::vector<std::int32_t> drifts_;       // Of each block's brightness, since the last whole frame or jump near it.
+  std::vector<std::uint8_t> jumped_;       // For each cell of blocks, since the last check.
+  int frames_unchecked_ = 0;
 };
 
 // The pixels, in an image of `size`, of the `blocks` of the same image at `image_size`.
