@@ -63,7 +63,7 @@ std::vector<int> assign_matrix(const Array<double>& matrix) {
 void bind_tracking(py::module_& module) {
   module.def("assign", &assign_matrix, "gains"_a);
   py::class_<Tracker>(module, "Tracker")
-      .def(py::init<double>(), "threshold"_a)
+      .def(py::init<double, bool>(), "threshold"_a, "tentative"_a)
       .def_readonly_static("LONGEST_GAP", &Tracker::kLongestGap)
       .def("update", &update, "xywh"_a, "scores"_a, "seconds"_a, "image"_a, "size"_a);
 }

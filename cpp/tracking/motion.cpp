@@ -15,6 +15,7 @@ constexpr double kErrorHeight = 0.03;
 constexpr double kSpeedX = 1.1;
 constexpr double kSpeedY = 0.4;
 constexpr double kGrowth = 0.1;
+constexpr double kSprintSpeed = 8;  // A sprinter makes five, and a cyclist or fast-forwarded footage more.
 // What a second does to the speed:
 constexpr double kPaceX = 0.3;
 constexpr double kPaceY = 0.12;
@@ -72,6 +73,22 @@ void Motion::predict(double seconds, const MotionNoise& noise) {
   y_.predict(seconds, kDrift * size_, kPaceY * size_ * noise.pace);
   log_width_.predict(seconds, kDriftWidth, 0);
   log_height_.predict(seconds, kDriftHeight, kPaceGrowth);
+  find_reach();
+}
+
+Motion Motion::sprinting(double seconds) const {
+  Motion wider = *this;
+  const double added = squared(kSprintSpeed * size_);
+  for (Axis* axis : {&wider.x_, &wider.y_}) {
+    axis->variance += added * squared(seconds);
+    axis->covariance += added * seconds;
+    axis->speed_variance += added;
+  }
+  wider.find_reach();
+  return wider;
+}
+
+void Motion::find_reach() {
   reach_x_ = 0.7 * size_ + 4 * std::sqrt(x_.variance);
   reach_y_ = 0.7 * size_ + 4 * std::sqrt(y_.variance);
 }

@@ -22,6 +22,8 @@ class Motion {
  public:
   Motion(const BoxState& state, const MotionNoise& noise);
   void predict(double seconds, const MotionNoise& noise);
+  // The same prediction, `seconds` after the last box, for someone who may run at any speed.
+  Motion sprinting(double seconds) const;
   // A cheap test that `state` is not out of the question.
   bool reaches(const BoxState& state) const {
     return state.x > x_.value - reach_x_ && state.x < x_.value + reach_x_ && state.y > y_.value - reach_y_ &&
@@ -40,6 +42,7 @@ class Motion {
     void predict(double seconds, double drift, double acceleration);
     void correct(double measured, double noise);
   };
+  void find_reach();
   std::array<double, 4> errors(const BoxState& state, const MotionNoise& noise) const;
 
   double size_, width_;

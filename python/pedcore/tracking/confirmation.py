@@ -10,23 +10,30 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from pedcore.boxes import overlaps
-from pedcore.tracking.background import Background
 from pedcore.tracking.tracker import FRAME_SECONDS, LONGEST_GAP
 
 if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
     from pedcore.detections import Detections
     from pedcore.media.frame import Frame
     from pedcore.media.wall_clock import WallClock
 
 #: A track that is seen for fewer seconds than this stays tentative.
 CONFIRMATION_SECONDS = 0.35
-_HIGH_CONFIDENCE = 0.8  # The score at which something that stays put is a person.
+_HIGH_CONFIDENCE = 0.8
 _MOVED = 0.5  # How far two opposite sides of a box must go for it to have moved, in lengths of its shorter side.
-_ABSENCE = 1.0  # Seconds without a box, after which a track has come anew.
-_RECHECK = 1.0  # Seconds between looks at the background of a tentative track.
-_STATIC_SECONDS = 3.0  # For which a track must stay tentative, to be remembered as a static false positive.
+_STRIDE = 0.25  # And how much further for each later advance. A box that only jitters soon makes none.
+_ABSENCE = 1.0  # Seconds without a box, after which a track has come anew,
+_PAUSE = 2.0  # and without getting any further, after which it is static.
+
+# Evidence is in seconds of boxes that reach the threshold, and that move on or have high confidence.
+_ENOUGH = CONFIRMATION_SECONDS / 2
+_MOST_EVIDENCE = 1.0  # Either way, so that a track's past never outweighs its present for long.
+_FOR_STATIC, _AGAINST_STATIC = _ENOUGH, 2 * _ENOUGH  # For each second over the threshold, and under it.
+_LONGEST_STATIC = 120.0  # Seconds. A coat on a hook must not hold a visit open, and hide all others, for ever.
+
 _STATIC_OVERLAP = 0.7
-_STATIC_DOUBT = 1.0  # Seconds of high-confidence boxes on end in such a place, which show a person there after all.
 _MOST_STATICS = 32
 
 
@@ -34,14 +41,37 @@ _MOST_STATICS = 32
 class Track:
     """What is known of one id."""
 
-    first: float  # Since its last long absence.
+    first: float  # Since its last long absence, or since it last looked like nobody.
     last: float
     first_box: list[float]
+    advanced: float  # When it began, or last got further from there than ever,
+    goal: float = _MOVED  # and how far it must get to advance again.
+    seconds: float = 0  # In view, by the worth of its boxes.
+    weak_seconds: float = 0  # Since its last box over the threshold.
+    evidence: float = 0  # That it is a person. It is infinite once that is proved.
     confirmed: bool = False
-    seconds: float = 0  # Over the threshold.
-    seconds_confident: float = 0
-    seconds_away: float = 0
-    checked: float = -math.inf
+
+    def weigh(self, box: list[float], worth: float, confident: bool, step: float) -> None:
+        """Take in the box that was seen at `last`, and that stands for `step` seconds."""
+        self.seconds += worth * step
+        distance, waited = _distance(self.first_box, box), self.last - self.advanced
+        if advancing := distance > self.goal:
+            # The first advance may be one hop from a thing to its neighbour, so it earns no more than its own frame.
+            gain = worth * (step if self.goal == _MOVED else min(max(waited, step), _PAUSE))
+            self.advanced, self.goal, self.evidence = self.last, distance + _STRIDE, max(self.evidence, 0)
+        elif confident:
+            gain = step
+        elif worth == 1 and waited < _LONGEST_STATIC:
+            gain = _FOR_STATIC * step
+        else:
+            gain = -_AGAINST_STATIC * step if waited > _PAUSE else 0
+        self.evidence = min(max(self.evidence + gain, -_MOST_EVIDENCE), _MOST_EVIDENCE)
+        if self.evidence >= _ENOUGH and self.seconds >= CONFIRMATION_SECONDS:
+            self.confirmed = True
+            if advancing or confident:
+                self.evidence = math.inf
+        elif self.evidence < 0 and gain < 0:
+            self.confirmed, self.first, self.seconds = False, self.last, 0
 
 
 class TrackedFrame(NamedTuple):
@@ -56,8 +86,9 @@ class TrackedFrame(NamedTuple):
     duration: float
     """How long the frame lasts if no other follows."""
     found: Detections
+    """The boxes whose tracks have any evidence for them."""
     is_person: list[bool]
-    """For each box, whether its track is confirmed and it is not on a static false positive."""
+    """For each box, whether its track is confirmed."""
     by_id: dict[int, Track]
     """The recent tracks, tentative ones included. The next frame changes them."""
     live: bool
@@ -73,16 +104,18 @@ class TrackedFrame(NamedTuple):
 
 
 class Confirmer:
-    """Follows one sequence.
+    """Follows one sequence, and adds up the evidence that each track is a person.
 
-    A track is confirmed once it has lasted, and has also moved, or had high confidence, or appeared where the
-    background showed nothing.
+    Boxes that move on or have high confidence prove it for good, and weak ones need more time for that. A static track
+    of lower confidence is a person only while it mostly reaches the threshold.
     """
 
     def __init__(self, threshold: float) -> None:
-        self._threshold, self._background = threshold, Background()
+        self._threshold, self._high_confidence = threshold, max(threshold, _HIGH_CONFIDENCE)
         self._tracks: dict[int, Track] = {}
-        self._statics, self._doubts = np.empty((0, 4)), np.empty(0)
+        # By the id of a static false positive: its box, and the score that someone in its place must reach.
+        self._statics: dict[int, list[float]] = {}
+        self._size: tuple[int, int] | None = None
         self._time: float | None = None
         self._shortest_step = math.inf
 
@@ -105,56 +138,60 @@ class Confirmer:
             self._shortest_step = min(self._shortest_step, step)
         self._time = time
         duration = step if step < CONFIRMATION_SECONDS else self._shortest_step  # A pause says nothing of it.
-        self._background.update(frame, time)
+        self._size = self._size or size
+        boxes = found.xywh if size == self._size else found.xywh * (self._size * 2) / (size * 2)
         assert found.ids is not None
-        is_person = []
-        columns = found.ids.tolist(), found.xywh.tolist(), found.scores.tolist(), self._on_statics(found, step)
+        tracks = []
+        columns = found.ids.tolist(), boxes.tolist(), found.scores.tolist(), self._on_statics(boxes, found.scores)
         for id, box, score, on_static in zip(*columns, strict=True):
-            track = self._tracks.get(id) or self._tracks.setdefault(id, Track(time, time, box))
+            track = self._tracks.get(id)
+            if on_static:  # Even if the track was a person's: it may have stayed behind on a thing that they passed.
+                track = Track(time, time, box, time, evidence=-_MOST_EVIDENCE)
+            elif track is None or track.weak_seconds > _LONGEST_STATIC:
+                track = Track(time, time, box, time)
+            self._tracks[id] = track
+            track.weak_seconds = track.weak_seconds + step if score < self._threshold else 0
             if time - track.last - step > _ABSENCE:
                 track.first = time
             track.last = time
-            if on_static:  # Even if the track was a person's: it may have stayed behind on a thing that they passed.
-                self._tracks[id] = Track(time, time, box, track.confirmed)
-            elif not track.confirmed and score >= self._threshold:
-                self._weigh(track, frame, box, score, step if track.seconds else duration, size)
-            is_person.append(track.confirmed and not on_static)
+            if track.evidence < math.inf and not on_static:
+                track.weigh(
+                    box, self._worth(score), score >= self._high_confidence, step if track.seconds else duration
+                )
+                self._note_static(id, box, score, track)
+            tracks.append(track)
         self._tracks = {id: track for id, track in self._tracks.items() if time - track.last <= LONGEST_GAP}
+        is_person = [track.confirmed for track in tracks if track.evidence > 0]
+        if len(is_person) < len(found):
+            found = found[[track.evidence > 0 for track in tracks]]
         clock = datetime.now().astimezone() if live else wall_clock and wall_clock.at(time)
         return TrackedFrame(frame, size, time, step, duration, found, is_person, self._tracks, live, clock, wall_clock)
 
-    def _weigh(
-        self, track: Track, frame: Frame, box: list[float], score: float, step: float, size: tuple[int, int]
-    ) -> None:
-        track.seconds += step
-        if score >= _HIGH_CONFIDENCE:
-            track.seconds_confident += step
-        if _has_moved(track.first_box, box):
-            track.seconds_away += step
-        if track.seconds < CONFIRMATION_SECONDS:
-            return
-        evidence = max(track.seconds_confident, track.seconds_away)
-        track.confirmed = evidence >= CONFIRMATION_SECONDS / 2
-        if not track.confirmed and track.last - track.checked >= _RECHECK:
-            track.confirmed, track.checked = self._background.lacks(frame, box, size), track.last
-            if not track.confirmed and not evidence and track.last - track.first >= _STATIC_SECONDS:
-                self._statics = np.vstack([self._statics, box])[-_MOST_STATICS:]
-                self._doubts = np.append(self._doubts, 0)[-_MOST_STATICS:]
+    def _worth(self, score: float) -> float:
+        """Weigh a box against one that reaches the threshold. It goes by their odds, so a high threshold stays strict."""
+        if score >= self._threshold:
+            return 1
+        return float((score * (1 - self._threshold) / (self._threshold * (1 - score))) ** 1.5)
 
-    def _on_statics(self, found: Detections, step: float) -> list[bool]:
-        """Tell which boxes are where a static false positive is known to stand."""
-        if not (len(self._statics) and len(found)):
-            return [False] * len(found)
-        on = overlaps(found.xywh, self._statics) > _STATIC_OVERLAP
-        self._doubts = (self._doubts + step) * on[found.scores >= _HIGH_CONFIDENCE].any(axis=0)
-        if not (kept := self._doubts < _STATIC_DOUBT).all():
-            self._statics, self._doubts, on = self._statics[kept], self._doubts[kept], on[:, kept]
-        return [any(row) for row in on.tolist()]
+    def _on_statics(self, boxes: NDArray[np.float64], scores: NDArray[np.float64]) -> list[bool]:
+        """Tell which boxes are where a static false positive is known to stand, and are no better than it is."""
+        if not (self._statics and len(scores) and scores[-1] < self._high_confidence):
+            return [False] * len(scores)
+        statics = np.array(list(self._statics.values()))
+        on = (overlaps(boxes, statics[:, :4]) > _STATIC_OVERLAP) & (scores[:, None] < statics[:, 4])
+        return list(on.any(axis=1))
+
+    def _note_static(self, id: int, box: list[float], score: float, track: Track) -> None:
+        if track.confirmed:
+            self._statics.pop(id, None)
+        elif track.evidence == -_MOST_EVIDENCE and track.last - track.advanced > _PAUSE:
+            self._statics[id] = [*box, self._threshold if score < self._threshold else self._high_confidence]
+            if len(self._statics) > _MOST_STATICS:
+                del self._statics[next(iter(self._statics))]
 
 
-def _has_moved(first: list[float], box: list[float]) -> bool:
-    """Tell whether a box has gone somewhere. One that grows, shrinks or wobbles on a thing keeps some side in place."""
+def _distance(first: list[float], box: list[float]) -> float:
+    """Return how far a box has gone, in its shorter sides. One that grows or wobbles on a thing keeps a side in place."""
     across, down, wider, taller = (now - before for now, before in zip(box, first, strict=True))
-    least = _MOVED * min(*first[2:], *box[2:])
     shifts = (across, across + wider), (down, down + taller)
-    return any(min(sides) > least or max(sides) < -least for sides in shifts)
+    return max(max(min(sides), -max(sides)) for sides in shifts) / max(min(*first[2:], *box[2:]), 1)

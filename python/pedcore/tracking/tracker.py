@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pedcore import _core
-from pedcore._checks import number
+from pedcore._checks import flag, number
 from pedcore.detections import Detections
 from pedcore.media.images import ImageLike, as_pixels
 from pedcore.media.images.picture import Picture
@@ -27,6 +27,8 @@ class Tracker:
     ----------
     threshold : float
         The score that a box needs to start a track.
+    tentative : bool
+        Let any box down to `floor` start a track, and report every track at once, for you to judge.
 
     Attributes
     ----------
@@ -34,10 +36,10 @@ class Tracker:
         The lowest score that can continue a track. Detect down to it, and people are kept while they are half hidden.
     """
 
-    def __init__(self, threshold: float = 0.5) -> None:
+    def __init__(self, threshold: float = 0.5, *, tentative: bool = False) -> None:
         self.threshold = number("threshold", threshold)
         self.floor = min(self.threshold, self.threshold / 5)
-        self._tracks = _core.Tracker(self.threshold)
+        self._tracks = _core.Tracker(self.threshold, flag("tentative", tentative))
         self._time: float | None = None
 
     def update(self, found: Detections, time: float | None = None, image: ImageLike | None = None) -> Detections:
