@@ -111,3 +111,12 @@ def test_a_photo_that_kills_workers_fails_alone(client, motion, monkeypatch):
 def test_without_dask_the_error_gives_the_command(cli, photos, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     assert 'pip install ".[cluster]"' in cli("detect in --scheduler 127.0.0.1:0", status=1).stderr
+
+
+def test_the_report_of_a_count(client, cli, clip):
+    for name in ("20270104_090000.avi", "20270105_100000.avi"):
+        Path(name).write_bytes(clip.read_bytes())
+    line = "count 20270104_090000.avi 20270105_100000.avi --report"
+    cli(line, "here.html")
+    cli(line, "there.html", "--scheduler", client.scheduler.address)
+    assert Path("there.html").read_bytes() == Path("here.html").read_bytes()

@@ -32,6 +32,7 @@ from pedcore.cli.run import Request, reads_sources, run, start_option
     help="A video, for the ids and running totals; or a picture, for the lines and zones on the first frame.",
 )
 @click.option("--plot", type=FILE, help="Plot the counts over time to a .png, .svg or .pdf file.")
+@click.option("--report", type=FILE, help="Write a report to hand over, as one .html file that shows nobody.")
 @start_option
 @reads_sources(output="A CSV file.  [default: stdout]")
 def command(
@@ -42,6 +43,7 @@ def command(
     start: str | None,
     draw: str | None,
     plot: Path | None,
+    report: Path | None,
 ) -> None:
     """Count people across lines and in zones.
 
@@ -64,6 +66,10 @@ def command(
         outputs: list[Output] = [CountTable(request.file(), counter)]
         if plot:
             outputs.append(CountPlot(plot, counter))
+        if report:
+            from pedcore.outputs.report import CountReport
+
+            outputs.append(CountReport(report, playlist, counter))
         if draw:
             outputs.append(drawing(draw, playlist, counter, detector.threads))
         return outputs
@@ -79,6 +85,7 @@ def command(
         start=start,
         draw=draw and Path(draw),
         plot=plot,
+        report=report,
     )
 
 
