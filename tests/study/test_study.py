@@ -71,9 +71,9 @@ def scored(monkeypatch):
     kind = type(pedcore.load_model(HOG))
     sizes, score = [], kind.find
 
-    def counting(self, scan, mask, floor):
+    def counting(self, scan, *arguments):
         sizes.append(scan.image.size)
-        return score(self, scan, mask, floor)
+        return score(self, scan, *arguments)
 
     monkeypatch.setattr(kind, "find", counting)
     return sizes
