@@ -23,7 +23,7 @@ def test_a_12_megapixel_jpeg_to_boxes(versus, street, yolo, tmp_path, orientatio
     side = max(detector.least_size(PHONE))
     assert len(detector(path)) >= 5
     versus(
-        lambda: detector(path), lambda: yolo(cv2.imread(str(path)), side), "imread, YOLO11n", 2.5, missed=2.1, budget=1
+        lambda: detector(path), lambda: yolo(cv2.imread(str(path)), side), "imread, YOLO11n", 2.5, missed=2.3, budget=1
     )
 
 

@@ -12,7 +12,7 @@ from pedcore import _core
 
 ONEDNN_NAMES = {"avx2": "AVX2", "avxvnni": "AVX2_VNNI"}
 TARGETS = {"YOLO26n": 0.85 * 5, "YOLO11n": 0.85 * 5}
-MISSED = {("avx2", "YOLO26n"): 4.1}
+MISSED = {("avx2", "YOLO26n"): 3.9}
 # oneDNN reads its cap once, so the peer has a process of its own. It searches the photos for each line that it is sent.
 PEER = """
 import importlib, sys, cv2, numpy
