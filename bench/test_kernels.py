@@ -67,8 +67,8 @@ def test_hog_of_100_crops(versus, street, peer):
     describe = (
         hog.compute if peer == "OpenCV" else lambda crop: skimage_hog(crop, cells_per_block=(2, 2), channel_axis=2)
     )
-    target, missed = (8, 7.8) if peer == "OpenCV" else (115, None)  # Most runs just meet the first.
-    versus(lambda: pedcore.features.hog_batch(crops), lambda: [describe(crop) for crop in crops], peer, target, missed)
+    target = 8 if peer == "OpenCV" else 115
+    versus(lambda: pedcore.features.hog_batch(crops), lambda: [describe(crop) for crop in crops], peer, target)
 
 
 def test_crops_of_every_window(versus, street):

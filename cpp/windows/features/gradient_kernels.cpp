@@ -73,36 +73,55 @@ void intensities(const GradientInput* rows, int channels, const RootTable* roots
   }
 }
 
+#define PEDCORE_EACH PEDCORE_UNROLL for (int i = 0; i < Count; ++i)
+
 // OpenCV's polynomial, in degrees as there. A true arctangent would move descriptors by 5e-4.
-template <bool Signed>
-PEDCORE_INLINE F32 angle_of(F32 dx, F32 dy) {
+template <bool Signed, int Count>
+PEDCORE_INLINE void store_angles(const F32 (&dx)[Count], const F32 (&dy)[Count], float* angle) {
   constexpr double kPi = 3.14159265358979323846;
   constexpr float kDegrees = 180 / kPi;
-  const F32 t = smaller(abs(dx), abs(dy)) / (larger(abs(dx), abs(dy)) + 0x1p-52f), square = t * t;
-  F32 sum = mul_add(square, splat<F32>(-0.04432655554792128f * kDegrees), splat<F32>(0.1555786518463281f * kDegrees));
-  sum = mul_add(square, sum, splat<F32>(-0.3258083974640975f * kDegrees));
-  F32 degrees = t * mul_add(square, sum, splat<F32>(0.9997878412794807f * kDegrees));
-  degrees = I32(abs(dy)) > I32(abs(dx)) ? 90 - degrees : degrees;
-  degrees = (Signed ? I32(dx) : I32(dx) ^ I32(dy)) < 0 ? 180 - degrees : degrees;  // No difference is a negative zero.
-  if (Signed) degrees = I32(dy) < 0 ? 360 - degrees : degrees;
-  return degrees * static_cast<float>(kPi / 180);
+  constexpr float kFactors[] = {0.1555786518463281f, -0.3258083974640975f, 0.9997878412794807f};
+  F32 t[Count], degrees[Count];
+  PEDCORE_EACH t[i] = smaller(abs(dx[i]), abs(dy[i])) / (larger(abs(dx[i]), abs(dy[i])) + 0x1p-52f);
+  PEDCORE_EACH degrees[i] = splat<F32>(-0.04432655554792128f * kDegrees);
+  PEDCORE_UNROLL
+  for (const float factor : kFactors) {
+    PEDCORE_EACH degrees[i] = in_register(mul_add(t[i] * t[i], degrees[i], splat<F32>(factor * kDegrees)));
+  }
+  PEDCORE_EACH degrees[i] *= t[i];
+  PEDCORE_EACH degrees[i] = I32(abs(dy[i])) > I32(abs(dx[i])) ? 90 - degrees[i] : degrees[i];
+  // No difference is a negative zero.
+  PEDCORE_EACH degrees[i] = (Signed ? I32(dx[i]) : I32(dx[i]) ^ I32(dy[i])) < 0 ? 180 - degrees[i] : degrees[i];
+  if constexpr (Signed) {
+    PEDCORE_EACH degrees[i] = I32(dy[i]) < 0 ? 360 - degrees[i] : degrees[i];
+  }
+  PEDCORE_EACH store(angle + i * kLanes, degrees[i] * static_cast<float>(kPi / 180));
 }
 
-template <int Channels, bool Signed>
+template <int Channels, bool Signed, int Count = 1>
 void gradients_of(const GradientInput* __restrict rows, int count, float* magnitude, float* angle) {
-  for (std::ptrdiff_t x = 0; x < count; x += kLanes) {
-    F32 dx{}, dy{}, energy{};
-    PEDCORE_UNROLL
-    for (int c = 0; c < Channels; ++c) {
-      const F32 across = load<F32>(rows[c].middle + x + 1) - load<F32>(rows[c].middle + x - 1);
-      const F32 down = load<F32>(rows[c].below + x) - load<F32>(rows[c].above + x);
-      const F32 square = across * across + down * down;  // Not fused: that would pick other channels than OpenCV.
-      dx = c == 0 ? across : (I32(square) > I32(energy) ? across : dx);
-      dy = c == 0 ? down : (I32(square) > I32(energy) ? down : dy);
-      energy = c == 0 ? square : larger(square, energy);
+  // Each step of an angle waits for the one before. A crop's row is too short to hide that, unless its vectors take
+  // turns.
+  if constexpr (Count == 1 && kBytes == 64) {
+    if (count == 4 * kLanes) return gradients_of<Channels, Signed, 4>(rows, count, magnitude, angle);
+  }
+  for (std::ptrdiff_t first = 0; first < count; first += Count * kLanes) {
+    F32 dx[Count], dy[Count];
+    PEDCORE_EACH {
+      const std::ptrdiff_t x = first + i * kLanes;
+      F32 energy{};
+      PEDCORE_UNROLL
+      for (int c = 0; c < Channels; ++c) {
+        const F32 across = load<F32>(rows[c].middle + x + 1) - load<F32>(rows[c].middle + x - 1);
+        const F32 down = load<F32>(rows[c].below + x) - load<F32>(rows[c].above + x);
+        const F32 square = across * across + down * down;  // Not fused: that would pick other channels than OpenCV.
+        dx[i] = c == 0 ? across : (I32(square) > I32(energy) ? across : dx[i]);
+        dy[i] = c == 0 ? down : (I32(square) > I32(energy) ? down : dy[i]);
+        energy = c == 0 ? square : larger(square, energy);
+      }
+      store(magnitude + x, sqrt(energy));
     }
-    store(angle + x, angle_of<Signed>(dx, dy));
-    store(magnitude + x, sqrt(energy));
+    store_angles<Signed>(dx, dy, angle + first);
   }
 }
 
