@@ -6,7 +6,7 @@ import pytest
 from matplotlib.path import Path
 
 from pedcore import Detections, Frame
-from pedcore.analytics.counting import Count, Counter, Crossing
+from pedcore.analytics.counting import Count, Counter, Crossing, Footage
 from pedcore.analytics.shapes import Zone, shapes_of
 from pedcore.outputs.figures import plot_counts
 from pedcore.tracking.confirmation import Confirmer
@@ -22,11 +22,13 @@ def boxes_at(feet, height=100):
     return Detections([[x - 20, y - height, 40, height] for x, y in feet.values()], ids=list(feet))
 
 
-def events(frames, lines=(), zones=(), per=1000, fps=10):
+def events(frames, lines=(), zones=(), per=1000, fps=10, times=None):
     counter, confirmer = Counter(shapes_of(lines, zones), per), Confirmer(0.5)
     for index, found in enumerate(frames):
         found = boxes_at(found) if isinstance(found, dict) else found
-        yield from counter.update(confirmer.update(Frame(index, index / fps, "clip", BLANK), found, SIZE))
+        yield from counter.update(
+            confirmer.update(Frame(index, times[index] if times else index / fps, "clip", BLANK), found, SIZE)
+        )
     yield from counter.finish()
 
 
@@ -79,15 +81,15 @@ def test_a_zone_by_period():
     """At 100 pixels a second, the feet are inside from 1.5 to 4.5 s."""
     rows = counts([{1: (5 + 10 * step, 300)} for step in range(55)], zones={"hall": (150, 200, 300, 200)}, per=2)
     assert rows == [
-        (0, 2, "hall", 1, 0, 0.25, 1),
-        (2, 4, "hall", 0, 0, 1, 1),
-        (4, 5.5, "hall", 0, 1, pytest.approx(1 / 3), 1),
+        (0, 2, "hall", 1, 0, 0.25, 1, None, None),
+        (2, 4, "hall", 0, 0, 1, 1, None, None),
+        (4, 5.5, "hall", 0, 1, pytest.approx(1 / 3), 1, 3, None),
     ]
 
 
 def test_an_exit_belongs_to_the_period_in_which_the_person_was_last_seen():
     rows = counts([{}] * 10 + [{1: (99, 300)}] * 15 + [{}] * 95, per=1)
-    assert [row[2:] for row in rows[:4]] == [
+    assert [row[2:7] for row in rows[:4]] == [
         ("zone1", *row) for row in [(0, 0, 0, 0), (1, 0, 1, 1), (0, 1, 0.5, 1), (0, 0, 0, 0)]
     ]
     assert [(row.start, row.end) for row in rows] == [(second, second + 1) for second in range(12)]
@@ -95,7 +97,7 @@ def test_an_exit_belongs_to_the_period_in_which_the_person_was_last_seen():
 
 def test_a_short_miss_is_bridged_and_a_flicker_is_no_entry():
     here = [{1: (99, 300)}]
-    assert counts(here * 10 + [{}] * 5 + here * 10)[0][3:] == (1, 0, 1, 1)
+    assert counts(here * 10 + [{}] * 5 + here * 10)[0][3:7] == (1, 0, 1, 1)
     assert counts([{}] * 5 + here * 2 + [{}] * 13)[0][3:5] == (0, 0)
 
 
@@ -103,12 +105,12 @@ def test_a_doubtful_box_counts_only_if_it_moves_and_then_from_the_start():
     def frames(speed):
         return [Detections([[50 + speed * max(step - 20, 0), 99, 40, 100]], [0.6], ids=[1]) for step in range(60)]
 
-    assert counts(frames(0))[0][3:] == (0, 0, 0, 0)
-    assert counts(frames(5))[0][3:] == (1, 0, 1, 1)
+    assert counts(frames(0))[0][3:7] == (0, 0, 0, 0)
+    assert counts(frames(5))[0][3:7] == (1, 0, 1, 1)
 
 
 def test_one_frame_is_enough_to_count_its_people():
-    assert counts([{1: (99, 300), 2: (200, 300)}])[0][3:] == (2, 0, 2, 2)
+    assert counts([{1: (99, 300), 2: (200, 300)}])[0][3:7] == (2, 0, 2, 2)
 
 
 @pytest.mark.parametrize(("x", "expected"), [(20, (2, 1)), (300, (1, 0))])
@@ -126,25 +128,87 @@ def test_a_strip_narrower_than_the_margin_is_entered():
     assert counts(walk((250, 300), (390, 300), steps=70), zones=[(310, 100, 20, 300)])[0][3:5] == (1, 1)
 
 
-@pytest.mark.parametrize(
-    ("live", "recordings", "starts"),
-    [(True, [[0, 1, 2, 3, 4, 5, 104]], [0, 4, 8, 104]), (False, [[0, 1, 2], [0, 1, 2, 101]], list(range(0, 108, 4)))],
-)
-def test_recordings_follow_each_other_and_only_a_cameras_outage_has_no_rows(live, recordings, starts):
-    counter, rows = Counter([], 4), []
-    for times in recordings:
-        confirmer = Confirmer(0.5)
-        for time in times:
-            rows += counter.update(confirmer.update(Frame(0, time, "clip", BLANK), boxes_at({}), SIZE, live=live))
-        rows += counter.end_sequence()
-    rows += counter.finish()
-    assert ([row.start for row in rows], rows[-1].end) == (starts, 105)
+@pytest.mark.parametrize("width", [2, 20, 60])
+@pytest.mark.parametrize("fps", [1, 2, 5, 25])
+def test_whoever_passes_through_a_zone_has_entered_and_left_it(width, fps):
+    """There and back at 100 pixels a second."""
+    frames = [{1: (503 - 100 * abs(step / fps - 4), 300)} for step in range(8 * fps + 1)]
+    [row] = counts(frames, zones=[(310, 100, width, 300)], fps=fps)
+    assert (row.in_, row.out, row.dwell) == (2, 2, pytest.approx(width / 100, abs=1 / fps))
+
+
+def test_a_box_that_jumps_over_a_zone_and_back_or_a_way_round_it_is_no_entry():
+    here, there, strip = [{1: (290, 300)}], [{1: (345, 300)}], [(310, 250, 10, 100)]
+    assert counts(here * 10 + there + here * 10, zones=strip)[0][3:5] == (0, 0)
+    assert counts(walk((290, 300), (290, 400), (345, 400), (345, 300)), zones=strip)[0][3:5] == (0, 0)
+
+
+def test_someone_who_sways_on_a_narrow_zone_enters_once():
+    swaying = [{1: (320 + 12 * math.sin(step / 3), 300)} for step in range(200)]
+    frames = walk((200, 300), (320, 300)) + swaying + walk((320, 300), (450, 300))
+    assert counts(frames, zones=[(316, 100, 8, 300)])[0][3:5] == (1, 1)
+
+
+def seen_of(x, y, height):
+    """The box of someone with their feet there, cut by the picture. A detector needs half of them."""
+    whole = np.array([x - 0.2 * height, y - height, x + 0.2 * height, y])
+    left, top, right, bottom = whole.clip(0, SIZE * 2)
+    enough = (right - left) * (bottom - top) >= 0.2 * height**2
+    return Detections([[left, top, right - left, bottom - top]], ids=[1]) if enough else {}
+
+
+@pytest.mark.parametrize("height", [100, 400])
+@pytest.mark.parametrize("inset", [4, 15, 40])
+@pytest.mark.parametrize("edge", ["left", "top", "right", "bottom"])
+def test_a_line_or_strip_near_an_edge_counts_those_who_come_and_go_there(edge, inset, height):
+    outside, line, strip = {
+        "left": ((-200, 430), (inset, 0, inset, 480), (inset, 0, 6, 480)),
+        "right": ((840, 430), (640 - inset, 0, 640 - inset, 480), (634 - inset, 0, 6, 480)),
+        "top": ((320, -100), (0, inset, 640, inset), (0, inset, 640, 6)),
+        "bottom": ((320, 900), (0, 480 - inset, 640, 480 - inset), (0, 474 - inset, 640, 6)),
+    }[edge]
+    inside = 320, 430 if edge in ("left", "right") else 350
+    way = np.linspace(outside, inside, 3600 // height + 20)
+    frames = [seen_of(x, y, height) for x, y in [*way, *way[::-1]]] + [{}] * 60
+    assert [row[3:5] for row in counts(frames, [line], [strip])] == [(1, 1), (2, 2)]
+
+
+def test_someone_who_is_lost_beside_an_edge_that_they_walk_along_crosses_nothing():
+    assert crossings([{}] * 5 + walk((618, 150), (618, 400)) + [{}] * 60, (630, 0, 630, 480)) == (0, 0)
+
+
+def test_someone_near_the_camera_who_steps_out_of_the_floor_in_view_and_back_crosses_twice():
+    frames = [seen_of(320, y, 400) for y in [*range(380, 520, 5), *range(520, 380, -5)]]
+    assert crossings(frames, (0, 455, 640, 455)) == (1, 1)
+
+
+def test_dwell_is_the_mean_stay_of_those_who_left():
+    frames = [{id: (100 * id, 300) for id, end in ((1, 20), (2, 50), (3, 999)) if step < end} for step in range(150)]
+    stays = [event.stay for event in events(frames) if isinstance(event, Crossing) and event.direction == "out"]
+    assert (stays, [row.dwell for row in counts(frames, per=10)]) == ([2, 5], [3.5, None])
+
+
+@pytest.mark.parametrize(("then", "entries"), [(99, 1), (400, 2)])
+def test_time_with_no_frames_has_no_rows_and_no_occupancy(then, entries):
+    """After an hour, someone stands in the same place or in another. They leave two seconds later."""
+    frames = [{1: (99, 300)}] * 20 + [{1: (then, 300)}] * 20 + [{}] * 60
+    times = [step / 10 + 3598 * (step >= 20) for step in range(100)]
+    rows = counts(frames, [MIDDLE], [(0, 0, *SIZE)], per=900, times=times)
+    assert [(row.start, row.mean) for row in rows[1::2]] == [(0, 1), (3600, 0.25)]
+    assert [sum(row.in_ for row in rows[side::2]) for side in (0, 1)] == [0, entries]
+    assert rows[-1].dwell == 4 / entries
+    assert sum(e.end - e.start for e in events(frames, times=times) if isinstance(e, Footage)) == pytest.approx(10)
+
+
+def test_the_frames_of_a_time_lapse_last_until_the_next():
+    rows = counts([{1: (99, 300)}] * 3 + [{}] * 3, per=60, fps=1 / 20)
+    assert [(row.start, row.end, row.mean) for row in rows] == [(0, 60, 1), (60, 120, 0)]
 
 
 def test_each_crossing_is_an_event_of_its_own():
     """At 100 pixels a second, the feet are past the line from 1.2 s, and back from 3.9 s."""
     frames = [{7: (455 - 10 * abs(step - 25), 300)} for step in range(50)]
-    *crossed, row = events(frames, {"door": MIDDLE})
+    *crossed, row = (event for event in events(frames, {"door": MIDDLE}) if not isinstance(event, Footage))
     assert crossed == [Crossing("door", "in", 1.2, 7), Crossing("door", "out", 3.9, 7)]
     assert (row.in_, row.out) == (1, 1)
 

@@ -12,7 +12,7 @@ from PIL import Image
 
 import pedcore
 import pedcore.cluster
-from footage import walker
+from footage import walker, write_video
 
 
 @pytest.fixture(scope="module")
@@ -42,6 +42,17 @@ def test_the_command_line(client, cli, photos, clip, options):
     there = cli(line, "there", "--scheduler", client.scheduler.address, status=here.exit_code)
     assert (there.stdout, there.stderr) == (here.stdout, here.stderr)
     assert Path("there/clip.avi").read_bytes() == Path("here/clip.avi").read_bytes()
+
+
+@pytest.mark.parametrize("command", ["count --per 1", "events"])
+def test_people_carry_over_from_file_to_file(client, cli, command):
+    Path("in").mkdir()
+    for start, zoom in ((0, 1), (7, 2), (14, 1)):
+        write_video(f"in/{start}.avi", (walker(start + step).repeat(zoom, 0).repeat(zoom, 1) for step in range(7)))
+    line = f"{command} in -q --roi 0,60,160,90 --start 2027-01-04T09:00"
+    here = cli(line).stdout
+    assert cli(line, "--scheduler", client.scheduler.address).stdout == here
+    assert "in/0.avi,0,2,1," in here or [row.split(",")[3] for row in here.splitlines()] == ["in", "1", "0", "0"]
 
 
 def test_a_killed_worker_loses_nothing(client):

@@ -7,10 +7,11 @@ import pytest
 
 import pedcore
 from footage import Camera, serve, walker, write_video
-from pedcore.analytics.counting import Count, Counter, Crossing
+from pedcore.analytics.counting import Count, Counter, Crossing, Footage
 from pedcore.analytics.visits import VisitDetector, VisitEnded, VisitStarted
 from pedcore.media.frame import Tick
 from pedcore.media.sources import Source
+from pedcore.media.wall_clock import WallClock
 from pedcore.pipeline import FrameResult, Pipeline, SourceBack, SourceEnded, SourceLost, Task, tasks_of
 
 
@@ -19,7 +20,7 @@ def watching():
 
 
 def camera(*parts):
-    return [Task(Source("live", "", "door"), given=(item for part in parts for item in part))]
+    return [Task(Source("live", "", "door"), given=(item for part in parts for item in part), began=WallClock(0))]
 
 
 def walk(start):
@@ -33,7 +34,7 @@ def test_a_silent_camera_closes_its_visit_and_its_period():
     for event in watching().run(camera(walk(0), ticks, walk(30))):
         if isinstance(event, Tick | FrameResult):
             now = event.time if isinstance(event, Tick) else event.frame.time
-        else:
+        elif not isinstance(event, Footage):
             timeline.append((int(now), type(event), event))
     assert [entry[:2] for entry in timeline if entry[0] < 30] == [
         (0, VisitStarted),

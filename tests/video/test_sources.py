@@ -158,10 +158,11 @@ def test_files_on_two_drives_are_named_after_their_drive(monkeypatch):
     assert list(short_names(["C:/a/1.jpg", "C:/b/1.jpg"], ["C:/a", "C:/b"]).values()) == ["a\\1.jpg", "b\\1.jpg"]
 
 
-def test_a_photo_that_is_named_after_a_video_is_no_footage(touch, caplog):
-    kept = ["f/1.mp4", "f/10.jpg", "f/2027-01-04 09.00.MKV", "f/2027-01-04 09.01.jpg"]
-    touch(*kept, "f/1.jpg", "f/1.mp4.png", "f/1_thumb.jpg", "f/thumbs/2027-01-04 09.00.jpg")
-    assert [source.name for source in without_thumbnails(find_sources(["f"]))] == kept
+def test_photos_among_videos_are_no_footage(touch, caplog):
+    videos = ["f/1.mp4", "f/2027-01-04 09.00.MKV"]
+    touch(*videos, "f/1.jpg", "f/latest.png", "f/thumbs/1.jpg", "f/thumbs/2.jpg")
+    assert [source.name for source in without_thumbnails(find_sources(["f"]))] == videos
+    assert len(without_thumbnails(find_sources(["f/thumbs"]))) == 2
     assert "left out 4 photos" in caplog.text
 
 

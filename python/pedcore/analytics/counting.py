@@ -25,7 +25,6 @@ if TYPE_CHECKING:
 _BRIDGED_GAP = 1.0  # Seconds for which someone who is hidden still counts as in their zone.
 _MOST_PENDING = 1000  # Tallies kept for a tentative track. Older ones are in finished periods.
 _LEAST_PERIOD = 0.01
-_HAIR = 2e-6  # Seconds. Times are rounded, and one on the bound of two periods is in the later.
 _STEPS_KEPT = 5  # From frame to frame, of which the median is the usual one.
 _OUTAGE_STEPS = 2.5  # A wait of more usual steps than this, and more than LONGEST_GAP, is a time with no frames.
 _LONGEST_FIRST_STEP = 86_400  # Seconds. More is a leap of a recording's clock, and no time-lapse.
@@ -278,7 +277,7 @@ class Counter(Analytic):
     def _period_at(self, time: float) -> _Period:
         if self._period is None or time >= self._period.end:
             self._close_period(math.inf)
-            start, end = self._periods.around(time + _HAIR)
+            start, end = self._periods.around(time)
             start = max(start, min(self._periods_end, time))
             self._period = _Period(max(start, 0.0), end, self.clock_at(start), self._blank())
         return self._period

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from pedcore.media.wall_clock import WallClock
 
+_HAIR = 2e-6  # Seconds. Times are rounded, and one on the bound of two periods is in the later.
 _LONGEST = 1e9  # Seconds. A longer period ends on a date that cannot be named.
 
 
@@ -26,7 +27,7 @@ class Periods:
     def around(self, time: float) -> tuple[float, float]:
         """Return the start and the end of the period that holds `time`."""
         lead = self._lead(time)
-        index = math.floor(round((time + lead) / self._per, 9))
+        index = math.floor((time + lead + _HAIR) / self._per)
         start, end = (self._when_shown(each * self._per, lead) for each in (index, index + 1))
         return round(start, 6), round(end, 6)
 

@@ -47,7 +47,7 @@ class _Standing:
     left: float = -math.inf  # when they were last on the other one,
     through: bool = True  # and whether they came between the ends of the line.
     was_clear: bool = False
-    entered: float = 0
+    entered: float = -math.inf
     outside: Sighting | None = None  # Their last sure place outside a zone,
     touched: float | None = None  # and when their way first met it after that.
 
@@ -174,8 +174,9 @@ class Walk:
         for index, (shape, standing) in enumerate(zip(self._shapes, self._standings, strict=True)):
             inside = shape.distance(first.feet) > 0
             if isinstance(shape, Zone):
-                if not inside and not standing.counted:
-                    yield from self._passage(index, Sighting(first.time - step, first.box, edge), first, first.time)
+                if not inside or (not standing.seen and standing.entered == -math.inf):  # or they left it unconfirmed
+                    start = Sighting(first.time - step, first.box, edge)
+                    yield from self._passage(index, start, self.last if inside else first, first.time)
             elif (shape.distance(edge) > 0) != inside and standing.counted == inside and shape.cuts(edge, first.feet):
                 standing.counted = not inside
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from contextlib import closing, suppress
 from datetime import datetime, tzinfo
 from pathlib import Path
@@ -13,7 +14,7 @@ from pedcore.media.sources import Source
 
 _YEARS = range(1990, 2100)
 _DATE = r"(?<!\d)((?:199|20\d)\d)[-_./]?(\d\d)[-_./]?(\d\d)"
-_TIME = r"(\d\d)[-_.:/h]?(\d\d)(?:[-_.:/m]?(\d\d)(?:[.,]?(\d{3}))?)?(?!\d)"
+_TIME = r"(\d\d)[-_.:/h]?(\d\d)(?:[-_.:/m]?(\d\d)(?:[.,]?(\d{3}))?|(?!p\b|p_|x\d))(?!\d)"  # and no 1440p
 _ZONE = r"(?:[ \u202f]?([AP]M)(?![a-z])|(Z(?![a-z])|\+\d\d:?\d\d(?!\d)|-\d\d:\d\d(?![\d:])))?"
 # Looking ahead finds those that overlap, as in 20270104/20270104_090000.
 _DATE_AND_TIME = re.compile(rf"(?={_DATE}(?:[-_./T ]{{0,3}}| at ){_TIME}{_ZONE})", re.IGNORECASE)
@@ -22,6 +23,7 @@ _IN_FOLDERS = [
     re.compile(rf"{_DATE}/(?:[^/]+/)*(\d\d)[-_.:]?(\d\d)[-_.:]?(\d\d)()()()(?!\d)[^/]*$"),
     re.compile(rf"{_DATE}/(\d\d)/(?:[^/]+/)?(\d\d)[-_.](\d\d)()()()\.\w+$"),
 ]
+_FOUR_DIGITS = re.compile(rf"{_DATE}[-_./ ](\d{{4}})(?!\d)")
 
 
 class WallClock(NamedTuple):
@@ -53,24 +55,34 @@ def checked_start(start: datetime | str) -> WallClock:
     return WallClock(time.timestamp(), time.tzinfo)
 
 
-def time_in_path(path: str) -> datetime | None:
-    """Return the date and time that a path states: the first in the last of its parts that has one."""
-    in_name = len(path.rpartition("/")[0])
-    matches = [(match.start() > in_name, match) for match in _DATE_AND_TIME.finditer(path)]
-    in_folders = [match for named, match in reversed(matches) if not named]
-    ranked = [*(match for named, match in matches if named), *(form.search(path) for form in _IN_FOLDERS), *in_folders]
-    return next(filter(None, map(_time_of, ranked)), None)
+def time_in_path(path: str, folder: str = "") -> datetime | None:
+    """Return the date and time that a path states: the first in its name, or else that of its last dated folder.
+
+    The `folder` that it lies in may hold the day and the hour, but a whole time there is none of this file's.
+    """
+    name = len(path.rpartition("/")[0])
+    matches = list(_DATE_AND_TIME.finditer(path))
+    in_name = [match for match in matches if match.start() >= name]
+    in_parts = [form.search(folder + path) for form in _IN_FOLDERS]
+    return next(filter(None, map(_time_of, [*in_name, *in_parts, *reversed(matches)])), None)
 
 
-def stated_start(source: Source, zone: tzinfo | None) -> float | None:
-    """Return the Unix time at which a file began, by its path or else its container. A path's time is in `zone`."""
-    time = time_in_path(Path(source.location).absolute().as_posix()) if source.location else None
-    if time is None and source.kind == "video":
-        from pedcore.media.video.reader import Capture
+def stated_starts(sources: Sequence[Source], zone: tzinfo | None) -> list[WallClock | None]:
+    """Return when each file began, by its path or else its container. A path's time is in `zone`, unless it has one."""
+    numbers = [int(match[4]) if (match := _FOUR_DIGITS.search(source.name)) else 0 for source in sources]
+    numbered = 0 < min(numbers, default=0) < 10  # 20270104_0001 is the day's first file, unless there is a 0000
+    starts = []
+    for source in sources:
+        time = None
+        if source.kind != "live" and not numbered:
+            time = time_in_path(source.name, Path(source.name).absolute().as_posix().removesuffix(source.name))
+        if time is None and source.kind == "video":
+            from pedcore.media.video.reader import Capture
 
-        with suppress(*USER_ERRORS), closing(Capture(source, 1)) as capture:  # it has its say when it is read
-            time = capture.creation_time
-    return None if time is None else time.replace(tzinfo=time.tzinfo or zone).timestamp()
+            with suppress(*USER_ERRORS), closing(Capture(source, 1)) as capture:  # it has its say when it is read
+                time = capture.creation_time
+        starts.append(time and WallClock(time.replace(tzinfo=time.tzinfo or zone).timestamp(), zone))
+    return starts
 
 
 def _time_of(match: re.Match[str] | None) -> datetime | None:

@@ -16,7 +16,7 @@ import numpy as np
 from pedcore._checks import whole_number
 from pedcore._listing import short_names
 from pedcore.media.sources import Source, checked_fps, file_source, find_sources, without_thumbnails
-from pedcore.media.wall_clock import WallClock, checked_start, stated_start
+from pedcore.media.wall_clock import WallClock, checked_start, stated_starts
 
 if TYPE_CHECKING:
     from pedcore.detections import Detections
@@ -180,7 +180,9 @@ def tasks_of(
             task = Task(file_source(Path(item), fps=fps))
         if began and not position:
             return task._replace(began=began)
-        stated = _stated(task.source, began) if one_camera and not task.is_photo else None
+        stated = (
+            stated_starts([task.source], began.zone if began else None)[0] if one_camera and not task.is_photo else None
+        )
         return task._replace(began=stated, keeps_clock=bool(began))
 
     return _numbered(itertools.starmap(task_of, enumerate(source)), whole_number("every", every, 1), thin=False)
@@ -202,15 +204,10 @@ def _specs_in(source: Any) -> Sequence[Any] | None:
     return specs if named else None
 
 
-def _stated(source: Source, start: WallClock | None) -> WallClock | None:
-    zone = start.zone if start else None
-    origin = None if source.kind == "live" else stated_start(source, zone)
-    return None if origin is None else WallClock(origin, zone)
-
-
 def _in_order_of_time(sources: list[Source], start: WallClock | None) -> list[Task]:
     """Date one camera's videos, or its photos. A video with no date goes last, or with a `start` keeps its place."""
-    tasks = [Task(source, began=_stated(source, start), keeps_clock=bool(start)) for source in sources]
+    stated = stated_starts(sources, start.zone if start else None)
+    tasks = [Task(source, began=began, keeps_clock=bool(start)) for source, began in zip(sources, stated, strict=True)]
     times = [task.began.origin if task.began else math.inf for task in tasks]
     if tasks and tasks[0].is_photo and (sources[0].fps or math.inf in times or len(set(times)) < len(times)):
         return [task._replace(began=start or tasks[0].began) for task in tasks]

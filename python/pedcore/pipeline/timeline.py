@@ -23,6 +23,7 @@ _SLACK = 2.0  # Seconds by which files may seem to overlap, as their names are r
 _FRAMES_KEPT = 4  # Enough to see what a step changes, even where a recorder repeats frames.
 _THUMBNAIL, _LEVELS = (64, 64), 24  # A pixel of that size has changed if by more than so many levels.
 _JUMP, _FEW_PIXELS = 2.5, 6  # A cut changes so many times the pixels that a step does, and a few more.
+_RIM = 4  # Pixels at the edges, where people come in and the time is printed.
 _USUAL_PIXELS = 80  # That a step is taken to change, where only one frame has been seen.
 
 
@@ -64,6 +65,8 @@ class Timeline:
             goes_on = False
         elif pause is not None and pause >= -_SLACK:
             goes_on = pause <= LONGEST_GAP
+            if FRAME_SECONDS / 10 < pause < 1 and _is_next(result.frame, self._recent):  # a name has whole seconds
+                pause = 0
         else:
             goes_on = _is_next(result.frame, self._recent)
         offset = round(offset + max(pause or 0, 0), 6)
@@ -93,7 +96,9 @@ class Timeline:
 
     def end(self, ended: SourceEnded) -> None:
         """Learn how long a video was, with the frames that were passed over."""
-        if ended.seconds is not None and self._pieces and ended.task.sequence == self._pieces[-1].task.sequence:
+        if not self._pieces or ended.task.sequence != self._pieces[-1].task.sequence:
+            self._recent.clear()  # A file that gave no frame lies between.
+        elif ended.seconds is not None:
             task, offset, clock = self._pieces[-1]
             self._end = offset + ended.seconds
             self._ends_by_folder[_folder(task)] = clock.origin + ended.seconds if clock else 0
@@ -130,5 +135,6 @@ def _is_next(frame: Frame, recent: deque[Frame]) -> bool:
         least = min(picture.size[0], _THUMBNAIL[0]), min(picture.size[1], _THUMBNAIL[1])
         grey = picture.planes(least).resized(_THUMBNAIL).grey().array()
         thumbnails.append(grey - grey.mean())
-    *steps, cut = (np.count_nonzero(np.abs(a - b) > _LEVELS) for a, b in itertools.pairwise(thumbnails))
-    return bool(cut <= _JUMP * max(steps, default=_USUAL_PIXELS) + _FEW_PIXELS)
+    *steps, cut = (np.abs(a - b) > _LEVELS for a, b in itertools.pairwise(thumbnails))
+    usual = max((np.count_nonzero(step) for step in steps), default=_USUAL_PIXELS)
+    return bool(np.count_nonzero(cut[_RIM:-_RIM, _RIM:-_RIM]) <= _JUMP * usual + _FEW_PIXELS)
