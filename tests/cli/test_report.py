@@ -9,6 +9,7 @@ import re
 import shutil
 import tracemalloc
 from collections import Counter as Sums
+from contextlib import contextmanager
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
@@ -17,7 +18,7 @@ import pytest
 from PIL import Image
 
 import pedcore
-from footage import write_video
+from footage import Camera, serve, write_video
 from pedcore.analytics.counting import Counter, Crossing, Footage
 from pedcore.analytics.shapes import Zone
 from pedcore.outputs.report.figures import Figures
@@ -57,6 +58,21 @@ def days(scratch, walk):
     write_video("days/20270106_230000.avi", walk[::-1] + [EMPTY] * 20)
 
 
+@contextmanager
+def ctrl_c_after(frames):
+    prepare, calls = pedcore.Detector.prepare, iter(range(frames))
+
+    def interrupted(self, image):
+        if next(calls, None) is None:
+            raise KeyboardInterrupt
+        return prepare(self, image)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PEDCORE_THREADS", "1")
+        patch.setattr(pedcore.Detector, "prepare", interrupted)
+        yield
+
+
 def text(markup):
     return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", markup)).split())
 
@@ -79,7 +95,8 @@ def pictures(page):
 
 def test_hours_days_and_gaps(count, days):
     page = count(f"days {SHAPES}")
-    assert "Mon 4 Jan 2027, 09:00 to Wed 6 Jan 2027, 23:00 20 s of footage from 5 files" in text(page)
+    assert re.search(r"Mon 4 Jan 2027, 09:00 to Wed 6 Jan 2027, 23:00 \S+ 20 s of footage from 5 files", text(page))
+    assert "Mon 4 Jan Tue 5 Jan Wed 6 Jan" in text(section(page, "gaps"))
     door = section(page, "place1")
     assert table(door, 0) == [["09:00", "3", "0"], ["10:00", "0", "0"], ["14:00", "1", "0"], ["23:00", "0", "1"]]
     assert table(door, 1) == [["Mon 4 Jan", "3", "0"], ["Wed 6 Jan", "1", "1"]]
@@ -147,19 +164,23 @@ def test_names_stay_text_and_folders_stay_private(count, walk):
     assert "secret" not in page
 
 
-def test_ctrl_c_gives_a_report_that_says_so_and_resuming_gives_the_whole(count, days, monkeypatch):
+def test_a_camera_has_its_report_when_it_is_stopped_and_its_address_stays_private(count):
+    with serve(Camera()) as address, ctrl_c_after(10):
+        page = text(count(address.replace("//", "//admin:hunter2@"), status=130))
+    assert "of footage from a camera" in page
+    assert not re.search("admin|hunter2|127.0|stopped|unknown", page)
+
+
+def test_a_file_with_no_time_among_dated_ones_is_in_no_hour_of_the_day(count, days, walk):
+    page = count(f"days {write_video('later.avi', walk)} {SHAPES}")
+    assert "Date and time partly unknown" in page
+    assert [row[1] for row in table(section(page, "place1"), 0) if row[0].startswith("Hour")] == ["1"]
+
+
+def test_ctrl_c_gives_a_report_that_says_so_and_resuming_gives_the_whole(count, days):
     whole = count(f"days {SHAPES}")
     Path("report.html").unlink()
-    prepare, calls = pedcore.Detector.prepare, iter(range(90))
-
-    def interrupted(self, image):
-        if next(calls, None) is None:
-            raise KeyboardInterrupt
-        return prepare(self, image)
-
-    with monkeypatch.context() as patch:
-        patch.setenv("PEDCORE_THREADS", "1")
-        patch.setattr(pedcore.Detector, "prepare", interrupted)
+    with ctrl_c_after(90):
         page = count(f"days {SHAPES} -o out.csv", status=130)
     assert "The count was stopped at Mon 4 Jan, 14:00:0" in page
     entries = Sums()

@@ -89,9 +89,9 @@ class CountReport(Output):
     def _span(self, start: float, end: float) -> str:
         first, last = self._counter.clock_at(start), self._counter.clock_at(end)
         if not (first and last):
-            return "Date and time unknown" + " for some of the footage" * bool(first or last)
+            return "Date and time partly unknown" if first or last else "Date and time unknown"
         until = f"{last:%H:%M}" if first.date() == last.date() else f"{day_name(last)} {last:%Y, %H:%M}"
-        return f"{day_name(first)} {first:%Y, %H:%M} to {until}"
+        return f"{day_name(first)} {first:%Y, %H:%M} to {until} {last:%Z}"
 
     def _moment(self, time: float) -> str:
         if clock := self._counter.clock_at(round(time, 3)):

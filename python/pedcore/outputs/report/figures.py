@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import bisect
 import heapq
+import itertools
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from pedcore.analytics.counting import Counter, Crossing, Footage
 _HOUR = 3600
 _LEAST_GAP = 1.0  # Seconds. Recorders state their times no more finely.
 _GAPS_LISTED = 30
+_EMPTY_DAYS_SHOWN = 14  # In a row.
 _STAY_BINS = {
     0: "Under 5 s",
     5: "5 to 15 s",
@@ -135,7 +137,7 @@ class Figures:
             self.gaps.add(last, footage.start)
         self.span = first, footage.end
         time = footage.start
-        while time < footage.end:  # a frame of a time-lapse may last for hours
+        while time == footage.start or time < footage.end:  # a frame of a time-lapse may last for hours
             totals, left = self._hour_at(time)
             totals.seconds += min(left, footage.end - time)
             for traffic, people in zip(totals.traffic, footage.people, strict=True):
@@ -143,11 +145,14 @@ class Figures:
             time = round(time + left, 6)
 
     def coverage(self) -> dict[Day, list[float]]:
-        """Return, for each day with footage, the share of each of its hours that has some."""
+        """Return, for each day, the share of each of its hours that has footage."""
         days: dict[Day, list[float]] = {}
-        for (day, hour), totals in sorted(self._hours.items()):
+        for (day, hour), totals in self._hours.items():
             days.setdefault(day, [0] * 24)[hour.number % 24] = min(totals.seconds / _HOUR, 1)
-        return days
+        for before, after in itertools.pairwise(sorted(days)):
+            if after.number - before.number <= _EMPTY_DAYS_SHOWN:
+                days |= {Day(after.dated, number): [] for number in range(before.number + 1, after.number)}
+        return dict(sorted(days.items()))
 
     def grouped(self, key: Callable[[Day, Hour], Any]) -> dict[Any, Totals]:
         """Add up the hours that have the same key, in the order of the keys."""
