@@ -20,6 +20,7 @@ from pedcore._sliding import Layout, WindowSearch
 from pedcore.evaluation.ideal import anchors_in_reach
 from pedcore.filters import Entropy, Magnitude, Saliency
 from pedcore.filters.cues import TABLES
+from pedcore.grid import Scan
 
 MOST_LOST = 0.007
 MOST_MISSED = 0.002  # The model was trained on these photos, and loses several times as much on others.
@@ -38,12 +39,12 @@ class Trial:
 
     def __init__(self, filter):
         self.filter = filter
-        self.sampled, self.best_of_people, self.of_hits = [], [], []
+        self.sampled, self.best_of_people, self.deciding = [], [], []
 
-    def add(self, scores, matches=(), of_hits=None):
+    def add(self, scores, matches=(), deciding=None):
         self.sampled.append(scores[::SAMPLED].copy())
         self.best_of_people += [scores[numbers].max(initial=-1) for numbers in matches]
-        self.of_hits.append(of_hits)
+        self.deciding.append(deciding)
 
     def quantiles(self):
         return [0] + [float(f"{value:.5g}") for value in np.percentile(np.concatenate(self.sampled), range(1, 101))]
@@ -56,27 +57,35 @@ class Trial:
 
 
 class Run:
-    """A detector's hits on labelled photos, with a trial of each filter."""
+    """Labelled photos, with a trial of each filter."""
 
     def __init__(self, detector, data, window_search=None):
-        self.detector, self.data, self.found = detector, data, []
+        self.detector, self.data, self.prepared = detector, data, []
         self.trials = [Trial(filter) for filter in FILTERS]
         for sample in data:
             scan = detector.prepare(sample.image)
-            hits = detector.model.find(scan, None, detector.floor)
-            self.found.append((scan.grid, hits))
+            # A mask only takes windows away, but it changes where the network looks, so that must search again.
+            found = detector.model.find(scan, None, detector.floor) if window_search else None
+            self.prepared.append((scan.grid, found) if window_search else scan)
             counted = scan._replace(grid=window_search.grid(sample.size)) if window_search else scan
             boxes = counted.grid.boxes(np.arange(len(counted.grid)))
             matches = anchors_in_reach(sample.boxes, boxes, counted.grid.reach, LAYOUT.box[2] / LAYOUT.box[3])
             for trial in self.trials:
                 own = trial.filter.own_scores(scan)
-                trial.add(trial.filter.own_scores(counted) if window_search else own, matches, own[hits.anchors])
+                if window_search:
+                    trial.add(trial.filter.own_scores(counted), matches, own[found.anchors])
+                else:
+                    trial.add(own, matches, own)
+
+    def people(self, prepared, keep):
+        if isinstance(prepared, Scan):
+            return self.detector.conclude(prepared.grid, self.detector.model.find(prepared, keep, self.detector.floor))
+        grid, found = prepared
+        return self.detector.conclude(grid, found.where(keep))
 
     def report(self, trial, threshold, photos=slice(None)):
-        people = [
-            self.detector.conclude(grid, hits.where(scores >= threshold))
-            for (grid, hits), scores in zip(self.found[photos], trial.of_hits[photos], strict=True)
-        ]
+        pairs = zip(self.prepared[photos], trial.deciding[photos], strict=True)
+        people = [self.people(prepared, scores >= threshold) for prepared, scores in pairs]
         return pedcore.evaluate(self.data[photos], people, progress=False)
 
 
@@ -109,9 +118,8 @@ def fit(cascade, windows, network, cells, empty_photos):
     default = table["windows"].index(threshold)  # Where scores tie, a larger share would drop no more.
     row = [f"{default}%", f"{threshold:.3g}", f"{miss_rate(default) - miss_rate(0):+.2%}"]
     row += [f"{recall(percent):.1%}" for percent in (default, 30, 50, 70)]
-    for photos in (slice(None), HELD_OUT):
-        row += [f"{cells.dropped(table['network'][default], photos):.0%}"]
-        row += [f"{precision(default, photos) - precision(0, photos):+.2%}"]
+    row += [f"{cells.dropped(table['network'][default], HELD_OUT):.0%}"]
+    row += [f"{precision(default, HELD_OUT) - precision(0, HELD_OUT):+.2%}"]
     return {"default": default / 100, **table}, row
 
 
@@ -131,7 +139,7 @@ def main(dataset, ignore, coco, empty):
     network = Run(pedcore.Detector(threshold=0.001), everyday[by_name])
     print(
         "| Filter | Default | Threshold | Cascade's miss rate | Ideal recall | At 30% | At 50% | At 70% "
-        "| Cells dropped | Network's AP | Held out: dropped | Held out: AP |"
+        "| Held out: the network's anchors dropped | Its AP |"
     )
     lines = []
     for windows, cells in zip(cascade.trials, network.trials, strict=True):

@@ -43,6 +43,17 @@ struct Anchors {
     if (!kept[head].has(cell.x, cell.y)) return -1;
     return firsts[head] + std::int64_t{cell.y} * kept[head].size().width + cell.x;
   }
+  // The same for a cell of the finest head, or failing that for a neighbour.
+  std::int64_t number_near(Point cell) const {
+    const auto [columns, rows] = kept[0].size();
+    for (const int down : {0, -1, 1}) {
+      for (const int across : {0, -1, 1}) {
+        const Point next{std::clamp(cell.x + across, 0, columns - 1), std::clamp(cell.y + down, 0, rows - 1)};
+        if (const std::int64_t found = number(0, next); found >= 0) return found;
+      }
+    }
+    return -1;
+  }
 
   std::vector<Flags> kept;
   std::vector<std::int64_t> firsts;
@@ -230,13 +241,12 @@ class Searcher {
   Hits search_region(const SearchLevel& level, const Region& region, Size size) {
     if (region.cells().none()) return {};
     Hits hits = look(level.size, region.cells(), Anchors(network_, level, 0, nullptr).kept, floor_);
-    const Size columns = anchors_[0].kept[0].size();
     const double first_stride = network_.maps()[network_.heads()[0]].stride;
     for (CellHit& hit : hits) {
       const double stride = network_.maps()[network_.heads()[hit.head]].stride;
       const Box place = rescaled({(hit.cell.x + 0.5) * stride, (hit.cell.y + 0.5) * stride}, level.size, first_size());
-      hit.anchor = anchors_[0].number(0, {std::min(static_cast<int>(place.x / first_stride), columns.width - 1),
-                                          std::min(static_cast<int>(place.y / first_stride), columns.height - 1)});
+      hit.anchor =
+          anchors_[0].number_near({static_cast<int>(place.x / first_stride), static_cast<int>(place.y / first_stride)});
     }
     // A box at the region's edge is often half a person.
     drop_if(hits, [&](const CellHit& hit) {

@@ -34,7 +34,7 @@ struct SearchRules {
 
 struct SearchPlan {
   // Only `levels`, the first and then the coarser ones, have anchors: their cells, by level, head, row and column.
-  // A detection of a finer level counts as one of the first level's finest anchor at its place.
+  // A detection of a finer level belongs to the first level's finest anchor at its place, or next to it.
   std::vector<SearchLevel> levels, finer;
   SearchRules rules;
 };
