@@ -81,7 +81,14 @@ def test_fast_filter(versus, street, kind, target):
 def test_filter_before_the_network(versus, everyday, name):
     plain = pedcore.Detector()
     ours = on_each(plain.replace(filter=name), everyday)
-    versus(ours, on_each(plain, everyday), "no filter", target=1 / 1.1, budget=2, items=len(everyday))
+    versus(
+        ours,
+        on_each(plain, everyday),
+        "no filter",
+        1 if name == "saliency" else 1 / 1.07,
+        budget=1,
+        items=len(everyday),
+    )
 
 
 @pytest.mark.parametrize("model", WINDOW_MODELS)
@@ -108,11 +115,18 @@ def test_filter_before_a_slow_model(versus, photos, model, filter, target):
 @pytest.mark.parametrize("model", ["default", *WINDOW_MODELS])
 def test_saliency_on_pets(versus, pets, model):
     plain = pedcore.Detector(model, min_height=None if model == "default" else 56)
-    versus(on_each(plain.replace(filter="saliency"), pets), on_each(plain, pets), "no filter", 0.9, items=len(pets))
+    ours, missed = on_each(plain.replace(filter="saliency"), pets), {"cascade": 0.96}.get(model)
+    versus(ours, on_each(plain, pets), "no filter", 1, missed, items=len(pets))
 
 
 @pytest.mark.parametrize("model", ["default", "cascade"])
 def test_roi_of_the_central_quarter(versus, street, model):
     image, plain = street(1920, 1080), pedcore.Detector(model)
     central = plain.replace(roi=(480, 270, 960, 540))
-    versus(lambda: central(image), lambda: plain(image), "whole frame")
+    versus(lambda: central(image), lambda: plain(image), "whole frame", 2, missed={"default": 1.5}.get(model))
+
+
+def test_roi_on_pets(versus, pets):
+    plain = pedcore.Detector()
+    central = plain.replace(roi=(192, 144, 384, 288))
+    versus(on_each(central, pets), on_each(plain, pets), "whole frame", 1.4, items=len(pets))

@@ -1,5 +1,7 @@
 """The core's entry points, through the public calls, on every instruction set. Run it under ASan."""
 
+import dataclasses
+
 import atheris
 import numpy as np
 from harness import EDGES, PERSON, check_found, fuzz, pedcore, refusals
@@ -90,20 +92,44 @@ def any_network(take):
         rows, weights, random.integers(-999, 999, outputs), np.full(outputs, take.ConsumeFloatInRange(0, 0.01))
     )
     image, threads = _core.Image(take.image()), take.one_of(1, 3)
-    network.maps(image, take.ConsumeIntInRange(0, 4000), threads)
-    size = take.ConsumeIntInRange(1, 200), take.ConsumeIntInRange(1, 200)
-    sites = 2 * sum(-(-size[0] // stride) * -(-size[1] // stride) for stride in network.strides)
-    watcher = take.one_of(None, _core.Watcher(network, 2))
+    region = random.random([-(-side // 8) for side in image.size[::-1]]) < take.ConsumeProbability()
+    network.maps(image, take.ConsumeIntInRange(0, 4000), threads, take.one_of(None, region))
+
+    def level(trigger=0):
+        size = take.ConsumeIntInRange(1, 200), take.ConsumeIntInRange(1, 200)
+        return size, take.one_of(0, 0, 1, -1), take.one_of(9, 9, 1, 0), 0, take.one_of(400, 20), trigger
+
+    levels = [level(), level(take.ConsumeIntInRange(0, 99))]
+    logits = [take.ConsumeFloatInRange(-9, 9) for _ in range(6)]
+    rules = (*logits, *(take.one_of(take.ConsumeFloatInRange(0, 200), take.real(0, 1)) for _ in range(5)))
+    plan = _core.SearchPlan(levels, [level() for _ in range(take.ConsumeIntInRange(0, 2))], rules)
+    heads = [(size, network.strides[max(first, 0) : end]) for size, first, end, *_ in levels]
+    anchors = sum(-(-size[0] // stride) * -(-size[1] // stride) for size, strides in heads for stride in strides)
+    cache = take.one_of(None, _core.ActivationCache(network, 2))
     for each in (image, _core.Image(take.image()), image):
-        network.find(
-            each,
-            size,
-            [(size, 0, 0, 400, 0), (size, 0, 9, 400, take.ConsumeIntInRange(0, 99))],
-            random.random(sites) < take.ConsumeProbability(),
-            0,
-            threads,
-            watcher,
-        )
+        mask = take.one_of(None, random.random(anchors) < take.ConsumeProbability())
+        roi = take.one_of(None, tuple(take.real(0, 200) for _ in range(4)))
+        found = network.find(each, each.size, plan, mask, roi, 0, threads, cache)[0]
+        assert ((found >= 0) & (found < anchors)).all()
+        assert mask is None or mask[found].all()
+
+
+def any_settings(take):
+    """The shipped network under any settings of its search, on one picture and on a fixed camera."""
+    model, image = pedcore.load_model(), take.image()
+    names = [field.name for field in dataclasses.fields(model.settings) if field.name != "zooms"]
+    changes = {take.one_of(*names): take.real(-9, 130) for _ in range(take.ConsumeIntInRange(0, 3))}
+    zooms = sorted(take.ConsumeFloatInRange(0.1, 2) for _ in range(take.ConsumeIntInRange(1, 3)))
+    # A crowd gate that passes everywhere, as few pictures of this size would make it.
+    gates = [gate if gate.guides or take.ConsumeBool() else gate._replace(bias=2**29) for gate in model.gates]
+    model = dataclasses.replace(
+        model, gates=gates, settings=dataclasses.replace(model.settings, zooms=zooms, **changes)
+    )
+    detector = pedcore.Detector(model, threshold=0.01, **take.search())
+    check_found(detector(image), image)
+    watch = detector.replace(filter="motion").for_stream()
+    for frame in (image, np.roll(image, 3, 1), image, image):
+        check_found(watch(frame), frame)
 
 
 def windows(take):
@@ -169,6 +195,8 @@ def target(data):
             motion,
             any_network,
             any_network,
+            any_settings,
+            any_settings,
             windows,
             building_blocks,
             cluster,

@@ -25,6 +25,8 @@ VALUES = [
     "image",
     "q1",
     "out8",
+    [0.5, 1.25],
+    [0.25, 1, 4],
     [],
     {},
     [8, 8],
@@ -100,8 +102,9 @@ def target(data):
     with refusals(naming=PATH.name):
         model = pedcore.load_model(PATH)
     if model is not None:
+        height = None if model.kind == "network" else 128  # A stated height would bypass the finer levels.
         with refusals():
-            check_found(pedcore.detect(PERSON, model=model, min_height=128, threshold=0.01, threads=1), PERSON)
+            check_found(pedcore.detect(PERSON, model=model, min_height=height, threshold=0.01, threads=1), PERSON)
 
 
 def seeds():

@@ -19,7 +19,8 @@ void for_each_cell(Rows& rows, const Flags& cells, float floor, const Visit& vis
 }
 
 // Computes those of the `wanted` cells of heads that their gates let through, and returns them.
-std::vector<Flags> compute_heads(const Network& network, Pass& pass, std::vector<Flags> wanted, Team& team) {
+std::vector<Flags> compute_heads(const Network& network, Pass& pass, std::vector<Flags> wanted, float margin,
+                                 Team& team) {
   const auto gate_of = [&](int map) { return network.layers()[map - 1].gate; };
   const auto ask_gate = [&](int map) {
     const int gate = gate_of(map);
@@ -46,7 +47,7 @@ std::vector<Flags> compute_heads(const Network& network, Pass& pass, std::vector
     if (wanted[gate].none()) continue;
     compute({gate});
     std::vector<Point> passed;
-    for_each_cell(pass.rows(gate), wanted[gate], 0, [&](int x, int y, const float*) { passed.push_back({x, y}); });
+    for_each_cell(pass.rows(gate), wanted[gate], margin, [&](int x, int y, const float*) { passed.push_back({x, y}); });
     wanted[gate] = Flags(wanted[gate].size(), false);
     wanted[gate].add(passed);
   }
@@ -68,14 +69,14 @@ Size cells_of_head(const Network& network, int head, Size size) {
 }
 
 std::vector<CellHit> read_heads(const Network& network, Pass& pass, const std::vector<Flags>& cells, float floor,
-                                Flags* crowded, Team& team) {
+                                float gate_margin, Flags* crowded, Team& team) {
   const std::vector<int>& maps = network.heads();
   const int heads = static_cast<int>(maps.size());
   std::vector<Flags> wanted = pass.nothing();
   for (int head = 0; head < heads; ++head) wanted[maps[head]] = cells[head] & pass.inside(maps[head]);
   const int crowd_gate = crowded ? network.crowd_gate() : -1;
   if (crowd_gate > 0) wanted[crowd_gate] = pass.inside(crowd_gate);
-  wanted = compute_heads(network, pass, std::move(wanted), team);
+  wanted = compute_heads(network, pass, std::move(wanted), gate_margin, team);
   if (crowd_gate > 0) *crowded = wanted[crowd_gate];
   std::vector<CellHit> hits;
   for (int head = 0; head < heads; ++head) {

@@ -22,9 +22,9 @@ struct CellHit {
 // The columns and rows of a head on an image of `size`.
 Size cells_of_head(const Network& network, int head, Size size);
 
-// Computes those `cells` of each head that lie in the pass's region and that the gates let through. Returns the ones
-// whose logit reaches `floor`, by head, row and column. If there is a crowd gate, `crowded` may ask for its cells.
+// Computes those `cells` of each head that lie in the pass's region and whose gates reach `gate_margin`. Returns the
+// ones whose logit reaches `floor`, by head, row and column. If there is a crowd gate, `crowded` may ask for its cells.
 std::vector<CellHit> read_heads(const Network& network, Pass& pass, const std::vector<Flags>& cells, float floor,
-                                Flags* crowded, Team& team);
+                                float gate_margin, Flags* crowded, Team& team);
 
 }  // namespace pedcore

@@ -104,7 +104,8 @@ class Searcher {
   }
 
   // The network at one size.
-  Hits look(Size size, const Flags& region, const std::vector<Flags>& cells, float floor, Flags* crowded = nullptr) {
+  Hits look(Size size, const Flags& region, const std::vector<Flags>& cells, float floor, float gate_margin = 0,
+            Flags* crowded = nullptr) {
     std::optional<Pass> own;
     if (cache_) {
       ActivationCache::Kept& kept = kept_for(size);
@@ -117,7 +118,7 @@ class Searcher {
       own->start(image_, region, Flags(size, true), 0);
     }
     Pass& pass = cache_ ? kept_for(size).pass : *own;
-    Hits hits = read_heads(network_, pass, cells, floor, crowded, team_);
+    Hits hits = read_heads(network_, pass, cells, floor, gate_margin, crowded, team_);
     if (size == first_size()) result_.first_share = pass.share_computed();
     if (!plan_.finer.empty() && size == plan_.finer.back().size) result_.finest_share = pass.share_computed();
     return hits;
@@ -135,7 +136,7 @@ class Searcher {
     const int heads = static_cast<int>(cells.size()), first_trigger = triggers ? std::max(heads - 2, 0) : heads;
     for (int head = first_trigger; head < heads; ++head) cells[head] = Flags(cells[head].size(), true);
     const Flags region = index == 0 ? region_of_interest() : Flags(Pass::cells_of(level.size), true);
-    Hits hits = look(level.size, region, cells, triggers ? std::min(floor_, rules_.trigger_logit) : floor_,
+    Hits hits = look(level.size, region, cells, triggers ? std::min(floor_, rules_.trigger_logit) : floor_, 0,
                      index == 0 && !plan_.finer.empty() ? &crowded_ : nullptr);
     for (CellHit& hit : hits) {
       if (hit.head >= first_trigger && hit.logit >= rules_.trigger_logit) longest_ = std::max(longest_, hit.length());
@@ -231,16 +232,16 @@ class Searcher {
     return !limits_.roi || intersect(rescaled(middle, size, first_size()), *limits_.roi);
   }
 
-  // Of the picture, by the mask and the region of interest.
+  // Of the budget. People gather in what a filter keeps, so a mask takes away less than its share of the picture.
   double share_wanted() const {
     const Flags& kept = anchors_[0].kept[0];
-    const double share = kept.count() / pixels_in(kept.size());
+    const double share = std::pow(kept.count() / pixels_in(kept.size()), 0.75);
     return limits_.roi ? std::min(share, limits_.roi->area() / pixels_in(first_size())) : share;
   }
 
   Hits search_region(const SearchLevel& level, const Region& region, Size size) {
     if (region.cells().none()) return {};
-    Hits hits = look(level.size, region.cells(), Anchors(network_, level, 0, nullptr).kept, floor_);
+    Hits hits = look(level.size, region.cells(), Anchors(network_, level, 0, nullptr).kept, floor_, rules_.gate_margin);
     const double first_stride = network_.maps()[network_.heads()[0]].stride;
     for (CellHit& hit : hits) {
       const double stride = network_.maps()[network_.heads()[hit.head]].stride;

@@ -172,7 +172,8 @@ def lit(photo, scene):
 def test_saliency_loses_nobody_beside_a_lamp(photo, model, scene):
     picture = lit(photo, scene)
     plain, filtered = (pedcore.detect(picture, model, filter=filter) for filter in (None, "saliency"))
-    assert len(filtered) >= len(plain) >= 3
+    assert len(plain) >= 3
+    assert len(filtered) >= min(len(plain), 6)  # The street has six people.
     assert filtered.stats.kept < 0.85 * filtered.stats.windows
 
 

@@ -48,10 +48,12 @@ def test_discard_drops_that_share_of_the_cells(held_out, filter):
 
 def test_each_default_drops_a_fifth_of_the_cells_and_costs_little(held_out):
     data, detector, scans = held_out
-    hits = [detector.model.find(scan, None, detector.floor) for scan in scans]
 
     def precision(masks):
-        found = [detector.conclude(s.grid, h.where(m[h.anchors])) for s, h, m in zip(scans, hits, masks, strict=True)]
+        found = [
+            detector.conclude(scan.grid, detector.model.find(scan, mask, detector.floor))
+            for scan, mask in zip(scans, masks, strict=True)
+        ]
         return pedcore.evaluate(data, found, aspect=None, progress=False).average_precision
 
     whole = precision([np.ones(len(scan.grid), bool) for scan in scans])

@@ -31,7 +31,7 @@ def test_a_list_keeps_what_all_of_it_keeps(photo):
 @pytest.mark.parametrize("model", ["opencv-hog", "default"])
 @pytest.mark.parametrize("filter", ["entropy", "magnitude", "random", Saliency(discard=0.9)], ids=str)
 def test_a_filter_only_removes_windows(photo, model, filter):
-    detector = pedcore.Detector(model, filter=filter)
+    detector = pedcore.Detector(model, filter=filter, min_height=64)
     scan = detector.prepare(photo)
     mask = detector.filter.keep(scan)
     whole, kept = (detector.model.find(scan, each, detector.floor) for each in (None, mask))

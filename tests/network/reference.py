@@ -5,10 +5,23 @@ import numpy as np
 from pedcore.models.network import Layer, NetworkModel
 
 
-def run(model, image):
-    """Return every map of an (H, W, 3) image by its name, as (rows, columns, channels)."""
+def run(model, image, region=None):
+    """Return every map of an (H, W, 3) image by its name, as (rows, columns, channels).
+
+    They are zero wherever a pixel lies wholly outside `region`, which has a flag for each 8x8 pixels.
+    """
+
+    def confined(values, stride):
+        if region is None:
+            return values
+        pixels = region.repeat(8, 0).repeat(8, 1)
+        for y, x in np.ndindex(values.shape[:2]):
+            values[y, x] *= pixels[y * stride : (y + 1) * stride, x * stride : (x + 1) * stride].any()
+        return values
+
     red, green, blue = np.moveaxis(image // 2, 2, 0)
-    maps = {"image": np.dstack([np.minimum(red, blue), green, np.maximum(red, blue)])}
+    maps = {"image": confined(np.dstack([np.minimum(red, blue), green, np.maximum(red, blue)]), 1)}
+    strides = {"image": 1}
     read = {name for layer in model.layers for name in (layer.source, layer.added)}
     for name, source, _, kernel, stride, added in model.layers:
         weight, bias, scale = (model.arrays[f"{name}.{part}"] for part in ("weight", "bias", "scale"))
@@ -21,7 +34,8 @@ def run(model, image):
                 times = 1 if maps[added].shape == values.shape else 2
                 values += maps[added].repeat(times, 0).repeat(times, 1)[: values.shape[0], : values.shape[1]]
             values = values.clip(0, 127).astype(np.uint8)
-        maps[name] = values
+        strides[name] = strides[source] * stride
+        maps[name] = confined(values, strides[name])
     return maps
 
 

@@ -32,6 +32,18 @@ def test_any_graph_and_weights_equal_the_reference(instruction_set, seed, extrem
     assert_same_maps(model.network.maps(_core.Image(image), 0, threads), run(model, image))
 
 
+@settings(max_examples=12)
+@given(st.integers(0, 99), st.integers(1, 60), st.integers(1, 150), st.integers(1, 3), st.integers(1, 3000))
+def test_maps_are_zero_outside_a_region_and_read_zeros_there(seed, height, width, threads, band_pixels):
+    model, random = random_network(seed), np.random.default_rng(seed)
+    image = random.integers(0, 256, (height, width, 3), np.uint8)
+    region = random.random((-(-height // 8), -(-width // 8))) < random.random()
+    expected = run(model, image, region)
+    assert_same_maps(model.network.maps(_core.Image(image), 0, threads, region), expected)
+    heads = {name: expected[name] for name in ("out8", "out16")}
+    assert_same_maps(model.network.maps(_core.Image(image), band_pixels, threads, region), heads)
+
+
 @given(st.integers(1, 400), st.integers(1, 70), st.integers(1, 6000), st.integers(1, 3))
 @settings(max_examples=15)
 def test_bands_give_the_heads_of_the_whole_image(photo, height, width, band_pixels, threads):

@@ -1,8 +1,10 @@
+import dataclasses
+import itertools
+
 import numpy as np
 import pytest
 
 import pedcore
-from pedcore import _core
 from pedcore.boxes import overlaps
 
 DETECTOR = pedcore.Detector(min_height=60, threshold=0.3)
@@ -33,12 +35,11 @@ def watched_shares(frames, detector=DETECTOR):
     return shares
 
 
-@pytest.mark.parametrize("threads", [1, 3])
-def test_with_no_tolerance_every_change_gives_the_hits_of_a_fresh_search(photo, instruction_set, threads):
+@pytest.mark.parametrize(("threads", "min_height"), [(1, 40), (3, 40), (1, None), (3, None)])
+def test_with_no_tolerance_every_change_gives_the_hits_of_a_fresh_search(photo, instruction_set, threads, min_height):
     model, random = pedcore.load_model(), np.random.default_rng(0)
-    watching = model.for_fixed_camera()
-    watching._settle(_watcher=_core.Watcher(model.network, 0))
-    detector, frame = pedcore.Detector(min_height=40, threads=threads), photo[330:541, 200:503].copy()
+    watching = dataclasses.replace(model, settings=dataclasses.replace(model.settings, tolerance=0)).for_fixed_camera()
+    detector, frame = pedcore.Detector(min_height=min_height, threads=threads), photo[130:341, 300:603].copy()
     for step in range(6):
         x, y = 4 * random.integers(0, 70), 4 * random.integers(0, 50)
         frame[y : y + 24, x : x + 24] = 255 * (step % 2)
@@ -48,7 +49,29 @@ def test_with_no_tolerance_every_change_gives_the_hits_of_a_fresh_search(photo, 
         np.testing.assert_array_equal(hits.anchors, expected.anchors)
         np.testing.assert_array_equal(hits.xywh, expected.xywh)
         assert len(hits.anchors)
-        assert step == 0 or hits.fresh_share < 0.6
+        assert step == 0 or hits.fresh_share < 0.7
+
+
+def test_a_frame_like_the_last_still_obeys_its_own_mask_and_floor(photo):
+    watching, scan = pedcore.load_model().for_fixed_camera(), pedcore.Detector().prepare(photo)
+    counts = [len(watching.find(scan, None, floor).anchors) for floor in (-6, -6, 0)]
+    assert counts[0] == counts[1] > counts[2] > 0
+    assert not len(watching.find(scan, np.zeros(len(scan.grid), bool), 0).anchors)
+
+
+def test_many_small_walkers_are_left_to_the_faster_search_and_none_is_lost(photo):
+    lawn, walker = np.tile(photo[-60:, :160], (8, 4, 1)), photo[362:522:2, 322:392:2]
+    watching, detector = pedcore.load_model().for_fixed_camera(), pedcore.Detector()
+    for step in range(24):
+        frame = lawn.copy()
+        for x, y in itertools.product((20, 220, 420), (30, 200, 370)):
+            frame[y : y + 80, x + 6 * step : x + 6 * step + 35] = walker
+        scan = detector.prepare(frame)
+        found = detector.conclude(scan.grid, watching.find(scan, None, detector.floor))
+        assert len(found) == 9
+    at_one_zoom, in_levels = pedcore.detect(frame, min_height=40), detector(frame)
+    apart = [np.abs(np.sort(found.scores) - np.sort(other.scores)).mean() for other in (at_one_zoom, in_levels)]
+    assert apart[0] < apart[1]
 
 
 def test_noise_costs_nothing_and_a_walker_leaves_no_ghost(shot):

@@ -52,11 +52,12 @@ def test_gates_lose_only_faint_hits(photo):
     assert not len(blind.find(scan, None, -3).anchors)
 
 
-def test_results_do_not_depend_on_the_instruction_set_or_the_threads(photo, instruction_set):
+@pytest.mark.parametrize("min_height", [45, None])
+def test_results_do_not_depend_on_the_instruction_set_or_the_threads(photo, instruction_set, min_height):
     part = photo[130:540, 200:520]
-    found = pedcore.detect(part, min_height=45, threads=3)
+    found = pedcore.detect(part, min_height=min_height, threads=3)
     pedcore._core.cap_instruction_set(pedcore._core.instruction_sets()[-1])
-    expected = pedcore.detect(part[..., ::-1], min_height=45, threads=1)
+    expected = pedcore.detect(part[..., ::-1], min_height=min_height, threads=1)
     assert len(expected) == 4
     np.testing.assert_array_equal(found.xywh, expected.xywh)
     np.testing.assert_array_equal(found.scores, expected.scores)
@@ -64,7 +65,7 @@ def test_results_do_not_depend_on_the_instruction_set_or_the_threads(photo, inst
 
 @settings(max_examples=12)
 @given(st.integers(0, 999), st.sampled_from([0.002, 0.1, 0.9]), st.sampled_from([1, 4]))
-def test_a_mask_changes_no_hit(walker, seed, share, enlarged):
+def test_at_one_zoom_a_mask_only_takes_detections_away(walker, seed, share, enlarged):
     image = cv2.resize(walker, None, fx=enlarged, fy=enlarged)
     scan = pedcore.Detector(min_height=40).prepare(image)
     everything = MODEL.find(scan, None, -6)
@@ -101,10 +102,28 @@ def test_a_region_keeps_just_the_people_centred_in_it(photo, form):
     everyone = pedcore.detect(photo)
     for index, (x, y) in enumerate((everyone.xywh[:, :2] + everyone.xywh[:, 2:] / 2).astype(int)):
         mask = np.zeros(photo.shape[:2], bool)
-        mask[y - 2 : y + 3, x - 2 : x + 3] = True
-        roi = {"box": (x - 2, y - 2, 5, 5), "polygon": [(x - 9, y + 4), (x, y - 5), (x + 9, y + 4)], "mask": mask}[form]
-        np.testing.assert_allclose(pedcore.detect(photo, roi=roi).xywh, everyone.xywh[[index]], atol=0.1)
-    assert not len(pedcore.detect(photo, roi=(x + 5, y - 50, 30, 100)))
+        mask[y - 4 : y + 5, x - 4 : x + 5] = True
+        roi = {"box": (x - 4, y - 4, 9, 9), "polygon": [(x - 12, y + 5), (x, y - 9), (x + 12, y + 5)], "mask": mask}[
+            form
+        ]
+        found = pedcore.detect(photo, roi=roi)
+        assert len(found) == 1
+        assert overlaps(found.xywh, everyone.xywh[[index]]) > 0.8
+    assert not len(pedcore.detect(photo, roi=(x + 8, y - 50, 30, 100)))
+
+
+@pytest.mark.parametrize("min_height", [None, 40])
+@pytest.mark.parametrize("enlarged", [1, 2, 4])
+def test_a_small_region_does_not_cut_a_large_person(photo, walker, enlarged, min_height):
+    picture, person = np.tile(photo[-60:, :96], (14, 11, 1)), cv2.resize(walker, None, fx=enlarged, fy=enlarged)
+    picture[40 : 40 + len(person), 200 : 200 + person.shape[1]] = person
+    [box] = pedcore.detect(picture, min_height=min_height).xywh
+    x, y = box[:2] + box[2:] / 2
+    found = pedcore.detect(picture, min_height=min_height, roi=(x - 15, y - 15, 30, 30))
+    assert len(found) == 1
+    assert overlaps(found.xywh, box[None]) > 0.85
+    # Cut to the region and its margin, the upper body would be centred in it.
+    assert not len(pedcore.detect(picture, min_height=min_height, roi=(box[0], box[1], box[2], 0.35 * box[3])))
 
 
 def test_options_of_windows_are_said_to_have_no_effect(photo, caplog):

@@ -41,7 +41,7 @@ class SearchPlan:
         self,
         levels: Sequence[_Level],
         finer: Sequence[_Level],
-        rules: tuple[float, float, float, float, float, float, float, float, float, float],
+        rules: Sequence[float],
     ) -> None: ...
 
 class ActivationCache:

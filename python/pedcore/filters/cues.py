@@ -19,8 +19,9 @@ if TYPE_CHECKING:
     from pedcore.grid import Scan
 
 TABLES = Path(__file__).with_name("thresholds.json")
-# A network's cells fire anywhere on a person, so the fast form looks close round each, on a map with a pixel for each.
-_CELL_BOX, _CELL_RESOLUTION = (0, 8, 24, 32), 4 * 2**0.5
+# A network's anchors fire anywhere on a person, and the coarse level sees small ones as specks. So the fast form looks
+# close round each anchor, on a map with two pixels across each.
+_CELL_BOX, _CELL_RESOLUTION = (6, 16, 12, 16), 4 * 2**0.5
 
 
 @cache

@@ -49,6 +49,7 @@ class Gate(NamedTuple):
     guides: Sequence[str]
     weights: Sequence[int]
     bias: int
+    scale: float = 1.0  # From that sum to a logit.
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -129,12 +130,12 @@ class NetworkModel(Model):
         """Return the layers and gates as ``cpp/network/graph.hpp`` has them, and their three flat arrays."""
         layers = [*self.layers, *(Layer(gate.name, gate.source, 1, 1, 1, None) for gate in self.gates)]
         arrays = dict(self.arrays)
-        for name, _, _, weights, bias in self.gates:
+        for name, _, _, weights, bias, scale in self.gates:
             arrays[f"{name}.weight"] = np.array(
                 [whole_number("a gate's weight", each, -128, 127) for each in weights], np.int8
             ).reshape(1, -1, 1, 1)
             arrays[f"{name}.bias"] = np.array([whole_number("a gate's bias", bias, -(2**30), 2**30)], np.int32)
-            arrays[f"{name}.scale"] = np.ones(1, np.float32)
+            arrays[f"{name}.scale"] = np.array([number("a gate's scale", scale, 1e-9, 1)], np.float32)
         maps = {None: -1, "image": 0} | {layer.name: index + 1 for index, layer in enumerate(layers)}
         guide = {maps[name]: maps[gate.name] for gate in self.gates for name in gate.guides}
         rows = [

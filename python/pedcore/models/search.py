@@ -46,6 +46,8 @@ class SearchSettings:
         Proposals are taken by promise until they cover this share of the picture, and the likely ones regardless.
     crowd_bonus : float
         What is added to the logits where the crowd gate called for the finer level. The network is too timid there.
+    gate_margin : float
+        The logit that a gate must reach in a finer level, where faint boxes matter less than in the first.
     handover, loose, shrink : float
         Boxes grow loose beyond the length `loose`. So a level `shrink` times smaller supplies those from `handover`.
     trigger_logit : float
@@ -66,6 +68,7 @@ class SearchSettings:
     likely_logit: float = -4.4
     settled_logit: float = 0.8
     crowd_bonus: float = 0.0
+    gate_margin: float = 0.0
     handover: float = 340
     loose: float = 400
     shrink: float = 3
@@ -86,6 +89,7 @@ class SearchSettings:
         number("budget", self.budget, 0, 1)
         number("size_penalty", self.size_penalty, 0, 20)
         number("crowd_bonus", self.crowd_bonus, 0, 20)
+        number("gate_margin", self.gate_margin, 0, 20)
         number("loose", self.loose, 64, 65536)
         number("handover", self.handover, 1, self.loose)
         number("shrink", self.shrink, 2, 8)
@@ -170,7 +174,16 @@ class NetworkSearch(Search):
         own = self.settings
         logits = own.trigger_logit, own.proposal_logit, own.likely_logit, own.settled_logit
         roi_context = math.inf if own.roi_context is None else own.roi_context
-        rules = (*logits, own.crowd_bonus, own.small, own.size_penalty, own.context, own.budget, roi_context)
+        rules = (
+            *logits,
+            own.crowd_bonus,
+            own.gate_margin,
+            own.small,
+            own.size_penalty,
+            own.context,
+            own.budget,
+            roi_context,
+        )
         return _core.SearchPlan(self.levels(size), self.finer_levels(size), rules)
 
     def admits(self, xywh: NDArray[np.float64]) -> NDArray[np.bool_] | bool:

@@ -64,9 +64,10 @@ def _fitted(gate: Gate, cells: Sequence[_Cells]) -> Gate:
     basis = np.column_stack([np.eye(len(gate.weights)), np.divide(gate.weights, 4)]) / 32
     regression = LogisticRegression(C=0.1, solver="newton-cholesky").fit(features @ basis, wanted, importance)
     fitted = basis @ regression.coef_[0]
-    weights = np.rint(fitted * 127 / np.abs(fitted).max()).astype(int)
+    scale = float(np.abs(fitted).max()) / 127
+    weights = np.rint(fitted / scale).astype(int)
     least = np.quantile(features[wanted] @ weights, _MISSED if gate.guides else _MISSED_IN_CROWDS)
-    return gate._replace(weights=weights.tolist(), bias=-int(least))
+    return gate._replace(weights=weights.tolist(), bias=-int(least), scale=scale)
 
 
 def _maps_of(model: NetworkModel, picture: _core.Image) -> _Maps:
