@@ -1,4 +1,4 @@
-"""The front door: grid, mask, hits, clusters, heights and region, threshold."""
+"""The front door: grid, mask, raw detections, clusters, heights and region, threshold."""
 
 from __future__ import annotations
 
@@ -49,7 +49,7 @@ class Detector(SetOnce):
     stride : int, optional
         The step between its windows, in pixels of a level. Its own by default.
     clustering : str, Clustering or None
-        "nms", "overlap", "meanshift", an object of `pedcore.clustering`, or None for raw hits.
+        "nms", "overlap", "meanshift", an object of `pedcore.clustering`, or None for raw detections.
     roi : array_like, optional
         Where a person's centre may be: a box (x, y, width, height), a polygon of (x, y) points or a boolean mask.
     threads : int, optional
@@ -154,13 +154,13 @@ class Detector(SetOnce):
 
     @property
     def floor(self) -> float:
-        """The lowest raw score of a hit that the clustering takes in."""
+        """The lowest raw score that the clustering takes in."""
         lowest = self.threshold if self.clustering is None else self.clustering.floor
         return max(self.model.floor, self.model.raw_score(lowest) - 1e-4)
 
-    def conclude(self, grid: Grid, hits: RawDetections) -> Detections:
-        """Take the last step of a call: turn the hits that reach `floor` into people."""
-        found = Detections(hits.xywh, self.model.probability(hits.scores))
+    def conclude(self, grid: Grid, raw: RawDetections) -> Detections:
+        """Take the last step of a call: turn the raw detections that reach `floor` into people."""
+        found = Detections(raw.xywh, self.model.probability(raw.scores))
         if not len(found):
             return found
         if self.clustering is not None:
@@ -180,21 +180,21 @@ class Detector(SetOnce):
         mask = None if filter is None else filter.keep(scan)
         roi = None if filter is None else filter.roi_bounds(scan.grid)
         filtered = perf_counter()
-        hits = model.find(scan, mask, self.floor, roi)
+        raw = model.find(scan, mask, self.floor, roi)
         scored = perf_counter()
-        found = self.conclude(scan.grid, hits)
+        found = self.conclude(scan.grid, raw)
         seconds = {
             "image": prepared - start,
             "filter": filtered - prepared,
-            "features": (scored - filtered) * (1 - hits.scoring_share),
-            "scoring": (scored - filtered) * hits.scoring_share,
+            "features": (scored - filtered) * (1 - raw.scoring_share),
+            "scoring": (scored - filtered) * raw.scoring_share,
             "clustering": perf_counter() - scored,
         }
         total = len(scan.grid)
         kept = total if mask is None else int(np.count_nonzero(mask))
-        found.stats = Stats(total, min(kept, math.ceil(total * hits.fresh_share)), seconds)
+        found.stats = Stats(total, min(kept, math.ceil(total * raw.fresh_share)), seconds)
         if filter is not None:
-            filter.observe(scan, hits.anchors, found)
+            filter.observe(scan, raw.anchors, found)
         return found
 
 

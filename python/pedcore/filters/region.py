@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import zlib
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
@@ -86,7 +87,10 @@ class Region(Filter):
         return np.array([corners.min(axis=0), corners.max(axis=0)])
 
     def __repr__(self) -> str:
-        return f"Region({self._corners if self._mask is None else f'<mask of shape {self._mask.shape}>'})"
+        if self._mask is None:
+            return f"Region({self._corners})"
+        # A resumed run knows its options by their text.
+        return f"Region(<mask of shape {self._mask.shape}, checksum {zlib.crc32(self._mask.data):08x}>)"
 
 
 @lru_cache(maxsize=8)

@@ -16,8 +16,8 @@ from pedcore import _core
 from pedcore.detector import Detector
 from pedcore.models.network import Gate, NetworkModel
 
-# A gate should pass the cells whose logit is over _FAINT, and may miss the share _MISSED of them.
-_FAINT, _MISSED = -6.5, 0.03
+# A gate should pass the cells whose logit is over _LEAST_LOGIT, and may miss the share _MISSED of them.
+_LEAST_LOGIT, _MISSED = -6.5, 0.03
 # The crowd gate should pass a cell with this many small people in the block round it, and not one with at most one.
 _CROWD, _BLOCK, _SMALL = 6, 5, 110
 _MISSED_IN_CROWDS = 0.25
@@ -91,8 +91,8 @@ def _guided_cells(model: NetworkModel, gate: Gate, maps: _Maps, random: np.rando
         return np.asarray(own.reshape(rows, down, columns, across).max(axis=(1, 3)))
 
     logits = highest_logits(gate.name).ravel()
-    chosen = (logits > _FAINT - 2.5) | (random.random(len(logits)) < _PLAIN_SHARE)
-    return _Cells(_features(gate, maps)[chosen], logits[chosen] > _FAINT, 1.0 + 4 * (logits[chosen] > -3))
+    chosen = (logits > _LEAST_LOGIT - 2.5) | (random.random(len(logits)) < _PLAIN_SHARE)
+    return _Cells(_features(gate, maps)[chosen], logits[chosen] > _LEAST_LOGIT, 1.0 + 4 * (logits[chosen] > -3))
 
 
 def _crowd_cells(
