@@ -3,14 +3,19 @@
 python tools/draw_job_pictures.py vtest.avi
 """
 
+import io
+import shutil
 import sys
+import tempfile
 from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont
+from playwright.sync_api import sync_playwright
 
 import pedcore
 from pedcore.analytics.counting import Counter
 from pedcore.analytics.shapes import shapes_of
+from pedcore.cli import main
 from pedcore.outputs.figures import draw_shapes
 from pedcore.pipeline import FrameResult, Pipeline, tasks_of
 
@@ -42,6 +47,17 @@ def draw_events(video):
     return sheet
 
 
+def draw_report(video):
+    with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
+        report = Path(folder, "report.html")
+        shapes = ["--line", "Road=384,150,384,380", "--zone", "Crossing=430,200,740,200,740,380,480,330"]
+        main(["count", video, *shapes, "--start", "2027-01-04 09:00", "--report", str(report)], standalone_mode=False)
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(viewport={"width": 900, "height": 695})
+        page.goto(report.as_uri())
+        return Image.open(io.BytesIO(page.screenshot())).convert("RGB")
+
+
 if __name__ == "__main__":
-    for name, draw in (("count", draw_count), ("events", draw_events)):
+    for name, draw in (("count", draw_count), ("events", draw_events), ("report", draw_report)):
         draw(sys.argv[1]).save(IMAGES / f"{name}.jpg", quality=85, subsampling=0)
