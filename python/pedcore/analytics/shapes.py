@@ -93,7 +93,8 @@ class Zone:
         share = 0.0
         for low, high in itertools.pairwise([0, *sorted(self._cuts_along(start, end)), 1]):
             x, y = (a + (b - a) * (low + high) / 2 for a, b in zip(start, end, strict=True))
-            share += (high - low) * (self.distance((x, y)) >= depth)
+            if self.distance((x, y)) >= depth:
+                share += high - low
         return share
 
     def _cuts_along(self, start: Point, end: Point) -> list[float]:

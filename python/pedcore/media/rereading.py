@@ -31,7 +31,7 @@ class Video:
         self.path, self._threads = path, threads
         self._process = os.getpid()
         self._lock = threading.Lock()
-        self._frames: Generator[Frame] | None = None
+        self._frames: Generator[Frame, None, float] | None = None
         self._last: Frame | None = None
 
     def count(self) -> int:
@@ -61,7 +61,7 @@ class Video:
         """Let go of the file, until a frame is next asked for."""
         self._frames = self._last = None
 
-    def _open(self, threads: int | None) -> Generator[Frame]:
+    def _open(self, threads: int | None) -> Generator[Frame, None, float]:
         from pedcore.media.video.reader import recorded_frames
 
         return recorded_frames(Source("video", str(self.path), str(self.path)), threads=threads)

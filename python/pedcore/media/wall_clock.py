@@ -92,7 +92,8 @@ def _time_of(match: re.Match[str] | None) -> datetime | None:
     year, month, day, hour, minute, second, thousandths, half, zone = match.groups()
     if half and int(hour) <= 12:
         hour = f"{int(hour) % 12 + 12 * (half.upper() == 'PM'):02}"
-    text = f"{year}{month}{day} {hour}:{minute}:{second or 0}.{thousandths or 0} {(zone or '').upper()}"
-    with suppress(ValueError):
-        return datetime.strptime(text.strip(), "%Y%m%d %H:%M:%S.%f" + " %z" * bool(zone))
-    return None
+    text = f"{year}{month}{day} {hour}:{minute}:{second or 0}.{thousandths or 0}{(zone or '').upper()}"
+    try:
+        return datetime.strptime(text, "%Y%m%d %H:%M:%S.%f%z" if zone else "%Y%m%d %H:%M:%S.%f")
+    except ValueError:
+        return None

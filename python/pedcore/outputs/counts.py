@@ -25,7 +25,7 @@ class CountTable(RowTable):
 
     def handle(self, event: object) -> None:
         if isinstance(event, Count):
-            self.write_row([*event[:-1], event.clock and event.clock.isoformat()])
+            self.write_row([*event[:-1], event.clock.isoformat() if event.clock else None])
 
     def summary(self) -> str:
         totals = zip(self._counter.shapes, self._counter.totals, strict=True)

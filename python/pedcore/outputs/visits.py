@@ -66,7 +66,7 @@ class VisitTable(RowTable):
         return str(path)
 
     def _write(self, visit: Visit, end: float | None, snapshot: str | None) -> None:
-        clock = visit.clock and visit.clock.isoformat(timespec="milliseconds")
+        clock = visit.clock.isoformat(timespec="milliseconds") if visit.clock else None
         self.write_row([visit.source, visit.start, end, visit.people, visit.score, snapshot, clock])
 
 

@@ -207,18 +207,27 @@ def _specs_in(source: Any) -> Sequence[Any] | None:
 def _in_order_of_time(sources: list[Source], start: WallClock | None) -> list[Task]:
     """Date one camera's videos, or its photos. A video with no date goes last, or with a `start` keeps its place."""
     stated = stated_starts(sources, start.zone if start else None)
+    if sources[0].kind == "photo":
+        return _dated_photos(sources, stated, start)
+    times: dict[Source, float] = {}
+    last = -math.inf
+    for source, began in zip(sources, stated, strict=True):
+        if began:
+            last = began.origin
+        times[source] = last if began or start else math.inf
     tasks = [Task(source, began=began, keeps_clock=bool(start)) for source, began in zip(sources, stated, strict=True)]
-    times = [task.began.origin if task.began else math.inf for task in tasks]
-    if tasks and tasks[0].is_photo and (sources[0].fps or math.inf in times or len(set(times)) < len(times)):
-        return [task._replace(began=start or tasks[0].began) for task in tasks]
-    if start:
-        times = list(itertools.accumulate(times, lambda last, time: last if time == math.inf else time, initial=0))[1:]
-    tasks = [task for _, task in sorted(zip(times, tasks, strict=True), key=lambda pair: pair[0])]
-    if start and tasks and tasks[0].is_photo:  # which are one recording, and move together
-        first = min(times)
-        moved = (start._replace(origin=start.origin + time - first) for time in sorted(times))
-        return [task._replace(began=began) for task, began in zip(tasks, moved, strict=True)]
-    return [tasks[0]._replace(began=start), *tasks[1:]] if start and tasks else tasks
+    first, *others = sorted(tasks, key=lambda task: times[task.source])
+    return [first._replace(began=start or first.began), *others]
+
+
+def _dated_photos(sources: list[Source], stated: list[WallClock | None], start: WallClock | None) -> list[Task]:
+    """Give photos their own times if no two have the same and there is no `fps`, and else the time of the first."""
+    by_time = {began.origin: source for source, began in zip(sources, stated, strict=True) if began}
+    if sources[0].fps or len(by_time) < len(sources):
+        return [Task(source, began=start or stated[0]) for source in sources]
+    first = min(by_time)
+    origin, zone = start or WallClock(first)
+    return [Task(by_time[time], began=WallClock(origin + time - first, zone)) for time in sorted(by_time)]
 
 
 def _numbered(tasks: Iterable[Task], every: int, thin: bool) -> Iterator[Task]:
