@@ -140,7 +140,7 @@ def label(source: Any, folder: str | os.PathLike[str], *, format: str = "yolo", 
 
 def _batch_options(options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     """Split keywords into those of `_write` and those of `Detector`."""
-    own = {key: options[key] for key in ("every", "fps", "insecure", "overwrite", "resume") if key in options}
+    own = {key: value for key, value in options.items() if key in ("every", "fps", "insecure", "overwrite", "resume")}
     return own, {key: value for key, value in options.items() if key not in own}
 
 

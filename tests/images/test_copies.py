@@ -1,6 +1,7 @@
 """A copy looks like its source, and tells nothing of where that was taken."""
 
 import io
+import itertools
 import struct
 from xml.etree import ElementTree
 
@@ -37,10 +38,69 @@ def test_colours_are_shown_alike_in_every_format(tmp_path, source, target):
         pillow_heif.from_pillow(RED).save(tmp_path / "a.heic", icc_profile=SWAPPED)
     else:
         RED.save(tmp_path / f"a.{source}", icc_profile=SWAPPED)
-    shown = copy(tmp_path / f"a.{source}", tmp_path / f"b.{target}")
-    if profile := shown.info.get("icc_profile"):
-        shown = ImageCms.profileToProfile(shown, io.BytesIO(profile), SRGB)
-    assert shown.getpixel((9, 9)) == pytest.approx((50, 60, 200), abs=5)
+    assert on_screen(copy(tmp_path / f"a.{source}", tmp_path / f"b.{target}")) == pytest.approx((50, 60, 200), abs=5)
+
+
+def on_screen(picture):
+    if profile := picture.info.get("icc_profile"):
+        picture = ImageCms.profileToProfile(picture, io.BytesIO(profile), SRGB)
+    return picture.getpixel((9, 9))
+
+
+def save_with_code_points(path, colour, primaries, curve):
+    picture = Image.new("RGB", (64, 32), colour)
+    if path.suffix == ".heic":
+        stated = {"color_primaries": primaries, "transfer_characteristics": curve, "matrix_coefficients": 6}
+        pillow_heif.from_pillow(picture).save(path, quality=95, full_range_flag=1, **stated)
+    elif path.suffix == ".avif":
+        picture.save(path, quality=95)
+        before, box, after = path.read_bytes().partition(b"colrnclx")
+        path.write_bytes(before + box + struct.pack(">HH", primaries, curve) + after[4:])
+    else:
+        chunks = PngInfo()
+        chunks.add(b"cICP", bytes([primaries, curve, 0, 1]))
+        picture.save(path, pnginfo=chunks)
+
+
+@pytest.mark.parametrize("target", ["jpg", "png", "bmp"])
+@pytest.mark.parametrize("source", ["png", "avif", "heic"])
+@pytest.mark.parametrize(
+    ("primaries", "to_srgb"),
+    [
+        (1, np.eye(3)),
+        (9, [[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]]),  # ITU-R BT.2407
+        (12, [[1.2249, -0.2249, 0], [-0.0421, 1.0421, 0], [-0.0196, -0.0786, 1.0983]]),
+    ],
+)
+def test_colours_that_are_stated_by_number_are_shown_alike(tmp_path, source, target, primaries, to_srgb):
+    colour = np.array([190, 110, 60])
+    light = to_srgb @ ((colour / 255 + 0.055) / 1.055) ** 2.4
+    save_with_code_points(tmp_path / f"a.{source}", tuple(colour), primaries, 13)
+    shown = on_screen(copy(tmp_path / f"a.{source}", tmp_path / f"b.{target}"))
+    assert shown == pytest.approx(255 * (1.055 * light ** (1 / 2.4) - 0.055), abs=4)
+
+
+@pytest.mark.parametrize(("curve", "stored", "shown"), [(8, 55, 128), (16, 102, 111), (16, 128, 179)])
+def test_linear_light_and_hdr_keep_their_brightness(tmp_path, curve, stored, shown):
+    """PQ's 102 and 128 are 32 and 94 cd/m², where white is 203."""
+    save_with_code_points(tmp_path / "a.png", (stored,) * 3, 9, curve)
+    assert on_screen(copy(tmp_path / "a.png", tmp_path / "b.jpg")) == pytest.approx((shown,) * 3, abs=6)
+    copy(tmp_path / "a.png", tmp_path / "b.png")
+    assert (b"cICP\x09\x10" in (tmp_path / "b.png").read_bytes()) == (curve == 16)
+
+
+def test_inks_are_shown_by_their_profile(tmp_path):
+    """On this press, yellow ink prints a mid grey, black a black, and the others nothing."""
+    corners = b"".join(
+        bytes([0 if black else 128 if yellow else 255, 128, 128])
+        for _, _, yellow, black in itertools.product((0, 1), repeat=4)
+    )
+    matrix, ramp = (np.eye(3) * 65536).astype(">i4").tobytes(), bytes(range(256))
+    table = b"mft1" + bytes([0, 0, 0, 0, 4, 3, 2, 0]) + matrix + 4 * ramp + corners + 3 * ramp
+    header = struct.pack(">I4xI", 144 + len(table), 0x02100000) + b"prtrCMYKLab " + SWAPPED[24:128]
+    profile = header + struct.pack(">I4sII", 1, b"A2B0", 144, len(table)) + table
+    Image.new("CMYK", (64, 32), (0, 0, 255, 0)).save(tmp_path / "a.jpg", icc_profile=profile)
+    assert on_screen(copy(tmp_path / "a.jpg", tmp_path / "b.jpg")) == pytest.approx((119, 119, 119), abs=4)
 
 
 def test_a_profile_for_other_channels_is_dropped(tmp_path):

@@ -342,7 +342,8 @@ def test_bad_bytes_are_refused_without_being_quoted():
 def test_a_video_or_a_batch_is_sent_to_stream(tmp_path):
     video = write_video(tmp_path / "a.ts", [RGB], "mpeg2video")
     clip = write_video(tmp_path / "a.mp4", [RGB]).read_bytes()
-    for image in (video, clip, [RGB, RGB], np.stack([RGB, RGB]), 0, "rtsp://me:s3cret@127.0.0.1/a"):
+    frames = write_video(tmp_path / "a.mjpeg", [RGB], "mjpeg")
+    for image in (video, frames, tmp_path, clip, [RGB, RGB], np.stack([RGB, RGB]), 0, "rtsp://me:s3cret@127.0.0.1/a"):
         with pytest.raises((OSError, TypeError, ValueError), match=r"Detector\.stream") as caught:
             pedcore.detect(image)
         assert "s3cret" not in str(caught.value)

@@ -190,5 +190,5 @@ def test_a_matrix_that_ffmpeg_cannot_convert_still_shows_the_brightness(tmp_path
     path = write_video(
         tmp_path / "a.mkv", [grey], "ffv1", adjust=lambda video: setattr(video.codec_context, "colorspace", matrix)
     )
-    assert first(path).picture._frame.colorspace == matrix
+    assert first(path).picture.frame.colorspace == matrix
     assert distance(first(path).image, grey) < 2

@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import signal
+import struct
 import subprocess
 from contextlib import closing, suppress
 from fractions import Fraction
@@ -19,6 +20,7 @@ from footage import frames_of, number_of, numbered, serve, walker, write_video
 from pedcore.media.frame import Frame
 from pedcore.media.sources import WRITABLE_VIDEO_SUFFIXES, find_sources
 from pedcore.media.video.reader import recorded_frames
+from pedcore.media.video.spherical import add_to_mp4
 from pedcore.media.video.writer import VideoWriter
 
 every_container = pytest.mark.parametrize("suffix", sorted(WRITABLE_VIDEO_SUFFIXES))
@@ -196,3 +198,27 @@ def test_colours_keep_their_meaning(tmp_path, suffix, tags, written):
     assert (frame.color_primaries, frame.color_trc, frame.colorspace == 9) == (*written, tags[0] == 9)
     shown, expected = (next(frames_of(path)).image[32, 32] for path in (tmp_path / f"out{suffix}", source))
     assert shown.tolist() == pytest.approx(expected.tolist(), abs=3)
+
+
+@pytest.mark.parametrize("suffix", [".mp4", ".mov", ".mkv"])
+def test_a_sphere_stays_one(tmp_path, suffix):
+    """FFmpeg reads the source's projection, and in an MP4 the copy's."""
+    source = tmp_path / "in.mp4"
+    with av.open(str(source), "w") as container:
+        video = container.add_stream("mpeg4", 10, width=64, height=64)
+        for _ in range(5):
+            container.mux(video.encode(av.VideoFrame.from_ndarray(np.zeros((64, 64, 3), np.uint8))))
+        container.mux(video.encode(None))
+    assert b"pherical" not in copy(source, tmp_path / f"flat{suffix}").read_bytes()
+    fields = "Spherical>true", "Stitched>true", "StitchingSoftware>SECRET", "ProjectionType>equirectangular"
+    add_to_mp4(source, "".join(f"<GSpherical:{field}" for field in (*fields, "StereoMode>top-bottom")))
+    target = copy(source, tmp_path / f"out{suffix}")
+    assert b"SECRET" not in target.read_bytes()
+    with av.open(str(target)) as container:
+        frames = list(container.decode(video=0))
+        assert len(frames) == 5
+        if suffix == ".mkv":
+            assert "equirectangular" in container.streams.video[0].metadata["SPHERICAL-VIDEO"]
+        else:
+            kinds = [struct.unpack_from("i", bytes(frames[0].side_data[key]))[0] for key in ("SPHERICAL", "STEREO3D")]
+            assert kinds == [0, 2]  # equirectangular, top and bottom

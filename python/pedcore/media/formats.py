@@ -20,6 +20,8 @@ VIDEO_SUFFIXES = frozenset(
 )
 """Lower-case suffixes by which a file in a folder counts as a video."""
 
+PICTURE_SEQUENCES = frozenset({".mjpg", ".mjpeg"})  # videos that begin as a photo does
+
 RAW_SUFFIXES = frozenset(
     {".dng", ".cr2", ".cr3", ".crw", ".nef", ".nrw", ".arw", ".sr2", ".srf", ".raf", ".orf", ".rw2", ".rwl", ".pef"}
     | {".srw", ".x3f", ".3fr", ".fff", ".iiq", ".erf", ".kdc", ".dcr", ".mos", ".mrw", ".gpr"}

@@ -15,14 +15,20 @@ from pedcore._listing import CLUTTER, natural_key, walk
 from pedcore._progress import warn
 from pedcore._text import counted
 from pedcore.media.addresses import without_secrets
-from pedcore.media.formats import IMAGE_SUFFIXES, RAW_SUFFIXES, UNREAD_SUFFIXES, VIDEO_PREFIX, VIDEO_SUFFIXES
+from pedcore.media.formats import (
+    IMAGE_SUFFIXES,
+    PICTURE_SEQUENCES,
+    RAW_SUFFIXES,
+    UNREAD_SUFFIXES,
+    VIDEO_PREFIX,
+    VIDEO_SUFFIXES,
+)
 from pedcore.media.images.files import is_image
 
 WRITABLE_VIDEO_SUFFIXES = frozenset({".mp4", ".mov", ".mkv", ".webm", ".avi"})
 
 Kind = Literal["photo", "video", "live"]
 
-PICTURE_SEQUENCES = frozenset({".mjpg", ".mjpeg"})  # videos that begin as a photo does
 _MEDIA_SUFFIXES = IMAGE_SUFFIXES | VIDEO_SUFFIXES
 _ADDRESS = re.compile(r"[a-z][a-z0-9+]+://", re.IGNORECASE)
 _MISTYPED_ADDRESS = re.compile(r"[\s\"']*[\w+.-]{2,}:(/|.*@)")  # two letters at least, unlike a drive

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import dataclasses
+from typing import Any
 
 from pedcore import _core
 from pedcore.models.base import Model
 from pedcore.models.network import NetworkModel
 from pedcore.models.search import NetworkSearch
 
-# Every faint box gets a closer look, and at a stated `min_height` people are as large as a dense crowd needs.
-_SETTINGS = {"budget": 1.0, "proposal_logit": -8.5, "settled_logit": 20.0, "least_height": 56.0}
+# Every weak box gets a closer look, and at a stated `min_height` people are as large as a dense crowd needs.
+_SETTINGS: dict[str, Any] = {"budget": 1.0, "proposal_logit": -8.5, "settled_logit": 20.0, "least_height": 56.0}
 # A weak second box on a person covers their surroundings, and seldom anyone else.
 _NMS = {"overlap": 0.4, "measure": "union", "agreement": 0.5}
 
@@ -35,6 +36,6 @@ def thorough(model: Model) -> Model:
     """Return `model` with a search that spares no work. A window model already searches every window."""
     if not isinstance(model, NetworkModel):
         return model
-    settings = dataclasses.replace(model.settings, **_SETTINGS)  # type: ignore[arg-type]
-    changes = {"settings": settings, "clusterings": {**model.clusterings, "nms": _NMS}}
+    settings = dataclasses.replace(model.settings, **_SETTINGS)
+    changes: dict[str, Any] = {"settings": settings, "clusterings": {**model.clusterings, "nms": _NMS}}
     return _ThoroughNetwork(**model.__getstate__() | changes)

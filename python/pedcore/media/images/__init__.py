@@ -38,6 +38,8 @@ def as_picture(image: ImageLike) -> Picture:
         image = bytes(image)  # which cannot change before it is decoded
     elif isinstance(image, str) and "://" in image:  # it may hold a password, so it is not repeated
         raise ValueError(f"image is an address; {_STREAM}")
+    elif isinstance(image, str | os.PathLike) and os.path.isdir(image):  # noqa: PTH112 (never raises)
+        raise IsADirectoryError(f"{os.fspath(image)} is a folder; {_STREAM}")
     if isinstance(image, str | os.PathLike | bytes):
         from pedcore.media.images.files import FilePicture
 

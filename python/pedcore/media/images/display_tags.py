@@ -12,6 +12,9 @@ from PIL import ExifTags, Image, ImageCms
 from PIL.JpegImagePlugin import JpegImageFile, get_sampling
 from PIL.PngImagePlugin import PngInfo
 
+from pedcore.media.images.code_points import code_points, profile_of
+
+_HDR_CURVES = (16, 18)  # PQ and HLG
 _PROFILE_SPACES = {"L": b"GRAY", "RGB": b"RGB "}
 # A panorama's projection and extent, as attributes or elements. Its heading and dates tell where and when it was taken.
 _PANORAMA = re.compile(
@@ -27,10 +30,11 @@ _XMP = (
 def like_source(copy: Image.Image, source: Image.Image, format: str) -> tuple[Image.Image, dict[str, Any]]:
     """Return `copy`, and the options that save it in Pillow's `format` so that it looks like `source`."""
     options: dict[str, Any] = {}
-    profile = source.info.get("icc_profile") or b""
+    stated = code_points(source)
+    profile = source.info.get("icc_profile") or (profile_of(*stated) if stated else b"")
     if profile[16:20] == _PROFILE_SPACES.get(copy.mode.removesuffix("A")):  # else it is for channels that are gone
         if format == "BMP" or (format == "WEBP" and copy.mode.startswith("L")):  # which cannot hold it
-            return _in_srgb(copy, profile), options
+            return in_srgb(copy, profile), options
         options["icc_profile"] = profile
     if format == "JPEG" and isinstance(source, JpegImageFile) and source.mode != "CMYK":
         # Compressed in the same way, what is not painted over hardly changes.
@@ -41,13 +45,16 @@ def like_source(copy: Image.Image, source: Image.Image, format: str) -> tuple[Im
     fields = dict(_PANORAMA.findall(source.info.get("xmp") or b""))
     xmp = _XMP % b" ".join(b'GPano:%b="%b"' % field for field in fields.items()) if fields else b""
     if format == "PNG":
-        options["pnginfo"] = _png_chunks(source.info, xmp)
+        options["pnginfo"] = chunks = _png_chunks(source.info, xmp)
+        if stated and stated[1] in _HDR_CURVES:  # which a profile only comes near
+            chunks.add(b"cICP", bytes([*stated, 0, 1]))
     elif xmp:
         options |= {"tiffinfo": {ExifTags.Base.XMLPacket: xmp}} if format == "TIFF" else {"xmp": xmp}
     return copy, options
 
 
-def _in_srgb(copy: Image.Image, profile: bytes) -> Image.Image:
+def in_srgb(copy: Image.Image, profile: bytes) -> Image.Image:
+    """Return a picture as its `profile` shows it, in RGB that needs none."""
     with suppress(ImageCms.PyCMSError):  # viewers pass over a malformed profile too
         colours = copy.convert(copy.mode.removesuffix("A"))
         shown = ImageCms.profileToProfile(

@@ -19,7 +19,7 @@ from PIL.ImageSequence import Iterator as Pages
 from pedcore import _core
 from pedcore._atomic import atomic_path
 from pedcore._progress import warn
-from pedcore.media.formats import RAW_SUFFIXES, VIDEO_PREFIX, VIDEO_SUFFIXES
+from pedcore.media.formats import PICTURE_SEQUENCES, RAW_SUFFIXES, VIDEO_PREFIX, VIDEO_SUFFIXES
 from pedcore.media.images.orientation import SIDEWAYS, tagged_orientation, turned_view
 from pedcore.media.images.picture import ArrayPicture, Picture
 from pedcore.media.images.pil import check_size, from_pil, load, shared_memory, to_array
@@ -230,7 +230,7 @@ def _open(file: IO[bytes], suffix: str) -> Image.Image:
         except ImportError:
             raise OSError("HEIC needs one more package: pip install pillow-heif") from None
         reader = HeifImageFile
-    elif (reader := _pillow_reader(prefix)) is None:
+    elif (reader := _pillow_reader(prefix)) is None or suffix in PICTURE_SEQUENCES:
         if suffix in VIDEO_SUFFIXES or VIDEO_PREFIX.match(prefix):
             raise OSError("it is a video; pass its path to Detector.stream")
         raise OSError("it is not in a known picture format" if prefix else "the file is empty")

@@ -97,6 +97,10 @@ def to_array(image: Image.Image, *, packed: bool) -> NDArray[np.uint8]:
         return as_bytes(np.asarray(image), "the picture")
     if image.mode in ("P", "PA", "RGBa"):
         image = image.convert("RGBA")
+    elif image.mode == "CMYK" and (profile := image.info.get("icc_profile")):  # inks mean little without it
+        from pedcore.media.images.display_tags import in_srgb
+
+        image = in_srgb(image, profile)
     width, height = image.size
     if not packed and image.mode in ("L", "RGB", "RGBA", "RGBX") and width and height:
         pixels, memory = shared_memory(image)

@@ -26,7 +26,7 @@ class VideoPicture(Picture):
     """A frame whose pixels are `pixel_shape` times as wide as tall, and which the 2 x 2 `turn` sets upright."""
 
     def __init__(self, frame: av.VideoFrame, pixel_shape: float, turn: tuple[int, ...]) -> None:
-        self._frame, self._turn = frame, turn
+        self.frame, self._turn = frame, turn
         self._square = round(frame.width * max(pixel_shape, 1)), round(frame.height / min(pixel_shape, 1))
         self._sideways = abs(turn[1]) > abs(turn[0])
         self.size = self._square[::-1] if self._sideways else self._square
@@ -34,7 +34,7 @@ class VideoPicture(Picture):
     @property
     def colours(self) -> tuple[int, int]:
         """The primaries and the transfer curve of `pixels`, by their numbers in ITU-T H.273."""
-        primaries, curve = int(self._frame.color_primaries), int(self._frame.color_trc)
+        primaries, curve = int(self.frame.color_primaries), int(self.frame.color_trc)
         return primaries, _BT709 if curve == _PQ else curve
 
     def pixels(self) -> NDArray[np.uint8]:
@@ -43,20 +43,20 @@ class VideoPicture(Picture):
 
     def planes(self, least: tuple[int, int], threads: int = 1) -> _core.Image:
         halve = all(side >= 2 * needed for side, needed in zip(self.size, least, strict=True))
-        image = _to_rgb(self._frame, halve and self._frame.width % 2 == self._frame.height % 2 == 0)
-        shrink = self._frame.width // image.size[0]
+        image = _to_rgb(self.frame, halve and self.frame.width % 2 == self.frame.height % 2 == 0)
+        shrink = self.frame.width // image.size[0]
         if image.size != (size := (self._square[0] // shrink, self._square[1] // shrink)):
             image = image.resized(size)
         a, b, c, d = self._turn  # x, y is shown at a x + c y, b x + d y
         across, down = (-1 if factor < 0 else 1 for factor in ((c, b) if self._sideways else (a, d)))
         if self._sideways or across < 0 or down < 0:
             image = _core.Image(image.array().swapaxes(0, self._sideways)[::down, ::across])
-        return _core.Image(_tone_curve().take(image.array())) if self._frame.color_trc == _PQ else image
+        return _core.Image(_tone_curve().take(image.array())) if self.frame.color_trc == _PQ else image
 
     def luma_samples(self) -> NDArray[np.int16] | None:
         """Return a coarse grid of the frame's brightness as it is stored, if that takes no conversion."""
-        plane, step = self._frame.planes[0], max(min(self.size) // _SAMPLED_ROWS, 1)
-        if self._frame.format.name not in _PLAIN_LUMA or plane.line_size < 0:
+        plane, step = self.frame.planes[0], max(min(self.size) // _SAMPLED_ROWS, 1)
+        if self.frame.format.name not in _PLAIN_LUMA or plane.line_size < 0:
             return None
         return np.asarray(plane).reshape(plane.height, -1)[::step, : plane.width : step].astype(np.int16)
 

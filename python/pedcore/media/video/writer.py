@@ -19,12 +19,14 @@ from pedcore.media.video.ffmpeg import FULL_RANGE, Clock, av, filter_chain, refo
 from pedcore.media.video.opening import demux, open_container
 from pedcore.media.video.picture import VideoPicture
 from pedcore.media.video.reader import Capture
+from pedcore.media.video.spherical import add_to_mp4, spherical_xml
 
 _H264 = "libx264", {"preset": "veryfast", "crf": "20", "bf": "0"}, "aac"  # B-frames would muddle uneven timing
 _CODECS = {
     ".webm": ("libvpx-vp9", {"deadline": "realtime", "cpu-used": "8", "crf": "30", "b": "0"}, "libopus"),
     ".avi": ("mjpeg", {"qmin": "3", "qmax": "3"}, "pcm_s16le"),
 }
+_MP4 = (".mp4", ".mov")
 _PHOTO_RATE, _LIVE_RATE, _SAMPLE_RATE, _TICKS = 10, 30, 48_000, 90_000
 _LONGEST_PAUSE = {".avi": 60_000, ".mp4": 2**31 - 2, ".mov": 2**31 - 2}  # in steps of the time base
 _LONGEST_SILENCE = 600  # seconds of a gap in the sound that are filled; a longer one is left open
@@ -97,11 +99,16 @@ class VideoWriter:
         self._base = 1 / rate if suffix == ".avi" or first.time is None else Fraction(1, _TICKS)
         self._duration = round(1 / rate / self._base)
         self._path.parent.mkdir(parents=True, exist_ok=True)
-        flags = {"movflags": "faststart"} if suffix in (".mp4", ".mov") else {}
+        sphere = spherical_xml(picture.frame, first.name) if isinstance(picture, VideoPicture) else ""
+        flags = {"movflags": "faststart"} if suffix in _MP4 and not sphere else {}
+        if sphere and suffix in _MP4:  # once the file is closed, and whole
+            self._stack.push(lambda error, *_: None if error or self._tick < 0 else add_to_mp4(self._path, sphere))
         self._output = self._stack.enter_context(av.open(str(self._path.absolute()), "w", container_options=flags))
         self._output.flags |= _BIT_EXACT
         codec, options, sound_codec = _CODECS.get(suffix, _H264)
         video = cast(av.VideoStream, self._output.add_stream(codec, rate, options, width=width, height=height))
+        if sphere and suffix not in _MP4:
+            video.metadata["spherical-video"] = sphere
         encoder = video.codec_context
         encoder.time_base, encoder.thread_type, encoder.thread_count = self._base, "AUTO", self._threads
         encoder.colorspace, encoder.color_range = _BT601, FULL_RANGE if codec == "mjpeg" else _LIMITED_RANGE
