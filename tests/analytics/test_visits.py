@@ -5,12 +5,13 @@ from pedcore import Detections, Frame, Tracker
 from pedcore.analytics.visits import VisitDetector, VisitEnded
 from pedcore.tracking.confirmation import Confirmer
 
-YARD = np.kron(np.random.default_rng(0).integers(60, 160, (48, 64), np.uint8), np.ones((10, 10), np.uint8))
+YARD = np.zeros((480, 640), np.uint8)
 
 
-def watch(scene, seconds, gap=2, fps=10, image=lambda _: YARD):
+def watch(scene, seconds, gap=2, fps=10, image=lambda _: YARD, threshold=0.5):
     """`scene(time)` lists rows of x, y, width, height and score. Returns each visit, and when it was given."""
-    tracker, confirmer, detector, visits = Tracker(), Confirmer(0.5), VisitDetector(gap), []
+    tracker, confirmer = Tracker(threshold, tentative=True), Confirmer(threshold)
+    detector, visits = VisitDetector(gap), []
     for index in range(round(seconds * fps)):
         time = index / fps
         rows = np.reshape(scene(time), (-1, 5))
@@ -50,57 +51,107 @@ def test_a_flicker_is_no_event(fps):
 
 
 def test_a_flicker_that_ends_a_pause_in_the_frames_is_no_event():
-    tracker, confirmer, detector = Tracker(), Confirmer(0.5), VisitDetector(2)
+    tracker, confirmer, detector = Tracker(tentative=True), Confirmer(0.5), VisitDetector(2)
     for index, time in enumerate([0, 0.1, 3, 3.1, 3.2]):
         found = tracker.update(Detections([[50, 100, 40, 100]] * (3 <= time < 3.2)), time)
         assert detector.update(confirmer.update(Frame(index, time, "clip", YARD), found, (640, 480))) == []
     assert detector.finish() == []
 
 
+@pytest.mark.parametrize("seed", range(40))
+def test_a_runner_is_one_visit_at_any_speed_in_any_direction(seed):
+    rng = np.random.default_rng(seed)
+    fps, score, angle = int(rng.choice([5, 10, 30])), rng.uniform(0.55, 0.95), rng.uniform(0, 2 * np.pi)
+    velocity = rng.uniform(300, 2000) * np.array([np.cos(angle), np.sin(angle)])  # Up to 20 heights a second.
+
+    def scene(time):
+        box = np.array([*(300 + velocity * (time - 1)), 40, 100]) + rng.normal(0, 2, 4)
+        return [[*box, score]] * (1 <= time < 1.49)
+
+    [(start, _, people)] = spans(scene, 3, fps=fps)
+    assert (start, people) == (1, 1)
+
+
+def test_flickers_in_different_places_are_no_runner():
+    rng = np.random.default_rng(0)
+    assert spans(lambda _: [[*rng.uniform((0, 0, 20, 50), (600, 400, 80, 200)), 0.7]] * (rng.random() < 0.3), 60) == []
+
+
+@pytest.mark.parametrize("fps", [2, 10, 30])
+@pytest.mark.parametrize(
+    ("score", "seconds", "events"), [(0.4, 2, 1), (0.25, 1, 0), (0.25, 4, 1), (0.12, 4, 0), (0.05, 9, 0)]
+)
+def test_weak_boxes_that_walk_add_up(fps, score, seconds, events):
+    assert spans(lambda time: walker(time, 1, 1 + seconds, score), 12, fps=fps) == [(1, 1 + seconds, 1)] * events
+
+
+def test_weak_boxes_that_come_nearer_add_up():
+    def scene(time):
+        height = 100 * 1.08**time
+        return [[300 - height / 8, 100, height / 4, height, 0.35]]
+
+    assert spans(scene, 8) == [(0, 7.9, 1)]
+
+
+def test_a_high_threshold_stays_strict():
+    assert spans(lambda time: walker(time, 0, 4, 0.6), 5, threshold=0.9) == []
+
+
+def test_a_weak_box_on_part_of_someone_is_nobody_else():
+    assert spans(lambda time: walker(time, 0, 6, 0.9) + walker(time, 0, 6, 0.45, y=140), 7) == [(0, 6, 1)]
+
+
 def tree(time):
-    """A box that wobbles, grows, comes and goes."""
+    """A box that wobbles, grows, hops, comes and goes, and now and then reaches the threshold."""
     rng = np.random.default_rng(round(time * 100))
     box = np.array([400, 200, 50, 120]) + rng.normal(0, 3, 4) + np.array([0, -60, 40, 60]) * (time % 7 < 1)
-    return [[*box, rng.uniform(0.2, 0.75)]] if time % 11 < 8 else []
+    box[0] += 30 * (time % 17 > 12)
+    return [[*box, rng.uniform(0.1, 0.7)]] if time % 11 < 8 else []
 
 
-def test_a_thing_that_never_moved_and_was_never_sure_is_no_event():
-    assert spans(tree, 60) == []
+def test_a_thing_that_stays_put_and_is_mostly_under_the_threshold_is_no_event():
+    assert spans(tree, 300) == []
     assert spans(lambda time: tree(time) + walker(time, 10, 13, 0.8), 30) == [(10, 13, 1)]
+
+
+def standing(score):
+    return walker(0, 0, 0, score)
 
 
 def test_a_track_that_stays_behind_on_a_known_thing_does_not_hold_the_visit_open():
     def scene(time):
-        return walker(time, 12, 17, 0.9) + [[350, 100, 40, 100, 0.6]] * (time < 6 or time > 17)
+        return walker(time, 12, 17, 0.9) + [[350, 100, 40, 100, 0.4]] * (time < 8 or time > 17)
 
-    assert spans(scene, 40) == [(12, 16.8, 1)]
+    assert spans(scene, 40) == [(12, 17, 1)]
 
 
-def test_someone_who_was_taken_for_a_thing_is_seen_once_they_are_sure():
-    [(start, end, _)] = spans(lambda time: walker(0, 0, 0, 0.9 if 10 <= time < 12 else 0.6), 20)
-    assert (start, end) == (pytest.approx(11, abs=0.2), 19.9)
+def test_nor_does_one_on_an_unknown_thing_for_ever():
+    [(start, end, _)] = spans(lambda time: walker(min(time, 2), 0, 2, 0.9 if time < 2 else 0.2), 300)
+    assert (start, end) == (0, pytest.approx(122, abs=0.5))
+
+
+@pytest.mark.parametrize("score", [0.6, 0.9])
+def test_someone_who_was_taken_for_a_thing_is_seen_from_when_they_reach_the_threshold(score):
+    [(start, end, _)] = spans(lambda time: standing(score if time >= 10 else 0.3), 20)
+    assert (start, end) == (pytest.approx(10, abs=0.15), 19.9)
 
 
 def test_someone_who_walks_in_and_stands_still_is_one():
-    assert spans(lambda time: walker(min(time, 2), 0, 2, 0.6 if time < 9 else 0.3), 60) == [(0, 59.9, 1)]
+    assert spans(lambda time: walker(min(time, 2), 0, 2, 0.3 if 9 < time < 60 else 0.6), 200) == [(0, 199.9, 1)]
 
 
-@pytest.mark.parametrize(("cause", "events"), [("someone", 1), ("light", 0), ("wind", 0), ("camera", 0)])
-def test_a_doubtful_box_that_stays_put_is_someone_only_if_nothing_was_there(cause, events):
-    def image(time):
-        pixels = YARD.copy()
-        if cause == "wind":
-            pixels[100:200, 50:90] = np.roll(YARD, round(100 * time), axis=1)[100:200, 50:90]
-        elif time >= 12:
-            pixels[110:200, 60:80] = 220 if cause == "someone" else pixels[110:200, 60:80]
-            return {"light": pixels + 80, "camera": np.roll(pixels, 30, axis=1)}.get(cause, pixels)
-        return pixels
+@pytest.mark.parametrize(("fps", "frames"), [(30, 24), (10, 8), (1, 2)])
+def test_someone_who_is_barely_detected_and_keeps_still_is_one(fps, frames):
+    assert spans(lambda _: standing(0.51), frames / fps, fps=fps) == [(0, (frames - 1) / fps, 1)]
 
-    assert spans(lambda time: walker(0, 0, 0, 0.6) * (time >= 12), 16, image=image) == [(12.1, 15.9, 1)] * events
+
+def test_a_coat_on_a_hook_is_one_short_visit_and_hides_no_others():
+    visits = spans(lambda time: standing(0.65) * (not 200 < time < 210) + walker(time, 150, 153, y=300), 400)
+    assert visits == [(0, pytest.approx(122, abs=1), 1), (150, 153, 1)]
 
 
 def test_someone_who_is_sure_need_not_move():
-    assert spans(lambda _: walker(0, 0, 0, 0.95), 5) == [(0, 4.9, 1)]
+    assert spans(lambda _: standing(0.95), 200) == [(0, 199.9, 1)]
 
 
 def test_frames_far_apart():

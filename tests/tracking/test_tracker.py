@@ -39,6 +39,17 @@ def test_faint_boxes_are_not_reported_for_a_thing_that_never_moved_and_was_never
     assert ids_of(frames)[-2:] == [reported, [1]]
 
 
+def test_tentative_tracks_start_from_faint_boxes_and_keep_their_ids():
+    scores = [0.2] * 5 + [0.9] * 2 + [0.2]
+    frames = [Detections([person(3 * step), person(400)], [score, 0.15]) for step, score in enumerate(scores)]
+    assert ids_of(frames, tentative=True) == [[1, 2]] * 8
+
+
+@pytest.mark.parametrize("pixels", [60, 150, 200])
+def test_a_sprinter_keeps_one_id(pixels):
+    assert ids_of([[person(pixels * step)] for step in range(5)], [step / 10 for step in range(5)]) == [[1]] * 5
+
+
 def test_a_doubtful_box_is_reported_from_its_second_sighting():
     doubtful = Detections([person(50)], [0.6])
     assert ids_of([[], doubtful, doubtful]) == [[], [], [1]]

@@ -149,6 +149,7 @@ class Pipeline:
                 time=time,
                 wall_clock=timeline.wall_clock,
             )
+            result.found = result.tracks.found
             self._time_lapse.update(result, result.tracks.step)
             events = [event for analytic in self.analytics for event in analytic.update(result.tracks)]
         yield result
@@ -173,7 +174,7 @@ class Pipeline:
         return found
 
     def _forget_everyone(self, size: tuple[int, int]) -> None:
-        self._tracker, self._size = Tracker(self.detector.threshold), size
+        self._tracker, self._size = Tracker(self.detector.threshold, tentative=bool(self.analytics)), size
         if self.analytics:
             from pedcore.tracking.confirmation import Confirmer
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from dataclasses import dataclass
 from datetime import datetime
@@ -22,16 +23,19 @@ if TYPE_CHECKING:
 #: A track that is seen for fewer seconds than this stays tentative.
 CONFIRMATION_SECONDS = 0.35
 _HIGH_CONFIDENCE = 0.8
-_MOVED = 0.5  # How far two opposite sides of a box must go for it to have moved, in lengths of its shorter side.
-_STRIDE = 0.25  # And how much further for each later advance. A box that only jitters soon makes none.
-_ABSENCE = 1.0  # Seconds without a box, after which a track has come anew,
-_PAUSE = 2.0  # and without getting any further, after which it is static.
+_ABSENCE = 1.0  # Seconds without a box, after which a track has come anew.
 
-# Evidence is in seconds of boxes that reach the threshold, and that move on or have high confidence.
+# A track advances when it gets further than ever from its first box. Distances are in lengths of a box's shorter side.
+_FIRST_STRIDE, _STRIDE = 0.5, 0.25
+_GROWTH = 5.0  # The distance that a factor of e in the height stands for. Someone who comes nearer hardly shifts.
+_PAUSE = 3.0  # Seconds without an advance, after which a track is static.
+
+# Evidence is in seconds of boxes that have high confidence, or that reach the threshold and advance.
 _ENOUGH = CONFIRMATION_SECONDS / 2
+_MOST_FOR_STRIDE = 0.06  # So it takes three. One may be a hop from a thing to its neighbour, and the next its jitter.
+_OVER_THRESHOLD, _UNDER_THRESHOLD = 0.25, -0.5  # For each second of other boxes.
 _MOST_EVIDENCE = 1.0  # Either way, so that a track's past never outweighs its present for long.
-_FOR_STATIC, _AGAINST_STATIC = _ENOUGH, 2 * _ENOUGH  # For each second over the threshold, and under it.
-_LONGEST_STATIC = 120.0  # Seconds. A coat on a hook must not hold a visit open, and hide all others, for ever.
+_LONGEST_DOUBT = 120.0  # Seconds. A coat on a hook must not hold a visit open, and hide all others, for ever.
 
 _STATIC_OVERLAP = 0.7
 _MOST_STATICS = 32
@@ -39,38 +43,42 @@ _MOST_STATICS = 32
 
 @dataclass(slots=True)
 class Track:
-    """What is known of one id."""
+    """What is known of one id, and the evidence that it is a person."""
 
     first: float  # Since its last long absence, or since it last looked like nobody.
     last: float
     first_box: list[float]
-    advanced: float  # When it began, or last got further from there than ever,
-    goal: float = _MOVED  # and how far it must get to advance again.
+    advanced: float  # When it began or last advanced,
+    goal: float = _FIRST_STRIDE  # and how far it must get to do so again.
     seconds: float = 0  # In view, by the worth of its boxes.
     weak_seconds: float = 0  # Since its last box over the threshold.
-    evidence: float = 0  # That it is a person. It is infinite once that is proved.
+    by_motion: float = 0
+    by_score: float = 0
     confirmed: bool = False
+    proved: bool = False  # It stays confirmed, however still it keeps.
+
+    @property
+    def is_static(self) -> bool:
+        return self.last - self.advanced > _PAUSE
 
     def weigh(self, box: list[float], worth: float, confident: bool, step: float) -> None:
         """Take in the box that was seen at `last`, and that stands for `step` seconds."""
         self.seconds += worth * step
-        distance, waited = _distance(self.first_box, box), self.last - self.advanced
-        if advancing := distance > self.goal:
-            # The first advance may be one hop from a thing to its neighbour, so it earns no more than its own frame.
-            gain = worth * (step if self.goal == _MOVED else min(max(waited, step), _PAUSE))
-            self.advanced, self.goal, self.evidence = self.last, distance + _STRIDE, max(self.evidence, 0)
-        elif confident:
-            gain = step
-        elif worth == 1 and waited < _LONGEST_STATIC:
-            gain = _FOR_STATIC * step
-        else:
-            gain = -_AGAINST_STATIC * step if waited > _PAUSE else 0
-        self.evidence = min(max(self.evidence + gain, -_MOST_EVIDENCE), _MOST_EVIDENCE)
-        if self.evidence >= _ENOUGH and self.seconds >= CONFIRMATION_SECONDS:
-            self.confirmed = True
-            if advancing or confident:
-                self.evidence = math.inf
-        elif self.evidence < 0 and gain < 0:
+        waited = self.last - self.advanced
+        if (distance := _distance(self.first_box, box)) > self.goal:
+            in_a_row = waited < 1.5 * step  # as for a runner, or between frames that are far apart
+            self.by_motion += worth * step if in_a_row else min(worth * min(waited, _PAUSE), _MOST_FOR_STRIDE)
+            self.by_score = max(self.by_score, 0)
+            self.advanced, self.goal = self.last, (distance // _STRIDE + 1) * _STRIDE
+        elif self.is_static:
+            self.by_motion = 0
+
+        rate = 1 if confident else _OVER_THRESHOLD if worth == 1 and waited < _LONGEST_DOUBT else _UNDER_THRESHOLD
+        self.by_score = min(max(self.by_score + rate * step, -_MOST_EVIDENCE), _MOST_EVIDENCE)
+
+        if self.seconds >= CONFIRMATION_SECONDS and max(self.by_motion, self.by_score) >= _ENOUGH:
+            self.confirmed, self.proved = True, confident or self.by_motion >= _ENOUGH
+        elif self.by_score < 0 and rate < 0 and self.is_static:
             self.confirmed, self.first, self.seconds = False, self.last, 0
 
 
@@ -146,29 +154,28 @@ class Confirmer:
         for id, box, score, on_static in zip(*columns, strict=True):
             track = self._tracks.get(id)
             if on_static:  # Even if the track was a person's: it may have stayed behind on a thing that they passed.
-                track = Track(time, time, box, time, evidence=-_MOST_EVIDENCE)
-            elif track is None or track.weak_seconds > _LONGEST_STATIC:
+                track = Track(time, time, box, time, by_score=-_MOST_EVIDENCE)
+            elif track is None or track.weak_seconds > _LONGEST_DOUBT:
                 track = Track(time, time, box, time)
             self._tracks[id] = track
             track.weak_seconds = track.weak_seconds + step if score < self._threshold else 0
             if time - track.last - step > _ABSENCE:
                 track.first = time
             track.last = time
-            if track.evidence < math.inf and not on_static:
-                track.weigh(
-                    box, self._worth(score), score >= self._high_confidence, step if track.seconds else duration
-                )
+            if not (track.proved or on_static):
+                seconds = step if track.seconds else duration
+                track.weigh(box, self._worth(score), score >= self._high_confidence, seconds)
                 self._note_static(id, box, score, track)
             tracks.append(track)
         self._tracks = {id: track for id, track in self._tracks.items() if time - track.last <= LONGEST_GAP}
-        is_person = [track.confirmed for track in tracks if track.evidence > 0]
-        if len(is_person) < len(found):
-            found = found[[track.evidence > 0 for track in tracks]]
+        likely = [track.confirmed or track.by_motion > 0 or track.by_score > 0 for track in tracks]
+        is_person = [track.confirmed for track in itertools.compress(tracks, likely)]
+        found = found if all(likely) else found[likely]
         clock = datetime.now().astimezone() if live else wall_clock and wall_clock.at(time)
         return TrackedFrame(frame, size, time, step, duration, found, is_person, self._tracks, live, clock, wall_clock)
 
     def _worth(self, score: float) -> float:
-        """Weigh a box against one that reaches the threshold. It goes by their odds, so a high threshold stays strict."""
+        """Weigh a box against one that reaches the threshold: by their odds, so that a high threshold stays strict."""
         if score >= self._threshold:
             return 1
         return float((score * (1 - self._threshold) / (self._threshold * (1 - score))) ** 1.5)
@@ -184,14 +191,15 @@ class Confirmer:
     def _note_static(self, id: int, box: list[float], score: float, track: Track) -> None:
         if track.confirmed:
             self._statics.pop(id, None)
-        elif track.evidence == -_MOST_EVIDENCE and track.last - track.advanced > _PAUSE:
+        elif track.by_score == -_MOST_EVIDENCE and track.is_static:
             self._statics[id] = [*box, self._threshold if score < self._threshold else self._high_confidence]
             if len(self._statics) > _MOST_STATICS:
                 del self._statics[next(iter(self._statics))]
 
 
 def _distance(first: list[float], box: list[float]) -> float:
-    """Return how far a box has gone, in its shorter sides. One that grows or wobbles on a thing keeps a side in place."""
+    """Return how far a box has gone, in its shorter sides. One that widens or wobbles keeps a side in place."""
     across, down, wider, taller = (now - before for now, before in zip(box, first, strict=True))
     shifts = (across, across + wider), (down, down + taller)
-    return max(max(min(sides), -max(sides)) for sides in shifts) / max(min(*first[2:], *box[2:]), 1)
+    shift = max(max(min(sides), -max(sides)) for sides in shifts) / max(min(*first[2:], *box[2:]), 1)
+    return max(shift, _GROWTH * abs(math.log(max(box[3], 1) / max(first[3], 1))))
