@@ -92,6 +92,13 @@ def test_a_checkpoint_skips_nothing_and_the_result_has_gates_again(photo, tmp_pa
     assert len(found) == len(ungated) > 0
 
 
+def test_only_a_network_from_random_weights_gets_another_crowd_gate(signs, monkeypatch):
+    monkeypatch.setattr(student, "fit_gates", lambda model, _: tuple(gate._replace(bias=7) for gate in model.gates))
+    *guiding, crowd = train(signs[:2]).gates
+    assert ({gate.bias for gate in guiding}, crowd) == ({7}, pedcore.load_model().gates[-1])
+    assert {gate.bias for gate in train(signs[:2], start=None).gates} == {7}
+
+
 def test_the_search_settings_of_the_starting_model_are_kept(signs, tmp_path):
     default = pedcore.load_model()
     settings = dataclasses.replace(default.settings, zooms=(0.7, 1.4), least_height=48)

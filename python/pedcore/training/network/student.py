@@ -171,7 +171,10 @@ class Student:
                 if time.monotonic() > deadline:
                     return
 
-        return dataclasses.replace(model, gates=fit_gates(model, pictures()))
+        # A fine-tuned network's crowd gate still holds. Fitted to one scene's people, it would miss other crowds.
+        kept = tuple(gate for gate in model.gates if self._recipe.distillation and not gate.guides)
+        others = dataclasses.replace(model, gates=tuple(gate for gate in model.gates if gate not in kept))
+        return dataclasses.replace(model, gates=fit_gates(others, pictures()) + kept)
 
     def _draw_replay(self) -> Photo:
         return self._replay[self._random.integers(len(self._replay))]

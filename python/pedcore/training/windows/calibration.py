@@ -31,18 +31,18 @@ def calibrate(
 
     `Plan` explains `ignore_credit`. Returns the calibrated model, and its detections on each photo at the threshold 0.
     """
-    hits = []
+    scans = []
     for photo in job.track(photos, "calibration"):
         image = _core.Image(photo.image)
         scan = Scan(image, bounded_grid(model.layout, image.size, min_height), job.threads)
         found = model.find(scan, None, model.floor)
-        hits.append((scan.grid, found.where(np.sort(np.argsort(-found.scores, kind="stable")[:_MOST_WINDOWS]))))
+        scans.append((scan.grid, found.where(np.sort(np.argsort(-found.scores, kind="stable")[:_MOST_WINDOWS]))))
 
     def detect(current: SlidingModel) -> list[Detections]:
         detector = Detector(current, threshold=0, threads=job.threads)
-        return [detector.conclude(grid, found) for grid, found in hits]
+        return [detector.conclude(grid, found) for grid, found in scans]
 
-    every_raw = np.concatenate([found.scores for _, found in hits])
+    every_raw = np.concatenate([found.scores for _, found in scans])
     if not len(every_raw):
         _progress.warn("the model finds nothing in the held-out images, so its scores are not calibrated")
         return model, detect(model)

@@ -48,8 +48,8 @@ class EstimatorModel(SlidingModel):
             described = perf_counter()
             scores[batch] = raw_scores(self.classifier, rows)
             scoring += perf_counter() - described
-        hits = scores >= floor
-        return numbers[hits], scores[hits], scoring and scoring / (perf_counter() - start)
+        kept = scores >= floor
+        return numbers[kept], scores[kept], scoring and scoring / (perf_counter() - start)
 
     def contents(self) -> NoReturn:
         """Refuse, since a model file holds only arrays."""

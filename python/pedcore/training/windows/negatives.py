@@ -22,7 +22,7 @@ from pedcore.training.windows.positives import Describe
 #: Gives the numbers of some windows of a scan, and how much each is wanted.
 Search: TypeAlias = "Callable[[Scan], tuple[NDArray[np.int64], NDArray[np.float64]]]"
 
-_MOST_HITS = 20_000  # of one photo that are looked at
+_MOST_CANDIDATES = 20_000  # of one photo that are looked at
 
 
 class Reservoir:
@@ -85,7 +85,7 @@ def gather(job: WindowJob, describe: Describe, search: Search, round: int, total
         if not len(scan.grid):
             continue
         numbers, keys = search(scan)
-        best = np.argsort(-keys, kind="stable")[:_MOST_HITS]
+        best = np.argsort(-keys, kind="stable")[:_MOST_CANDIDATES]
         boxes = scan.grid.boxes(numbers[best])
         clear = is_background(boxes, people, ignore, plan.person_overlap, plan.ignore_overlap)
         best = best[clear][spread_out(boxes[clear])[:per_photo]]
