@@ -73,10 +73,12 @@ std::int64_t Flags::count(Rect part) const {
 
 bool Flags::holds(Rect part) const {
   if (words_.empty()) return uniform_;
+  const int words = pitch();
   Word lacking = 0;
-  for (int y = part.y; !lacking && y < part.y + part.height; ++y) {
-    for_each_word(part.x, part.x + part.width, [&](int word, Word bits) { lacking |= ~row(y)[word] & bits; });
-  }
+  for_each_word(part.x, part.x + part.width, [&](int word, Word bits) {
+    const Word* own = row(part.y) + word;
+    for (int y = 0; y < part.height; ++y, own += words) lacking |= ~*own & bits;
+  });
   return !lacking;
 }
 

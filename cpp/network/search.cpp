@@ -103,11 +103,20 @@ class Searcher {
     return cache_->passes.at(key);
   }
 
+  // A size's maps take as much memory however little of it is searched, so small and passing regions go without.
+  bool is_worth_keeping(Size size, const Flags& region) {
+    constexpr double kLeastShare = 0.25, kMostUncached = 4;
+    if (cache_->passes.count({size.width, size.height})) return true;
+    const double share = region.count() / pixels_in(region.size());
+    cache_->uncached += share;
+    return share >= kLeastShare || cache_->uncached > kMostUncached;
+  }
+
   // The network at one size.
   Hits look(Size size, const Flags& region, const std::vector<Flags>& cells, float floor, float gate_margin = 0,
             Flags* crowded = nullptr) {
     std::optional<Pass> own;
-    if (cache_) {
+    if (cache_ && is_worth_keeping(size, region)) {
       ActivationCache::Kept& kept = kept_for(size);
       const float tolerance = cache_->tolerance * static_cast<float>(std::pow(cache_->change.light(), 2));
       kept.pass.start(image_, region, pixels_of(kept.changed, image_.size(), size), tolerance);
@@ -117,7 +126,7 @@ class Searcher {
                   kBandPixels);
       own->start(image_, region, Flags(size, true), 0);
     }
-    Pass& pass = cache_ ? kept_for(size).pass : *own;
+    Pass& pass = own ? *own : kept_for(size).pass;
     Hits hits = read_heads(network_, pass, cells, floor, gate_margin, crowded, team_);
     if (size == first_size()) result_.first_share = pass.share_computed();
     if (!plan_.finer.empty() && size == plan_.finer.back().size) result_.finest_share = pass.share_computed();
@@ -273,6 +282,7 @@ class Searcher {
 // Notes what has changed in `image`, and returns whether anything has.
 bool turn_to(ActivationCache& cache, const Image& image, Size size) {
   const Flags changed = cache.change.next(image);
+  cache.uncached *= 0.99;
   if (!(std::exchange(cache.size, size) == size)) cache.passes.clear();
   for (auto& [key, kept] : cache.passes) {
     if (changed.all()) kept.changed = changed;  // It may have another size.

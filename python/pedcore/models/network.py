@@ -85,8 +85,7 @@ class NetworkModel(Model):
             arrays=read_only(self.arrays),
             gates=tuple(Gate(*gate) for gate in self.gates),
         )
-        for name, options in self.clusterings.items():
-            _CLUSTERINGS[name](**options)
+        _ = self._clusterings
 
     @classmethod
     def from_stored(cls, stored: Stored) -> NetworkModel:
@@ -167,7 +166,12 @@ class NetworkModel(Model):
         return RawDetections(*result[:3])
 
     def clustering(self, name: str, search: Search) -> Clustering:
-        return _CLUSTERINGS[name](**self.clusterings.get(name, {}))
+        return self._clusterings[name]
+
+    @cached_property
+    def _clusterings(self) -> dict[str, Clustering]:
+        options = {name: {} for name in _CLUSTERINGS} | dict(self.clusterings)
+        return {name: _CLUSTERINGS[name](**own) for name, own in options.items()}
 
     def for_fixed_camera(self) -> NetworkModel:
         model = copy.copy(self)
