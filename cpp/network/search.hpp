@@ -65,7 +65,7 @@ struct ActivationCache {
   Change change;
   Size size;
   std::map<std::pair<int, int>, Kept> passes;  // By width and height, from when each was first worth keeping.
-  double uncached = 0;  // The shares of sizes that were searched without that lately, added up.
+  double uncached = 0;                         // The shares of sizes that were searched without that lately, added up.
 };
 
 // Both throw std::invalid_argument for what is out of range.
