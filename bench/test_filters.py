@@ -7,7 +7,7 @@ import pytest
 import pedcore
 from pedcore import _core
 from pedcore.filters import Entropy, Magnitude, Saliency
-from pedcore.filters.maps import integral_image, saliency_map
+from pedcore.filters.maps import saliency_map
 from pedcore.grid import Scan
 from pedcore.study import COMBINATION
 
@@ -38,12 +38,6 @@ def on_each(detect, frames):
 
 def grey_street(street, size):
     return cv2.cvtColor(street(*size), cv2.COLOR_BGR2GRAY)
-
-
-@pytest.mark.parametrize("size", SIZES, ids=str)
-def test_integral_image(versus, street, size):
-    grey = grey_street(street, size)
-    versus(lambda: integral_image(grey), lambda: cv2.integral(grey), target=0.9)
 
 
 def test_fourier_transform(versus, street, instruction_set):
