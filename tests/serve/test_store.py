@@ -125,7 +125,7 @@ def test_a_clip_starts_at_a_key_frame_some_seconds_early():
     assert buffer.take() == []
 
 
-@pytest.mark.parametrize(("size", "packets"), [(100, 122), (1_000_000, 31)])
+@pytest.mark.parametrize(("size", "packets"), [(100, 62), (1_000_000, 31)])
 def test_a_clip_is_bounded(size, packets):
     (buffer := ClipBuffer()).begin()
     feed(buffer, range(1000), size)

@@ -8,7 +8,7 @@ from collections import deque
 from pedcore.media.video.clips import Packet
 
 _LEAD = 4.0  # Seconds before `begin`, which comes up to a second after someone does.
-_LONGEST = 120.0  # seconds after it
+_LONGEST = 60.0  # Seconds after it. A clip waits in memory until it is whole.
 _MOST_BYTES = 30_000_000
 
 
