@@ -179,7 +179,7 @@ def test_another_job_cannot_resume(cli, photos):
     assert "--threshold" in cli("detect in -o out.csv --resume --threshold 0.9", status=1).stderr
     assert "would be lost" in cli("detect in/a -o out.csv --resume", status=1).stderr
     assert contents(".") == before
-    Path("out.csv.resume").write_text(Path("out.csv.resume").read_text().replace(',"log format":3', ""))
+    Path("out.csv.resume").write_text(Path("out.csv.resume").read_text().replace(',"log format":4', ""))
     assert "another log format" in cli("detect in gone.jpg -o out.csv --resume", status=1).stderr
 
 
