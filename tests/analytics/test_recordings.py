@@ -14,7 +14,7 @@ from click.testing import CliRunner
 from PIL import Image
 
 import pedcore
-from footage import write_video
+from footage import serve, write_video
 from pedcore.cli import main
 
 OPTIONS = {"min_height": 100, "threads": 1}
@@ -132,6 +132,20 @@ def test_files_with_no_time_have_a_clock_only_after_a_start(walk):
         ("04 08:00", 0, 1),
         ("04 09:00", 1, 2),
     ]
+
+
+def test_a_recording_at_an_address_did_not_happen_now(walk):
+    data = write_video(Path("walk.avi"), walk).read_bytes()
+
+    def respond(handler):
+        handler.send_response(200)
+        handler.end_headers()
+        handler.wfile.write(data)
+
+    with serve(respond) as address:
+        assert [visit.clock for visit in pedcore.events(f"{address}.avi", **OPTIONS)] == [None]
+        assert hours(f"{address}.avi") == [(None, 0, 2)]
+        assert hours(f"{address}.avi", start=NINE) == [("04 09:00", 0, 2)]
 
 
 def test_files_that_overlap_go_end_to_end_but_another_cameras_visits_keep_their_time(walk, caplog):

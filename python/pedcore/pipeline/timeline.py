@@ -55,7 +55,7 @@ class Timeline:
         """Take the first frame of a file, and tell whether the people of the file before are still the same."""
         task, offset = result.task, self._end
         stated = task.began
-        if task.source.kind == "live" and not stated and not task.source.is_download:
+        if _is_now(task):
             self.wall_clock = WallClock(time.time() - (result.frame.time or 0))
         if stated and not self.wall_clock:
             self.wall_clock, pause = stated._replace(origin=stated.origin - offset), None
@@ -110,7 +110,7 @@ class Timeline:
         visit = event.visit
         index = bisect.bisect_right(self._pieces, round(visit.start, 6), key=lambda piece: piece.offset)
         task, offset, clock = self._pieces[max(index - 1, 0)]
-        if task.source.kind == "live" and not task.began:
+        if _is_now(task):
             return event
         start, end = round(visit.start - offset, 6), round(visit.end - offset, 6)
         source = visit.source if task.is_photo else task.source.name
@@ -121,6 +121,11 @@ class Timeline:
             before = self._pieces[-1].task.source.name
             warn(f"{task.source.name} starts {seconds:.0f} s before {before} ends; files that overlap go end to end")
         self._warned = True
+
+
+def _is_now(task: Task) -> bool:
+    """Tell whether a source's frames happen as they come, unlike those of a recording at an address."""
+    return task.source.kind == "live" and not task.began and not task.source.is_download
 
 
 def _folder(task: Task) -> str:
