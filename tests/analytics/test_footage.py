@@ -6,6 +6,8 @@ import pytest
 import pedcore
 from pedcore.analytics.counting import Count, Counter
 from pedcore.analytics.shapes import shapes_of
+from pedcore.analytics.visits import VisitDetector, VisitEnded
+from pedcore.media.images import as_picture
 from pedcore.pipeline import FrameResult, Pipeline, tasks_of
 from tracking.crowds import idf1, read_truth
 
@@ -21,7 +23,7 @@ def pets(data_dir):
         pipeline = Pipeline(pedcore.Detector(filter="motion"), analytics=[counter])
         for event in pipeline.run(tasks_of(data_dir / "pets/S2L1.avi", every)):
             if isinstance(event, FrameResult):
-                tracks.append(event.found)
+                tracks.append(event.tracks.people)
             elif isinstance(event, Count):
                 rows.append(event)
         runs[every] = tracks, *rows
@@ -29,7 +31,7 @@ def pets(data_dir):
 
 
 def test_ids_on_pets(pets, data_dir):
-    assert idf1(read_truth(data_dir / "pets/gt.txt", 10), pets[1][0]) >= 0.83
+    assert idf1(read_truth(data_dir / "pets/gt.txt", 10), pets[1][0]) >= 0.88
 
 
 @pytest.mark.parametrize(("every", "allowed"), [(1, 3), (2, 5)])
@@ -56,8 +58,41 @@ def test_each_visit_is_one_event(data_dir, clip, every, spans):
     assert [visit.people for visit in visits] == [1] * len(spans)
 
 
-def test_the_tree_is_no_event_and_the_walker_is(data_dir):
-    """The tree is on the left, and scores highest before the walker is in the middle, from 52 to 72 s."""
-    visit = next(pedcore.events(data_dir / "clips/night.mp4"))
-    assert 52 < visit.start < visit.end < 72
-    assert visit.found.xywh[:, 0].min() > 500
+@pytest.mark.slow
+@pytest.mark.parametrize(("first", "last"), [(0, 176), (41, 80), (57, 80)])
+def test_at_night_the_walkers_are_seen_in_any_cut_and_the_tree_never(data_dir, first, last):
+    """The tree is on the left. People are in the middle, from 52 to 74 s."""
+    [task] = tasks_of(data_dir / "clips/night.mp4", thin=True)
+    pipeline, visits = Pipeline(pedcore.Detector(filter="motion"), analytics=[VisitDetector(2)]), []
+    for event in pipeline.run([task._replace(start=30 * first)]):
+        if isinstance(event, VisitEnded):
+            visits.append(event.visit)
+        elif isinstance(event, FrameResult) and event.frame.time > last:
+            pipeline.stop()
+    assert sum(visit.end - visit.start for visit in visits) > (74 - max(first, 52)) / 2
+    for visit in visits:
+        assert 51 < visit.start < visit.end < 76
+        assert visit.found.xywh[:, 0].min() > 480
+
+
+@pytest.mark.parametrize(("frames", "shrink"), [(200, 1), (400, 1), (200, 2)])
+def test_someone_who_fades_in_is_not_late_under_the_motion_filter(photo, frames, shrink):
+    scene, figure = photo[336:, 420:740], photo[360:530:shrink, 322:402:shrink]
+
+    def fade():
+        for share in np.linspace(0, 1.1, frames).clip(0, 1):
+            image = scene.copy()
+            place = image[40:, 100:][: figure.shape[0], : figure.shape[1]]
+            place[:] = (share * figure + (1 - share) * place).round()
+            image[:8, :8] = 255 * (round(share * frames) % 2)  # A clock's digits change at once all the while.
+            yield image
+
+    [reused], [fresh] = (list(pedcore.events(fade(), fps=10, filter=filter)) for filter in ("motion", None))
+    assert reused.start == pytest.approx(fresh.start, abs=2)
+
+
+def test_whoever_is_detected_in_a_photo_gives_a_visit_by_keeping_still(data_dir):
+    photos = [as_picture(path) for path in sorted((data_dir / "coco").rglob("*.jpg"))[::20]]
+    detected = [len(pedcore.detect(photo)) > 0 for photo in photos]
+    assert [len(list(pedcore.events([photo] * 10, fps=10))) for photo in photos] == detected
+    assert sum(detected) > 25
