@@ -101,7 +101,7 @@ def house(tmp_path_factory, data_dir, sized):
         time.sleep(sized(4, 0))
         process, rates, megabytes = psutil.Process(service.process.pid), [], []
         began, used = time.monotonic(), sum(process.cpu_times()[:2])
-        for _ in range(sized(int(os.environ.get("PEDCORE_LOAD_SECONDS", 40)) // 5, 1)):
+        for _ in range(sized(11, 1)):
             time.sleep(sized(5, 0.3))
             rates += [camera["fps"] for camera in service.get("/api/cameras")]
             megabytes.append(process.memory_info().rss / 1e6)
