@@ -101,12 +101,14 @@ def test_a_short_miss_is_bridged_and_a_flicker_is_no_entry():
     assert counts([{}] * 5 + here * 2 + [{}] * 13)[0][3:5] == (0, 0)
 
 
-def test_a_doubtful_box_counts_only_if_it_moves_and_then_from_the_start():
+def test_a_doubtful_box_counts_only_if_it_moves_and_then_from_its_first_stride():
+    """It has gone half its width by frame 25 of 60, and is confirmed later."""
+
     def frames(speed):
-        return [Detections([[50 + speed * max(step - 20, 0), 99, 40, 100]], [0.6], ids=[1]) for step in range(60)]
+        return [Detections([[50 + speed * max(step - 20, 0), 99, 40, 100]], [0.3], ids=[1]) for step in range(60)]
 
     assert counts(frames(0))[0][3:7] == (0, 0, 0, 0)
-    assert counts(frames(5))[0][3:7] == (1, 0, 1, 1)
+    assert counts(frames(5))[0][3:7] == (1, 0, pytest.approx(35 / 60), 1)
 
 
 def test_one_frame_is_enough_to_count_its_people():

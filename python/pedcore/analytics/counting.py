@@ -155,8 +155,7 @@ class Counter(Analytic):
             if id not in boxes and time - last.time > (_BRIDGED_GAP if at_edge(last.box, size) else LONGEST_GAP):
                 self._let_go(person, gone=True)
         for (id, box), is_person in zip(boxes.items(), tracked.is_person, strict=True):
-            if is_person or not tracked.by_id[id].confirmed:
-                self._see(id, box, size)
+            self._see(id, box, size)
             if is_person:
                 self._confirm(self._people[id])
         for total, tally in zip(self.totals, self._recent[-1].tallies, strict=True):

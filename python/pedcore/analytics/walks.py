@@ -20,7 +20,7 @@ _COURSE = 0.5  # Seconds over which someone's speed and direction are measured.
 _UNSEEN = 2.0  # The most seconds that someone's feet are in the picture before they are found, or after they are lost.
 
 
-class Sighting(NamedTuple):
+class _Footprint(NamedTuple):
     """Someone's box in one frame, and where they stand."""
 
     time: float
@@ -48,7 +48,7 @@ class _Standing:
     through: bool = True  # and whether they came between the ends of the line.
     was_clear: bool = False
     entered: float = -math.inf
-    outside: Sighting | None = None  # Their last sure place outside a zone,
+    outside: _Footprint | None = None  # Their last sure place outside a zone,
     touched: float | None = None  # and when their way first met it after that.
 
 
@@ -62,7 +62,7 @@ class Walk:
         self, shapes: Sequence[Shape], size: tuple[int, int], time: float, box: list[float], *, there_already: bool
     ) -> None:
         self._shapes, self._size, self._arriving, self.confirmed = shapes, size, not there_already, False
-        self.first = self.last = Sighting(time, box, self._feet(box, None, time))
+        self.first = self.last = _Footprint(time, box, self._feet(box, None, time))
         self._marks = deque([self.first], maxlen=2)
         self._standings = []
         for shape in shapes:
@@ -85,7 +85,7 @@ class Walk:
 
     def see(self, time: float, box: list[float], step: float) -> Iterator[Step]:
         """Take their next box, from frames that come `step` seconds apart."""
-        yield from self._move(Sighting(time, box, self._feet(box, self.last, time)))
+        yield from self._move(_Footprint(time, box, self._feet(box, self.last, time)))
         if time - self._marks[-1].time >= _COURSE:
             self._marks.append(self.last)
         if self.confirmed and time - self.first.time >= _COURSE:
@@ -113,7 +113,7 @@ class Walk:
             if gone and isinstance(shape, Zone) and standing.counted:  # They stayed for as long as their last frame.
                 yield Step(index, False, self.last.time, standing.entered - step)
 
-    def _move(self, now: Sighting) -> Iterator[Step]:
+    def _move(self, now: _Footprint) -> Iterator[Step]:
         before, self.last = self.last, now
         for index, (shape, standing) in enumerate(zip(self._shapes, self._standings, strict=True)):
             distance = shape.distance(now.feet)
@@ -159,7 +159,7 @@ class Walk:
             yield from self._passage(index, standing.outside, self.last, standing.touched)
             standing.outside, standing.touched = self.last, None
 
-    def _passage(self, index: int, start: Sighting, end: Sighting, time: float) -> Iterator[Step]:
+    def _passage(self, index: int, start: _Footprint, end: _Footprint, time: float) -> Iterator[Step]:
         zone = self._shapes[index]
         assert isinstance(zone, Zone)
         if share := zone.share_of(start.feet, end.feet, min(_MARGIN * end.box[3], zone.depth / 2)):
@@ -175,12 +175,12 @@ class Walk:
             inside = shape.distance(first.feet) > 0
             if isinstance(shape, Zone):
                 if not inside or (not standing.seen and standing.entered == -math.inf):  # or they left it unconfirmed
-                    start = Sighting(first.time - step, first.box, edge)
+                    start = _Footprint(first.time - step, first.box, edge)
                     yield from self._passage(index, start, self.last if inside else first, first.time)
             elif (shape.distance(edge) > 0) != inside and standing.counted == inside and shape.cuts(edge, first.feet):
                 standing.counted = not inside
 
-    def _edge_ahead(self, start: Sighting, end: Sighting, step: float) -> Point | None:
+    def _edge_ahead(self, start: _Footprint, end: _Footprint, step: float) -> Point | None:
         """Return where a course from `start` to `end` takes their feet out of the picture, if `end` is at that edge."""
         if not (seconds := abs(end.time - start.time)):
             return None
@@ -195,7 +195,7 @@ class Walk:
             return None
         return self._within((end.feet[0] + velocity[0] * min(waits), end.feet[1] + velocity[1] * min(waits)))
 
-    def _feet(self, box: list[float], before: Sighting | None, time: float) -> Point:
+    def _feet(self, box: list[float], before: _Footprint | None, time: float) -> Point:
         """Return where someone stands. Their feet rise no faster than their head, so hidden legs do not move them."""
         left, top, width, height = box
         y = math.inf if top + (1 + _CUT) * height > self._size[1] else top + height

@@ -81,7 +81,7 @@ def stated_starts(sources: Sequence[Source], zone: tzinfo | None) -> list[WallCl
 
             with suppress(*USER_ERRORS), closing(Capture(source, 1)) as capture:  # it has its say when it is read
                 time = capture.creation_time
-        starts.append(time and WallClock(time.replace(tzinfo=time.tzinfo or zone).timestamp(), zone))
+        starts.append(WallClock(time.replace(tzinfo=time.tzinfo or zone).timestamp(), zone) if time else None)
     return starts
 
 
