@@ -7,11 +7,10 @@ import heapq
 import itertools
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass
 from datetime import date
 from typing import Any, NamedTuple
 
-from pedcore.analytics.counting import Counter, Crossing, Footage
+from pedcore.analytics.counting import Counter, Crossing, Footage, Tally
 
 _HOUR = 3600
 _LEAST_GAP = 1.0  # Seconds. Recorders state their times no more finely.
@@ -56,28 +55,18 @@ def day_name(day: date) -> str:
     return f"{day:%a} {day.day} {day:%b}"
 
 
-@dataclass(slots=True)
-class Traffic:
-    """Who went in and out of a line or zone, the most in it at once, and the seconds that those who left had stayed."""
-
-    in_: int = 0
-    out: int = 0
-    peak: int = 0
-    stayed: float = 0
-
-
 class Totals:
-    """The seconds of footage in some time, and the traffic of each line and zone."""
+    """The seconds of footage in some time, and the traffic of each line and zone, whose `people` is the peak."""
 
     def __init__(self, shapes: int) -> None:
-        self.seconds, self.traffic = 0.0, [Traffic() for _ in range(shapes)]
+        self.seconds, self.traffic = 0.0, [Tally() for _ in range(shapes)]
 
     def add(self, other: Totals) -> None:
         self.seconds += other.seconds
         for total, traffic in zip(self.traffic, other.traffic, strict=True):
             total.in_ += traffic.in_
             total.out += traffic.out
-            total.peak = max(total.peak, traffic.peak)
+            total.people = max(total.people, traffic.people)
             total.stayed += traffic.stayed
 
 
@@ -141,7 +130,7 @@ class Figures:
             totals, left = self._hour_at(time)
             totals.seconds += min(left, footage.end - time)
             for traffic, people in zip(totals.traffic, footage.people, strict=True):
-                traffic.peak = max(traffic.peak, people)
+                traffic.people = max(traffic.people, people)
             time = round(time + left, 6)
 
     def coverage(self) -> dict[Day, list[float]]:

@@ -8,9 +8,8 @@ import math
 from typing import Any
 
 import numpy as np
-from matplotlib.colors import LinearSegmentedColormap
 from numpy.typing import NDArray
-from PIL import Image, ImageDraw, ImageFilter
+from PIL import Image, ImageColor, ImageDraw, ImageFilter
 
 from pedcore.pipeline import FrameResult
 
@@ -58,8 +57,10 @@ class Scene:
             return None
         heat = _smoothed(self._seconds)
         level = np.sqrt(heat / heat.max())  # or one place where people wait would hide all their paths
-        colours = LinearSegmentedColormap.from_list("heat", HEAT_COLOURS)
-        return _address(Image.fromarray(colours(level, alpha=np.minimum(4 * level, 0.85), bytes=True)), "png")
+        stops, colours = np.linspace(0, 1, len(HEAT_COLOURS)), np.array(list(map(ImageColor.getrgb, HEAT_COLOURS)))
+        planes = [np.interp(level, stops, channel) for channel in colours.T]
+        opacity = 255 * np.minimum(4 * level, 0.85)
+        return _address(Image.fromarray(np.dstack([*planes, opacity]).astype(np.uint8)), "png")
 
     def _sample(self, result: FrameResult) -> NDArray[np.uint8]:
         """Shrink a frame, and paint over whatever the search took for a person, however weakly."""
