@@ -1,4 +1,4 @@
-"""Redraws the pictures of `pedcore count` and `pedcore events`, from OpenCV's sample vtest.avi (PETS 2009 S2.L1).
+"""Redraws the pictures of `count`, `events` and `--blur`, from OpenCV's sample vtest.avi (PETS 2009 S2.L1).
 
 python tools/draw_job_pictures.py vtest.avi
 """
@@ -58,6 +58,21 @@ def draw_report(video):
         return Image.open(io.BytesIO(page.screenshot())).convert("RGB")
 
 
+def draw_blur(_):
+    """Blur the packaged frame, delete the rows that are not people, and blur again, as the guide tells."""
+    frame = Path(pedcore.__file__).parent / "data/demo.jpg"
+    with tempfile.TemporaryDirectory() as folder:
+        picture, boxes = Path(folder, "blurred.png"), Path(folder, "boxes.csv")
+        pedcore.blur(frame, picture, output=boxes)
+        header, *rows = boxes.read_text().splitlines()
+        people = [row for row in rows if float(row.rpartition(",")[2]) >= 0.5]
+        print(f"blur: deleted {len(rows) - len(people)} of {len(rows)} boxes")
+        boxes.write_text("\n".join([header, *people]))
+        pedcore.blur(frame, picture, boxes=boxes, overwrite=True)
+        with Image.open(picture) as blurred:
+            return blurred.crop((0, 100, 768, 550))
+
+
 if __name__ == "__main__":
-    for name, draw in (("count", draw_count), ("events", draw_events), ("report", draw_report)):
+    for name, draw in (("count", draw_count), ("events", draw_events), ("report", draw_report), ("blur", draw_blur)):
         draw(sys.argv[1]).save(IMAGES / f"{name}.jpg", quality=85, subsampling=0)

@@ -96,7 +96,7 @@ def blur(
     target : path
         A picture for one photo, a video for one video, or a folder that mirrors the sources.
     threshold : float
-        The lowest score that is covered; 0.03 by default.
+        The lowest score that is covered; 0.025 by default.
     boxes : path, optional
         A file of results or labels. Exactly its boxes are covered, and nothing is searched.
     output : path, optional

@@ -136,12 +136,16 @@ def test_one_photo_takes_its_own_rows_from_a_folders_results(cli):
 
 
 @pytest.mark.parametrize(
-    ("text", "message"),
-    [("", "there is no row"), (HEADER, "there is no row"), (f"{HEADER}\na.png,2000,10,40,50,1", "outside the picture")],
+    ("text", "status", "message"),
+    [
+        ("", 1, "is empty"),
+        (HEADER, 0, "there is no row"),
+        (f"{HEADER}\na.png,2000,10,40,50,1", 0, "outside the picture"),
+    ],
 )
-def test_no_photo_is_copied_bare_in_silence(cli, text, message):
+def test_no_photo_is_copied_bare_in_silence(cli, clip, text, status, message):
     save("boxes.csv", text)
-    assert message in cli("detect noise/a.png --blur out.png --boxes boxes.csv --quiet").stderr
+    assert message in cli("detect noise/a.png clip.avi --blur out --boxes boxes.csv --quiet", status=status).stderr
 
 
 def test_the_list_is_never_replaced_and_a_resumed_run_keeps_to_it(cli):

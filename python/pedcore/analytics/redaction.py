@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from pedcore.detections import Detections
 from pedcore.tracking import Tracker
 
-BLUR_THRESHOLD = 0.03  # docs/reports/blur-accuracy.md has what it misses
+BLUR_THRESHOLD = 0.025  # docs/reports/blur-accuracy.md has what it misses
 AHEAD = 2.0
 """The seconds of later frames that `RedactionMask.at` wants, and so the longest gap that is always bridged."""
 

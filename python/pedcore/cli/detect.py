@@ -20,7 +20,7 @@ from pedcore.io.formats import FORMATS, format_of
     "--blur-threshold",
     type=click.FloatRange(0, 1),
     metavar="SCORE",
-    help="The lowest score that --blur covers.  [default: 0.03]",
+    help="The lowest score that --blur covers.  [default: 0.025]",
 )
 @click.option("--boxes", type=click.Path(), metavar="RESULTS", help="Have --blur cover these boxes, and not search.")
 @reads_sources(output="A file, or a folder for yolo.  [default: stdout]")

@@ -203,6 +203,8 @@ def _read(path: Path, sources: Sequence[Source]) -> Iterator[_Entry]:
         yield from _yolo_entries(path / "labels" if (path / "labels").is_dir() else path)
     elif rows := read_rows(path)[1]:
         yield from _row_entries(rows, sources)
+    else:
+        raise ValueError(f"{path} is empty, so nothing would be covered")
 
 
 def _yolo_entries(folder: Path) -> Iterator[_Entry]:
@@ -217,8 +219,8 @@ def _yolo_entries(folder: Path) -> Iterator[_Entry]:
 
 def _row_entries(rows: BoxRows, sources: Sequence[Source]) -> Iterator[_Entry]:
     frames = [_NO_FRAME] * len(rows.xywh) if rows.frames is None else rows.frames.tolist()
-    groups = defaultdict(list)
-    for row, key in enumerate(zip(rows.names or _names_of(rows, frames, sources), frames, strict=True)):
+    names, groups = _names_of(rows, frames, sources) if rows.names is None else rows.names, defaultdict(list)
+    for row, key in enumerate(zip(names, frames, strict=True)):
         groups[key].append(row)
     table, present, origins = _table(rows), rows.present, rows.origins
     for (name, frame), group in groups.items():
