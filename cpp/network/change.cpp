@@ -18,8 +18,9 @@ constexpr double kLeastChange = 3, kWellLit = 75, kMostNoise = 10;
 constexpr double kNoiseOverQuartile = 4.9 / 0.32;
 // In limits: a block jumps by one step of this size, and has crept once smaller ones add up to that.
 constexpr int kJump = 3, kCreep = 2;
-constexpr int kCell = 16;        // Blocks in the side of the square that a jump brings up to date.
-constexpr int kLeastCrept = 16;  // Blocks. The smallest person has about as many.
+constexpr int kCell = 16;           // Blocks in the side of the square that a jump brings up to date.
+constexpr int kLeastCrept = 16;     // Blocks. The smallest person has about as many.
+constexpr int kJumpsPerCrept = 12;  // People who move leave some crept blocks round them, as their shadows do.
 constexpr int kFramesBetweenChecks = 8;
 
 // The value that `part` of the sampled blocks are under, each summed over its planes.
@@ -93,7 +94,9 @@ void Change::keep(const Flags& changed, int limit) {
         step += sums_[at] - std::exchange(kept_[at], sums_[at]);
       }
       drifts_[block] += step;
-      jumped[x / kCell] |= std::abs(step) > kJump * limit;
+      const bool jump = std::abs(step) > kJump * limit;
+      jumped[x / kCell] |= jump;
+      jumps_ += jump;
     }
   }
 }
@@ -115,7 +118,7 @@ bool Change::has_crept(int limit) {
     }
   }
   std::fill(jumped_.begin(), jumped_.end(), 0);
-  return crept >= kLeastCrept;
+  return crept >= kLeastCrept + std::exchange(jumps_, 0) / kJumpsPerCrept;
 }
 
 Flags Change::next(const Image& image) {
@@ -145,7 +148,7 @@ Flags Change::next(const Image& image) {
   std::swap(kept_, sums_);
   drifts_.assign(blocks_, 0);
   jumped_.assign(static_cast<std::size_t>(divide_up(grid.width, kCell)) * divide_up(grid.height, kCell), 0);
-  frames_unchecked_ = 0;
+  frames_unchecked_ = jumps_ = 0;
   return {grid, true};
 }
 

@@ -38,7 +38,7 @@ class Change {
   Sample last_{};                          // Of the frame before.
   std::vector<std::int32_t> drifts_;       // Of each block's brightness, since the last whole frame or jump near it.
   std::vector<std::uint8_t> jumped_;       // For each cell of blocks, since the last check.
-  int frames_unchecked_ = 0;
+  int frames_unchecked_ = 0, jumps_ = 0;
 };
 
 // The pixels, in an image of `size`, of the `blocks` of the same image at `image_size`.
