@@ -16,6 +16,7 @@ from matplotlib.figure import Figure
 import pedcore
 
 CHART = Path(__file__).parents[1] / "docs/images/accuracy-against-time.png"
+COLOURS = "#009e73", "#0072b2", "#d55e00", "#e69f00", "#56b4e9", "#555555"
 TIMED = 8  # One photo in so many is timed.
 
 
@@ -23,8 +24,8 @@ def ours(model, min_height):
     return partial(pedcore.detect, model=model, min_height=min_height, threads=1)
 
 
-def yolo(size, photo, threshold=0.3):
-    rows = importlib.import_module("yolo11n").detect(photo, size, threshold)
+def yolo(name, size, photo, threshold=0.3):
+    rows = importlib.import_module(name).detect(photo, size, threshold)
     return pedcore.Detections(rows[:, :4], rows[:, 4])
 
 
@@ -54,23 +55,25 @@ def main(folder):
     data = pedcore.load_dataset(folder / "coco")
     photos = [cv2.imread(str(sample.path)) for sample in data]
     curves = {
-        "pedcore, by min_height": {
-            height or "default": ours("default", height) for height in (128, 96, 64, None, 28, 20)
-        },
-        "YOLO11n in 8 bits on OpenVINO, by size": {
-            size: partial(yolo, size) for size in (192, 256, 320, 480, 640, 960)
+        "pedcore, with no options": {"default": ours("default", None)},
+        "pedcore, by min_height": {height: ours("default", height) for height in (128, 96, 64, 40, 28)},
+        **{
+            f"{name} in 8 bits on OpenVINO, by size": {
+                size: partial(yolo, name.lower(), size) for size in (192, 320, 480, 640)
+            }
+            for name in ("YOLO26n", "YOLO11n")
         },
         'pedcore\'s "cascade", by min_height': {height: ours("cascade", height) for height in (96, 64, 40)},
         "OpenCV's HOG": {"": partial(opencv, hog)},
     }
     figure = Figure((8, 5), layout="constrained")
     axes = figure.subplots()
-    for (name, settings), colour in zip(curves.items(), ("#0072b2", "#d55e00", "#56b4e9", "#555555"), strict=True):
+    for (name, settings), colour in zip(curves.items(), COLOURS, strict=True):
         points = {label: measure(detect, data, photos) for label, detect in settings.items()}
         axes.plot(*zip(*points.values(), strict=True), "o-", color=colour, label=name)
         for label, point in points.items():
             print(f"{name} {label}: {point[0]:.2f} ms, AP {point[1]:.1f}%", flush=True)
-            place = {"xytext": (5, -11)} if "YOLO" in name else {"xytext": (-4, 6), "ha": "right"}
+            place = {"xytext": (5, -11)} if "YOLO11n" in name else {"xytext": (-4, 6), "ha": "right"}
             axes.annotate(str(label), point, textcoords="offset points", color=colour, fontsize=9, **place)
     ticks = [0.3, 1, 3, 10, 30]
     axes.set(xscale="log", xticks=ticks, xticklabels=ticks, ylim=(0, 85), ylabel="Average precision at IoU 0.5, %")

@@ -67,6 +67,8 @@ def main(folder, models):
         if detector.model.kind == "network":
             found = [detector(sample.image) for sample in coco]
             describe_network(detector, coco, found, sorted((folder / "coco-empty").glob("*.jpg")))
+            for camera in sorted(path for path in (folder / "cameras").iterdir() if path.is_dir()):
+                print(f"  {camera.name}: AP {score(pedcore.load_dataset(camera), detector).average_precision:.1%}")
         elif model in ("cascade", "opencv-hog"):
             report = score(coco, detector)
             print(f"  coco: AP {report.average_precision:.1%}, COCO AP {report.coco_ap:.1%}")

@@ -45,7 +45,7 @@ def test_hits_are_the_decoded_cells_of_the_reference(walker):
 
 
 def test_gates_lose_only_faint_hits(photo):
-    scan = pedcore.Detector().prepare(photo)
+    scan = pedcore.Detector(min_height=45).prepare(photo)
     hits, everything = MODEL.find(scan, None, -3), dataclasses.replace(MODEL, gates=()).find(scan, None, -3)
     assert_same_hits(hits, everything)
     blind = dataclasses.replace(MODEL, gates=[gate._replace(bias=-(10**7)) for gate in MODEL.gates])
