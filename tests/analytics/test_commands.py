@@ -183,6 +183,14 @@ def test_an_output_is_replaced_only_if_asked(command):
     cli(f"{command} door.avi --every 3 --overwrite")
 
 
+@pytest.mark.parametrize("option", ["--plot", "--draw"])
+def test_resuming_a_finished_count_replaces_no_picture(option):
+    cli("count door.avi --every 3 -o a.csv")
+    Path("mine.png").write_text("mine")
+    assert "kept mine.png" in cli(f"count door.avi --every 3 -o a.csv --resume {option} mine.png").stderr
+    assert Path("mine.png").read_text() == "mine"
+
+
 def test_events_gives_each_visit_with_its_snapshot():
     header, *rows = csv.reader(io.StringIO(cli("events door.avi --snapshots seen").stdout))
     assert header == ["source", "start", "end", "people", "score", "snapshot", "clock"]

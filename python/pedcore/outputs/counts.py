@@ -5,9 +5,10 @@ from __future__ import annotations
 from pathlib import Path
 
 from pedcore._atomic import atomic_path, check_suffix
+from pedcore._progress import warn
 from pedcore.analytics.counting import Count, Counter
 from pedcore.media.images.files import WRITABLE_SUFFIXES, write_image
-from pedcore.outputs import Output
+from pedcore.outputs import Output, WriteMode
 from pedcore.outputs.guards import names_folder
 from pedcore.outputs.pictures import Pictures
 from pedcore.outputs.tables import RowTable
@@ -50,7 +51,7 @@ class CountPlot(Output):
     def close(self, finished: bool) -> None:
         from pedcore.outputs.figures import plot_counts
 
-        if self._counts:
+        if self._counts and not _is_kept("--plot", self._path, self.mode):
             with atomic_path(self._path) as draft:
                 plot_counts(self._counts, self._counter.shapes).savefig(draft, dpi=130)
 
@@ -62,6 +63,13 @@ def drawing(target: str, playlist: Playlist, counter: Counter, threads: int) -> 
     if Path(target).suffix.lower() in WRITABLE_SUFFIXES and not names_folder(target):
         return _FirstFrame(Path(target), counter)
     return Pictures("--draw", target, playlist, threads, lambda r: draw_shapes(r.found.draw(r.frame.image), counter))
+
+
+def _is_kept(option: str, path: Path, mode: WriteMode) -> bool:
+    """Tell whether a file must stay, since no log says that the run that is resumed wrote it."""
+    if kept := mode.keeps(path, done=False):
+        warn(f"{option} kept {path}, which was there, without checking it")
+    return kept
 
 
 class _FirstFrame(Output):
@@ -76,5 +84,6 @@ class _FirstFrame(Output):
             from pedcore.outputs.figures import draw_shapes, with_axes
 
             image = event.found.draw(event.frame.image)
-            write_image(self._path, with_axes(draw_shapes(image, self._counter, totals=False)))
+            if not _is_kept("--draw", self._path, self.mode):
+                write_image(self._path, with_axes(draw_shapes(image, self._counter, totals=False)))
             self._written = True
