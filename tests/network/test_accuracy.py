@@ -35,7 +35,10 @@ def test_the_other_clusterings_come_close(coco, name):
 @pytest.mark.slow
 def test_real_cameras(data_dir):
     least = {"shop": 0.648, "infrared": 0.69, "thermal": 0.55, "dark": 0.688, "night-road": 0.44, "thermal-drone": 0.5}
-    found = {name: pedcore.evaluate(data_dir / "cameras" / name, progress=False).average_precision for name in least}
+    found = {
+        name: pedcore.evaluate(data_dir / "cameras" / name, pedcore.Detector(), progress=False).average_precision
+        for name in least
+    }
     assert [name for name in least if found[name] < least[name]] == []
     assert np.mean(list(found.values())) >= 0.59
 
