@@ -90,13 +90,8 @@ py::list maps_of(const Network& network, const Image& image, int band_pixels, in
   const Flags inside =
       region ? Flags(cells, reinterpret_cast<const std::uint8_t*>(region->data())) : Flags(cells, true);
   Pass pass(network, size, band_pixels > 0 ? Pass::Keep::bands : Pass::Keep::everything, band_pixels);
-  const Workers threads_to_use = workers(threads);
-  without_gil([&] {
-    std::vector<Flags> everything = pass.nothing();
-    for (Flags& pixels : everything) pixels = Flags(pixels.size(), true);
-    pass.start(image, inside, Flags(size, true), 0);
-    Team::gather(threads_to_use, [&](Team& team) { pass.compute(everything, team); });
-  });
+  const Workers team = workers(threads);
+  without_gil([&] { pass.compute_all(image, inside, team); });
   py::list maps;
   for (std::size_t map = 0; map < network.maps().size(); ++map) {
     if (band_pixels > 0 && !network.maps()[map].in_floats) continue;

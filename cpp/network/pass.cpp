@@ -129,6 +129,13 @@ void Pass::compute(std::vector<Flags> wanted, Team& team) {
   }
 }
 
+void Pass::compute_all(const Image& image, const Flags& region, const Workers& workers) {
+  start(image, region, Flags(maps_[0].rows.size(), true), 0);
+  std::vector<Flags> everything = nothing();
+  for (Flags& pixels : everything) pixels = Flags(pixels.size(), true);
+  Team::gather(workers, [&](Team& team) { compute(everything, team); });
+}
+
 int Pass::rows_possible(int map) const {
   const Layer& layer = network_.layers()[map - 1];
   const int height = maps_[map].rows.size().height;

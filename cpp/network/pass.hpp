@@ -43,6 +43,8 @@ class Pass {
   void start(const Image& image, const Flags& region, const Flags& changed, float tolerance);
   // Computes the cells in `wanted`, which has a set for each map. Requires: with Keep::bands, this is the only call.
   void compute(std::vector<Flags> wanted, Team& team);
+  // Starts on an image, and computes every pixel of every map.
+  void compute_all(const Image& image, const Flags& region, const Workers& workers);
 
  private:
   struct Map {

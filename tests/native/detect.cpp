@@ -41,7 +41,7 @@ void write_maps(const Image& image) {
   const Network network(read<Layer>("layers"), read<std::int8_t>("weight"), read<std::int32_t>("bias"),
                         read<float>("scale"));
   Pass pass(network, image.size(), Pass::Keep::everything);
-  pass.compute_all(image, {2, nullptr});
+  pass.compute_all(image, Flags(Pass::cells_of(image.size()), true), {2, nullptr});
   for (std::size_t map = 0; map < network.maps().size(); ++map) {
     std::ofstream file(std::to_string(map), std::ios::binary);
     Rows& rows = pass.rows(map);

@@ -170,7 +170,8 @@ class NetworkModel(Model):
 
     @cached_property
     def _clusterings(self) -> dict[str, Clustering]:
-        options = {name: {} for name in _CLUSTERINGS} | dict(self.clusterings)
+        options: dict[str, Mapping[str, Any]] = {name: {} for name in _CLUSTERINGS}
+        options |= self.clusterings
         return {name: _CLUSTERINGS[name](**own) for name, own in options.items()}
 
     def for_fixed_camera(self) -> NetworkModel:
