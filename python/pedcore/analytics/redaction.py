@@ -70,7 +70,7 @@ class RedactionMask:
         ids = {} if people is None else _ids_by_box(people)
         for box, score in zip(found.xyxy, found.scores.tolist(), strict=True):
             sighting = _Sighting(time, box, score, ids.get(bytes(box), _NO_ID))
-            self._tracks[keys.pop(bytes(box), None) or next(self._loners)].append(sighting)
+            self._tracks[keys.pop(bytes(box), 0) or next(self._loners)].append(sighting)
 
     def at(self, time: float) -> Detections:
         """Return the boxes to cover in the frame at `time`, with a score of 0 where the frame itself shows no one.
