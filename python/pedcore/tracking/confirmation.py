@@ -114,8 +114,8 @@ class TrackedFrame(NamedTuple):
 class Confirmer:
     """Follows one sequence, and adds up the evidence that each track is a person.
 
-    Boxes that move on or have high confidence prove it for good, and weak ones need more time for that. A static track
-    of lower confidence is a person only while it mostly reaches the threshold.
+    Motion proves it, for which weak boxes need more time, and so does high confidence. A static track of lower
+    confidence is a person only while it mostly reaches the threshold.
     """
 
     def __init__(self, threshold: float) -> None:
