@@ -34,6 +34,12 @@ def test_ids_on_pets(pets, data_dir):
     assert idf1(read_truth(data_dir / "pets/gt.txt", 10), pets[1][0]) >= 0.88
 
 
+@pytest.mark.slow
+def test_ids_on_pets_without_confirmation_or_the_motion_filter(data_dir):
+    tracks = [found for _, found in pedcore.Detector().stream(data_dir / "pets/S2L1.avi", track=True)]
+    assert idf1(read_truth(data_dir / "pets/gt.txt", 10), tracks) >= 0.88
+
+
 @pytest.mark.parametrize(("every", "allowed"), [(1, 3), (2, 5)])
 def test_crossings_on_pets(pets, every, allowed):
     _, line, _ = pets[every]
@@ -75,6 +81,7 @@ def test_at_night_the_walkers_are_seen_in_any_cut_and_the_tree_never(data_dir, f
         assert visit.found.xywh[:, 0].min() > 480
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("frames", "shrink"), [(200, 1), (400, 1), (200, 2)])
 def test_someone_who_fades_in_is_not_late_under_the_motion_filter(photo, frames, shrink):
     scene, figure = photo[336:, 420:740], photo[360:530:shrink, 322:402:shrink]
@@ -91,6 +98,7 @@ def test_someone_who_fades_in_is_not_late_under_the_motion_filter(photo, frames,
     assert reused.start == pytest.approx(fresh.start, abs=2)
 
 
+@pytest.mark.slow
 def test_whoever_is_detected_in_a_photo_gives_a_visit_by_keeping_still(data_dir):
     photos = [as_picture(path) for path in sorted((data_dir / "coco").rglob("*.jpg"))[::20]]
     detected = [len(pedcore.detect(photo)) > 0 for photo in photos]
