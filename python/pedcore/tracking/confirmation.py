@@ -186,7 +186,7 @@ class Confirmer:
             return [False] * len(scores)
         statics = np.array(list(self._statics.values()))
         on = (overlaps(boxes, statics[:, :4]) > _STATIC_OVERLAP) & (scores[:, None] < statics[:, 4])
-        return list(on.any(axis=1))
+        return [any(row) for row in on.tolist()]
 
     def _note_static(self, id: int, box: list[float], score: float, track: Track) -> None:
         if track.confirmed:
