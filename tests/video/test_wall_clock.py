@@ -28,6 +28,7 @@ from pedcore.media.wall_clock import WallClock, checked_start, stated_starts, ti
         ("VID_20270104_090005250.mp4", "09:00:05.250"),
         ("2027-01-04 09.30.mkv", "09:30"),
         ("2027-01-04 at 09.00.05 PM.mov", "21:00:05"),
+        ("Screen Recording 2027-01-04 at 9.00.05\u202fPM.mov", "21:00:05"),
         ("2027-01-04 12.00.05 am.mov", "00:00:05"),
         ("2027-01-04T09:00:05Z.ts", "09:00:05+00:00"),
         ("20270104T090005+0530.ts", "09:00:05+05:30"),
@@ -70,14 +71,29 @@ def test_a_days_file_numbers_are_no_minutes():
 
     assert dated("0001", "0002") == [False, False]
     assert dated("0000", "0001") == dated("0900", "0901") == [True, True]
+    assert not any(dated(*(f"{n:04}" for n in range(70))))
+    assert not any(dated("000001", "000002") + dated(*(f"{n:06}" for n in range(130))))
+    assert all(dated("000001", "000011") + dated(*(f"00{n // 60:02}{n % 60:02}" for n in range(130))))
 
 
-@pytest.mark.parametrize("start", ["2027-01-04T09:00Z", " 2027-01-04 10:00:00+01:00", "20270104_090000Z"])
+@pytest.mark.parametrize(
+    "start",
+    [
+        "2027-01-04T09:00Z",
+        " 2027-01-04 10:00:00+01:00",
+        "20270104_090000Z",
+        "2027-01-04 9:00 UTC",
+        "2027/01/04 04:00:00 -0500",
+        "2027-01-04 2:30 p.m. +05:30",
+    ],
+)
 def test_a_start_as_users_type_it(start):
     assert checked_start(start).origin == 1799053200
 
 
-@pytest.mark.parametrize("start", ["", "09:00", "04/01/2027 09:00", "2027-13-04 09:00", "0001-01-01"])
+@pytest.mark.parametrize(
+    "start", ["", "09:00", "04/01/2027 09:00", "2027-13-04 09:00", "0001-01-01", "2027-01-04 09:00 CET"]
+)
 def test_a_start_that_is_no_time_is_refused(start):
     with pytest.raises(ValueError, match="pass a date and time"):
         checked_start(start)

@@ -14,7 +14,8 @@ from pedcore.media.sources import Source
 
 _YEARS = range(1990, 2100)
 _DATE = r"(?<!\d)((?:199|20\d)\d)[-_./]?(\d\d)[-_./]?(\d\d)"
-_TIME = r"(\d\d)[-_.:/h]?(\d\d)(?:[-_.:/m]?(\d\d)(?:[.,]?(\d{3}))?|(?!p\b|p_|x\d))(?!\d)"  # and no 1440p
+_HOUR = r"(\d\d|(?<=[ T])\d(?=:\d\d|\.\d\d\.\d\d))"  # A Mac writes "at 9.05.00 AM".
+_TIME = _HOUR + r"[-_.:/h]?(\d\d)(?:[-_.:/m]?(\d\d)(?:[.,]?(\d{3}))?|(?!p\b|p_|x\d))(?!\d)"  # and no 1440p
 _ZONE = r"(?:[ \u202f]?([AP]M)(?![a-z])|(Z(?![a-z])|\+\d\d:?\d\d(?!\d)|-\d\d:\d\d(?![\d:])))?"
 # Looking ahead finds those that overlap, as in 20270104/20270104_090000.
 _DATE_AND_TIME = re.compile(rf"(?={_DATE}(?:[-_./T ]{{0,3}}| at ){_TIME}{_ZONE})", re.IGNORECASE)
@@ -23,7 +24,9 @@ _IN_FOLDERS = [
     re.compile(rf"{_DATE}/(?:[^/]+/)*(\d\d)[-_.:]?(\d\d)[-_.:]?(\d\d)()()()(?!\d)[^/]*$"),
     re.compile(rf"{_DATE}/(\d\d)/(?:[^/]+/)?(\d\d)[-_.](\d\d)()()()\.\w+$"),
 ]
-_FOUR_DIGITS = re.compile(rf"{_DATE}[-_./ ](\d{{4}})(?!\d)")
+_NUMBER = re.compile(rf"{_DATE}[-_./ ](\d{{4}}|\d{{6}})(?!\d)")
+# What a user types must be understood to its end, or "9:00 CET" would pass for local time.
+_START = re.compile(rf"{_DATE}(?:[-_./T ]{{0,3}}| at ){_TIME} *([AP]M)? *(Z|[+-]\d\d:?\d\d)?", re.IGNORECASE)
 
 
 class WallClock(NamedTuple):
@@ -49,9 +52,12 @@ def checked_start(start: datetime | str) -> WallClock:
         try:
             time = datetime.fromisoformat(start.strip().replace("Z", "+00:00"))
         except ValueError:
-            time = _time_of(_DATE_AND_TIME.match(start.strip()))
+            time = _time_of(_START.fullmatch(start.strip().upper().replace(".M.", "M").replace("UTC", "Z")))
     if time is None or time.year not in _YEARS:
-        raise ValueError(f"start is {start!s:.80}; pass a date and time since 1990, such as '2027-01-04 09:00'")
+        raise ValueError(
+            f"start is {start!s:.80}; pass a date and time since 1990, such as '2027-01-04 09:00', "
+            "and any zone as an offset, such as +01:00"
+        )
     return WallClock(time.timestamp(), time.tzinfo)
 
 
@@ -69,9 +75,7 @@ def time_in_path(path: str, folder: str = "") -> datetime | None:
 
 def stated_starts(sources: Sequence[Source], zone: tzinfo | None) -> list[WallClock | None]:
     """Return when each file began, by its path or else its container. A path's time is in `zone`, unless it has one."""
-    numbers = [int(match[4]) if (match := _FOUR_DIGITS.search(source.name)) else 0 for source in sources]
-    numbered = 0 < min(numbers, default=0) < 10  # 20270104_0001 is the day's first file, unless there is a 0000
-    starts = []
+    numbered, starts = _are_numbered(sources), []
     for source in sources:
         time = None
         if source.kind != "live" and not numbered:
@@ -83,6 +87,15 @@ def stated_starts(sources: Sequence[Source], zone: tzinfo | None) -> list[WallCl
                 time = capture.creation_time
         starts.append(WallClock(time.replace(tzinfo=time.tzinfo or zone).timestamp(), zone) if time else None)
     return starts
+
+
+def _are_numbered(sources: Sequence[Source]) -> bool:
+    """Tell whether the digits after the date count the day's files, as in 20270104_0001, and are no time."""
+    digits = {match[4] if (match := _NUMBER.search(source.name)) else "" for source in sources}
+    numbers = sorted({int(each or 0) for each in digits})
+    if set(map(len, digits)) == {6}:  # Times would skip from 000059 to 000100.
+        return len(numbers) > 1 and numbers[0] <= 1 and numbers[-1] - numbers[0] == len(numbers) - 1
+    return set(map(len, digits)) == {4} and (0 < numbers[0] < 10 or {"0059", "0060"} <= digits)
 
 
 def _time_of(match: re.Match[str] | None) -> datetime | None:
