@@ -16,7 +16,7 @@ import pytest
 
 from footage import frames_of, noise, number_of, numbered, walker, write_video
 from pedcore.media.rereading import Video
-from pedcore.media.sources import find_sources
+from pedcore.media.sources import Source, find_sources
 from pedcore.media.video.reader import Capture, recorded_frames
 
 FRAGMENTS = {"movflags": "frag_keyframe+empty_moov"}
@@ -239,6 +239,9 @@ def test_a_second_video_track_is_named(tmp_path, caplog, name):
             container.mux(video.encode())
     assert len(list(frames_of(tmp_path / name))) == 3
     assert f"{name} has 2 video tracks, and only track 1 is searched" in caplog.text
+    with closing(Capture(Source("live", f"file://{tmp_path / name}", "rtsp://camera/key"), 1)) as capture:
+        capture.warn_of_other_tracks()
+    assert caplog.messages[-1].startswith("a stream has 2 video tracks")
 
 
 def test_a_slow_flv_whose_sound_runs_between_the_frames_is_whole(tmp_path):

@@ -73,7 +73,8 @@ class Capture:
     def warn_of_other_tracks(self) -> None:
         if len(self._videos) > 1 and self.format != "hls":  # a playlist's tracks are one picture at several sizes
             searched = self._videos.index(self.video) + 1
-            warn(f"{self.source.name} has {len(self._videos)} video tracks, and only track {searched} is searched")
+            name = "a stream" if self.source.kind == "live" else self.source.name  # a camera's path may be its key
+            warn(f"{name} has {len(self._videos)} video tracks, and only track {searched} is searched")
 
     def __iter__(self) -> Generator[Frame]:
         video, decoder, index, tick = self.video, self._decoder, -1, float(self.video.time_base or 0)
