@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 from pathlib import Path
 
 import av
@@ -170,6 +171,13 @@ def test_the_call_writes_what_the_command_does(cli, photos, clip):
     with pytest.raises(OSError, match=r"gone\.jpg"):
         pedcore.blur(["gone.jpg", clip], "rest")
     assert Path("rest/clip.avi").read_bytes() == Path("command/clip.avi").read_bytes()
+
+
+def test_the_call_takes_the_paths_of_a_glob_but_no_endless_images(photos):
+    pedcore.blur(Path("in").glob("*"), "call")
+    assert {path.name for path in Path("call").iterdir()} == {path.name for path in Path("in").iterdir()}
+    with pytest.raises(TypeError, match="a list of paths"):
+        pedcore.blur(itertools.repeat(walker()), "arrays")
 
 
 def test_the_call_lists_what_the_command_does(cli, photos, clip):

@@ -82,6 +82,11 @@ def test_two_streams_run_on_two_threads_and_a_third_stops_one(tmp_path):
     assert not any(thread.name.startswith("pedcore") for thread in threading.enumerate())
 
 
+def test_a_visit_in_arrays_names_no_source_and_no_files_have_no_visit():
+    assert [visit.source for visit in pedcore.events(map(walker, range(10)), fps=10)] == [""]
+    assert list(pedcore.events([])) == list(pedcore.count([])) == []
+
+
 def test_ctrl_c_gives_the_visit_that_was_going_on():
     def frames():
         yield from map(walker, range(10))

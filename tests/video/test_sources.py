@@ -72,6 +72,13 @@ def test_a_photo_is_known_by_its_content(touch):
     assert [(source.name, source.kind) for source in find_sources(["."])][1:] == [("scan", "photo"), ("take", "video")]
 
 
+@pytest.mark.parametrize("name", ["a.mpd", "a.M3U8"])
+def test_a_playlist_on_disk_is_called_one(tmp_path, name):
+    (tmp_path / name).write_text("#EXTM3U")
+    with pytest.raises(OSError, match="A playlist"):
+        list(pedcore.Detector().stream(tmp_path / name))
+
+
 def test_a_folder_that_cannot_be_listed_is_one_bad_source(touch, monkeypatch):
     touch("f/a.jpg", "f/locked/b.jpg", "f/z.jpg")
     scandir = os.scandir

@@ -21,6 +21,7 @@ VIDEO_SUFFIXES = frozenset(
 """Lower-case suffixes by which a file in a folder counts as a video."""
 
 PICTURE_SEQUENCES = frozenset({".mjpg", ".mjpeg"})  # videos that begin as a photo does
+PLAYLISTS = frozenset({".m3u8", ".mpd"})  # of HLS and DASH
 
 RAW_SUFFIXES = frozenset(
     {".dng", ".cr2", ".cr3", ".crw", ".nef", ".nrw", ".arw", ".sr2", ".srf", ".raf", ".orf", ".rw2", ".rwl", ".pef"}

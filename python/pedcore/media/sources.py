@@ -18,10 +18,11 @@ from pedcore.media.addresses import without_secrets
 from pedcore.media.formats import (
     IMAGE_SUFFIXES,
     PICTURE_SEQUENCES,
+    PLAYLISTS,
     RAW_SUFFIXES,
-    UNREAD_SUFFIXES,
     VIDEO_PREFIX,
     VIDEO_SUFFIXES,
+    warn_of_unread,
 )
 from pedcore.media.images.files import is_image
 
@@ -126,16 +127,15 @@ def _resolve(spec: str | int | os.PathLike[str]) -> list[Source]:
 
 def _media_in(paths: Iterable[Path]) -> list[Path]:
     """List what is worth opening. That includes a folder that cannot be listed, so that it fails as one bad file."""
-    media, unread = [], []
+    media, others = [], []
     for found in (found for path in paths for found in (walk(path) if path.is_dir() else [path])):
         if isinstance(found, OSError):
             media.append(Path(found.filename))
         elif found.suffix.lower() in _MEDIA_SUFFIXES or (not found.suffix and _sniff(found)):
             media.append(found)
-        elif found.suffix.lower() in UNREAD_SUFFIXES:
-            unread.append(found)
-    if unread := list(dict.fromkeys(unread)):
-        warn(f"left out {counted(len(unread), 'file')} of a format that pedcore does not read, such as {unread[0]}")
+        else:
+            others.append(found)
+    warn_of_unread(others)
     return media
 
 
@@ -144,7 +144,7 @@ def file_source(path: Path, fps: float | None = None) -> Source:
     suffix, name = path.suffix.lower(), path.as_posix()
     if suffix in IMAGE_SUFFIXES | RAW_SUFFIXES | PICTURE_SEQUENCES:
         return Source("video" if suffix in PICTURE_SEQUENCES else "photo", name, name, fps=fps)
-    return Source(_sniff(path) or ("video" if suffix in VIDEO_SUFFIXES else "photo"), name, name, fps=fps)
+    return Source(_sniff(path) or ("video" if suffix in VIDEO_SUFFIXES | PLAYLISTS else "photo"), name, name, fps=fps)
 
 
 def _sniff(path: Path) -> Kind | None:

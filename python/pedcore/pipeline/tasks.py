@@ -131,6 +131,8 @@ class Playlist:
         one_camera: bool = False,
         start: datetime | str | None = None,
     ) -> None:
+        if isinstance(source, Iterator) and _specs_in(first := list(itertools.islice(source, 1))) is not None:
+            source = [*first, *source]  # as from Path.glob, while one of images may never end
         if (specs := _specs_in(source)) is None:
             raise TypeError(f"source must be a path, an address or a list of paths here, not {type(source).__name__}")
         self._specs, self._every, self._thin = specs, whole_number("every", every, 1), thin
@@ -207,6 +209,8 @@ def _specs_in(source: Any) -> Sequence[Any] | None:
 def _in_order_of_time(sources: list[Source], start: WallClock | None) -> list[Task]:
     """Date one camera's videos, or its photos. A video with no date goes last, or with a `start` keeps its place."""
     stated = stated_starts(sources, start.zone if start else None)
+    if not sources:
+        return []
     if sources[0].kind == "photo":
         return _dated_photos(sources, stated, start)
     times: dict[Source, float] = {}

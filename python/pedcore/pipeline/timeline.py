@@ -113,7 +113,7 @@ class Timeline:
         if _is_now(task):
             return event
         start, end = round(visit.start - offset, 6), round(visit.end - offset, 6)
-        source = visit.source if task.is_photo else task.source.name
+        source = visit.source if task.is_photo and task.source.name else task.source.name  # An array has none.
         return type(event)(replace(visit, source=source, start=start, end=end, clock=clock and clock.at(start)))
 
     def _warn_of_overlap(self, task: Task, seconds: float) -> None:

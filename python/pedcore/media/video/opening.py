@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from pedcore.media.addresses import escaped, redirected
+from pedcore.media.formats import PLAYLISTS
 from pedcore.media.sources import Source
 from pedcore.media.video.ffmpeg import av, open_input
 
@@ -68,6 +69,8 @@ def demux(container: av.container.InputContainer) -> Generator[av.Packet[Any]]:
 def _open(source: Source, stack: ExitStack) -> av.container.InputContainer:
     name = source.location
     if source.kind == "video":
+        if source.suffix in PLAYLISTS and Path(name).is_file():  # FFmpeg would skip most of one that is not finished
+            raise OSError(errno.EIO, "A playlist, not a video; pass the files that it lists, or an HLS address", name)
         return open_input(f"file:{Path(name).absolute()}")  # or FFmpeg takes "12:30.avi" for an address
     if "://" in name:
         return _open_address(source, stack)
