@@ -33,12 +33,14 @@ set(core_sources
   cpp/geometry/pyramid.cpp
   cpp/image/resize.cpp
   cpp/image/yuv.cpp
+  cpp/network/cache.cpp
   cpp/network/change.cpp
   cpp/network/flags.cpp
   cpp/network/graph.cpp
   cpp/network/heads.cpp
   cpp/network/packing.cpp
   cpp/network/pass.cpp
+  cpp/network/proposals.cpp
   cpp/network/region.cpp
   cpp/network/search.cpp
   cpp/opencv/descriptor.cpp

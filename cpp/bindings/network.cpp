@@ -58,7 +58,7 @@ py::object find(const Network& network, const Image& image, Size size, const Sea
     if (!stream) return search(network, image, plan, limits, team, nullptr);
     const std::scoped_lock lock(stream->busy);
     // After Ctrl-C or an error the maps are half updated, so they are put back only at the end.
-    ActivationCache cache = std::exchange(stream->cache, {stream->cache.tolerance, {}, {}, {}});
+    ActivationCache cache = std::exchange(stream->cache, ActivationCache(stream->cache.tolerance()));
     auto result = search(network, image, plan, limits, team, &cache);
     stream->cache = std::move(cache);
     return result;
@@ -113,7 +113,7 @@ void bind_network(py::module_& module) {
   py::class_<StreamCache>(module, "ActivationCache")
       .def(py::init([](const Network& network, float tolerance) {
              if (!(tolerance >= 0 && tolerance <= 127 * 127)) throw py::value_error("pass a tolerance from 0 to 16129");
-             return new StreamCache{network, {tolerance, {}, {}, {}}, {}};
+             return new StreamCache{network, ActivationCache(tolerance), {}};
            }),
            "network"_a, "tolerance"_a, py::keep_alive<1, 2>());
   network_class.def(py::init(&make_network), "layers"_a, "weights"_a, "biases"_a, "scales"_a)

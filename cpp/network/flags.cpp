@@ -221,7 +221,8 @@ void Flags::add(Rect part) {
   if (all()) return;
   open();
   for (int y = part.y; y < part.y + part.height; ++y) fill({y, part.x, part.x + part.width});
-  settle();
+  // It cannot have become empty, and to read the whole map for each of many rectangles would take quadratic time.
+  if (has(0, 0) && has(size_.width - 1, size_.height - 1)) settle();
 }
 
 }  // namespace pedcore

@@ -42,6 +42,7 @@ class Flags {
   // Of the whole map, or of a rectangle inside it.
   std::int64_t count() const { return count({0, 0, size_.width, size_.height}); }
   std::int64_t count(Rect part) const;
+  double share() const { return static_cast<double>(count()) / (static_cast<double>(size_.width) * size_.height); }
   // Whether it has every pixel of a rectangle inside the map.
   bool holds(Rect part) const;
   bool holds(const Flags& other) const;
@@ -53,7 +54,7 @@ class Flags {
 
   // Adds each pixel that takes one of `other` by `link`.
   void add(const Flags& other, Link link = Link::same);
-  // Requires: these lie inside the map.
+  // Requires: these lie inside the map, and `part` is not empty.
   void add(Rect part);
   void add(const std::vector<Point>& pixels);
   void keep(const Flags& other);

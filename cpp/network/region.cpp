@@ -17,6 +17,13 @@ Region::Region(Size level, Size source)
       across_(static_cast<double>(level.width) / source.width),
       down_(static_cast<double>(level.height) / source.height) {}
 
+Region Region::emptied() const {
+  Region empty = *this;
+  empty.cells_ = Flags(cells_.size(), false);
+  empty.count_ = 0;
+  return empty;
+}
+
 double Region::share() const { return static_cast<double>(count_) / cells_.size().width / cells_.size().height; }
 
 Rect Region::cells_under(const Box& box, double margin) const {
@@ -37,6 +44,7 @@ bool Region::holds_centre(const Box& box) const { return holds({box.x + box.widt
 
 void Region::add(const Box& box, double margin) {
   const Rect part = cells_under(box, margin);
+  if (cells_.holds(part)) return;
   count_ += area_of(part) - cells_.count(part);
   cells_.add(part);
 }
@@ -44,6 +52,10 @@ void Region::add(const Box& box, double margin) {
 Box rescaled(const Box& box, Size from, Size to) {
   return {box.x / from.width * to.width, box.y / from.height * to.height, box.width / from.width * to.width,
           box.height / from.height * to.height};
+}
+
+bool intersect(const Box& a, const Box& b) {
+  return a.x < b.right() && b.x < a.right() && a.y < b.bottom() && b.y < a.bottom();
 }
 
 }  // namespace pedcore

@@ -12,6 +12,8 @@ class Region {
   Region(Size level, Size source);
 
   const Flags& cells() const { return cells_; }
+  // An empty region of the same level.
+  Region emptied() const;
   // Of the level's area.
   double share() const;
   bool holds(const Box& box, double margin) const;
@@ -28,5 +30,6 @@ class Region {
 
 // A box of a picture of size `from`, in pixels of the same picture at size `to`.
 Box rescaled(const Box& box, Size from, Size to);
+bool intersect(const Box& a, const Box& b);
 
 }  // namespace pedcore

@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <stdexcept>
+#include <utility>
 
+#include "network/proposals.hpp"
 #include "network/region.hpp"
 
 namespace pedcore {
@@ -19,10 +22,6 @@ double pixels_in(Size size) { return static_cast<double>(size.width) * size.heig
 template <class Test>
 void drop_if(Hits& hits, const Test& test) {
   hits.erase(std::remove_if(hits.begin(), hits.end(), test), hits.end());
-}
-
-bool intersect(const Box& a, const Box& b) {
-  return a.x < b.right() && b.x < a.right() && a.y < b.bottom() && b.y < a.bottom();
 }
 
 // The anchors of one level, and which of them a mask keeps.
@@ -95,41 +94,19 @@ class Searcher {
     }
   }
 
-  ActivationCache::Kept& kept_for(Size size) {
-    const std::pair key{size.width, size.height};
-    if (!cache_->passes.count(key)) {
-      cache_->passes.emplace(key, ActivationCache::Kept{Pass(network_, size, Pass::Keep::everything), {size, true}});
-    }
-    return cache_->passes.at(key);
-  }
-
-  // A size's maps take as much memory however little of it is searched, so small and passing regions go without.
-  bool is_worth_keeping(Size size, const Flags& region) {
-    constexpr double kLeastShare = 0.25, kMostUncached = 4;
-    if (cache_->passes.count({size.width, size.height})) return true;
-    const double share = region.count() / pixels_in(region.size());
-    cache_->uncached += share;
-    return share >= kLeastShare || cache_->uncached > kMostUncached;
-  }
-
   // The network at one size.
   Hits look(Size size, const Flags& region, const std::vector<Flags>& cells, float floor, float gate_margin = 0,
             Flags* crowded = nullptr) {
     std::optional<Pass> own;
-    if (cache_ && is_worth_keeping(size, region)) {
-      ActivationCache::Kept& kept = kept_for(size);
-      const float tolerance = cache_->tolerance * static_cast<float>(std::pow(cache_->change.light(), 2));
-      kept.pass.start(image_, region, pixels_of(kept.changed, image_.size(), size), tolerance);
-      kept.changed = Flags(cache_->change.blocks(), false);
-    } else {
-      own.emplace(network_, size, pixels_in(size) > kMostWholePixels ? Pass::Keep::bands : Pass::Keep::least,
-                  kBandPixels);
-      own->start(image_, region, Flags(size, true), 0);
+    Pass* pass = cache_ ? cache_->start_pass(network_, image_, size, region) : nullptr;
+    if (!pass) {
+      const Pass::Keep keep = pixels_in(size) > kMostWholePixels ? Pass::Keep::bands : Pass::Keep::least;
+      pass = &own.emplace(network_, size, keep, kBandPixels);
+      pass->start(image_, region, Flags(size, true), 0);
     }
-    Pass& pass = own ? *own : kept_for(size).pass;
-    Hits hits = read_heads(network_, pass, cells, floor, gate_margin, crowded, team_);
-    if (size == first_size()) result_.first_share = pass.share_computed();
-    if (!plan_.finer.empty() && size == plan_.finer.back().size) result_.finest_share = pass.share_computed();
+    Hits hits = read_heads(network_, *pass, cells, floor, gate_margin, crowded, team_);
+    if (size == first_size()) result_.first_share = pass->share_computed();
+    if (!plan_.finer.empty() && size == plan_.finer.back().size) result_.finest_share = pass->share_computed();
     return hits;
   }
 
@@ -180,8 +157,9 @@ class Searcher {
 
   // Searches `level` round the small boxes among `coarse`, which are in pixels of `size`, and removes those from them.
   Hits refine(Hits& coarse, Size size, const SearchLevel& level) {
-    const Region crowds = crowds_in(std::exchange(crowded_, {}), level.size, size);
-    const Region region = with_proposals(crowds, coarse, level.size, size);
+    const Region crowds = crowds_in(network_, std::exchange(crowded_, {}), level.size, size);
+    const auto roi = limits_.roi ? std::optional(rescaled(*limits_.roi, first_size(), size)) : std::nullopt;
+    const Region region = with_proposals(crowds, coarse, rules_, rules_.budget * share_wanted(), roi);
     Hits fine = search_region(level, region, size);
     const auto in_crowd = [&](const CellHit& hit) { return crowds.holds_centre(rescaled(hit.box, level.size, size)); };
     // Shelves and foliage can pass the crowd gate too, so the bonus needs several people. Ten anchors fire on each.
@@ -190,73 +168,37 @@ class Searcher {
     if (std::count_if(fine.begin(), fine.end(), bears_out) >= kLeastHits) {
       for (CellHit& hit : fine) hit.logit += in_crowd(hit) ? rules_.crowd_bonus : 0;
     }
-    drop_if(coarse,
-            [&](const CellHit& hit) { return hit.length() < rules_.small && region.holds(hit.box, Pass::kCell); });
-    return fine;
-  }
-
-  // A dense crowd leaves no boxes at the coarser size, but the crowd gate passes most cells of a block.
-  Region crowds_in(const Flags& cells, Size level, Size size) const {
-    constexpr int kBlock = 5, kLeastCells = 19, kMarginCells = 3;
-    Region crowds(level, size);
-    for (const Span span : cells.spans()) {
-      const double stride = network_.maps()[network_.crowd_gate()].stride;
-      const int rows = std::min(kBlock, cells.size().height - span.y);
-      for (int x = span.left; x < span.right && x + kBlock <= cells.size().width; ++x) {
-        if (cells.count({x, span.y, kBlock, rows}) < kLeastCells) continue;
-        const double side = (kBlock + 2 * kMarginCells) * stride;
-        crowds.add({(x - kMarginCells) * stride, (span.y - kMarginCells) * stride, side, side}, 0);
-      }
-    }
-    return crowds;
-  }
-
-  // Adds the most promising boxes until the budget is spent, and all that are likely.
-  Region with_proposals(Region region, const Hits& coarse, Size level, Size size) const {
-    Region settled(level, size);
-    std::vector<std::pair<double, Box>> proposals;
-    for (const CellHit& hit : coarse) {
+    // Where a mask lets the finer level report nothing, the coarse box is all that there is of a person.
+    drop_if(coarse, [&](const CellHit& hit) {
       const Box& box = hit.box;
-      // A closer look at a larger box costs more, and is less likely to show anything new.
-      const double promise =
-          hit.logit - rules_.size_penalty * std::log2(std::max(hit.length() * 8 / rules_.small, 1.0));
-      if (hit.logit >= rules_.settled_logit && hit.length() >= rules_.small / 3) {
-        settled.add({box.x + box.width * 3 / 8, box.y + box.height * 3 / 8, box.width / 4, box.height / 4}, 0);
-      } else if (hit.length() < rules_.small && promise >= rules_.proposal_logit && is_near_roi(box, size)) {
-        proposals.emplace_back(promise, box);
-      }
-    }
-    std::stable_sort(proposals.begin(), proposals.end(), [](auto& a, auto& b) { return a.first > b.first; });
-    const double budget = rules_.budget * share_wanted();
-    for (const auto& [promise, box] : proposals) {
-      if (promise < rules_.likely_logit && region.share() >= budget) break;
-      if (!settled.holds_centre(box) && !region.holds(box, rules_.context / 2)) region.add(box, rules_.context);
-    }
-    return region;
-  }
-
-  // Whether a box's centre, which a closer look may move a little, can end in the region of interest.
-  bool is_near_roi(const Box& box, Size size) const {
-    const Box middle{box.x + box.width / 4, box.y + box.height / 4, box.width / 2, box.height / 2};
-    return !limits_.roi || intersect(rescaled(middle, size, first_size()), *limits_.roi);
+      return hit.length() < rules_.small && region.holds(box, Pass::kCell) &&
+             anchor_near(box.x + box.width / 2, box.y + box.height / 2, size) >= 0;
+    });
+    return fine;
   }
 
   // Of the budget. People gather in what a filter keeps, so a mask takes away less than its share of the picture.
   double share_wanted() const {
-    const Flags& kept = anchors_[0].kept[0];
-    const double share = std::pow(kept.count() / pixels_in(kept.size()), 0.75);
+    const double share = std::pow(anchors_[0].kept[0].share(), 0.75);
     return limits_.roi ? std::min(share, limits_.roi->area() / pixels_in(first_size())) : share;
+  }
+
+  // The anchor that reports for a finer level at a place in the picture at `size`, or -1 if the mask keeps none.
+  std::int64_t anchor_near(double x, double y, Size size) const {
+    const double stride = network_.maps()[network_.heads()[0]].stride;
+    const Box place = rescaled({x, y}, size, first_size());
+    const auto cell = [&](double at, int length) {
+      return static_cast<int>(std::clamp<double>(at, 0, length) / stride);
+    };
+    return anchors_[0].number_near({cell(place.x, first_size().width), cell(place.y, first_size().height)});
   }
 
   Hits search_region(const SearchLevel& level, const Region& region, Size size) {
     if (region.cells().none()) return {};
     Hits hits = look(level.size, region.cells(), Anchors(network_, level, 0, nullptr).kept, floor_, rules_.gate_margin);
-    const double first_stride = network_.maps()[network_.heads()[0]].stride;
     for (CellHit& hit : hits) {
       const double stride = network_.maps()[network_.heads()[hit.head]].stride;
-      const Box place = rescaled({(hit.cell.x + 0.5) * stride, (hit.cell.y + 0.5) * stride}, level.size, first_size());
-      hit.anchor =
-          anchors_[0].number_near({static_cast<int>(place.x / first_stride), static_cast<int>(place.y / first_stride)});
+      hit.anchor = anchor_near((hit.cell.x + 0.5) * stride, (hit.cell.y + 0.5) * stride, level.size);
     }
     // A box at the region's edge is often half a person.
     drop_if(hits, [&](const CellHit& hit) {
@@ -278,18 +220,6 @@ class Searcher {
   Flags crowded_;  // The cells of the first level that the crowd gate passed.
   double longest_ = 0;
 };
-
-// Notes what has changed in `image`, and returns whether anything has.
-bool turn_to(ActivationCache& cache, const Image& image, Size size) {
-  const Flags changed = cache.change.next(image);
-  cache.uncached *= 0.99;
-  if (!(std::exchange(cache.size, size) == size)) cache.passes.clear();
-  for (auto& [key, kept] : cache.passes) {
-    if (changed.all()) kept.changed = changed;  // It may have another size.
-    kept.changed.add(changed);
-  }
-  return !changed.none();
-}
 
 double most_pixels(const SearchPlan& plan) {
   return pixels_in((plan.finer.empty() ? plan.levels[0] : plan.finer.back()).size);
@@ -321,7 +251,7 @@ std::int64_t count_anchors(const Network& network, const SearchPlan& plan) {
 std::optional<SearchResult> search(const Network& network, const Image& image, const SearchPlan& plan,
                                    const SearchLimits& limits, const Workers& workers, ActivationCache* cache) {
   if (most_pixels(plan) > kMostCachedPixels) cache = nullptr;
-  const bool still = cache && !turn_to(*cache, image, plan.levels[0].size);
+  const bool still = cache && !cache->turn_to(image, plan.levels[0].size);
   if (still && limits.only_if_changed) return std::nullopt;
   SearchResult result;
   Team::gather(workers.for_pixels(still ? 0 : 2 * most_pixels(plan)),

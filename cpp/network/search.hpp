@@ -4,12 +4,10 @@
 // boxes replace those. Each coarser level sees the whole picture again, for people too large for the one before.
 #pragma once
 #include <cstdint>
-#include <map>
 #include <optional>
-#include <utility>
 #include <vector>
 
-#include "network/change.hpp"
+#include "network/cache.hpp"
 #include "network/heads.hpp"
 
 namespace pedcore {
@@ -52,20 +50,6 @@ struct SearchResult {
   std::vector<CellHit> hits;  // With boxes as shares of the width and the height.
   // Of the multiply-accumulates of the whole first level and of the whole finest one, the shares that were done.
   double first_share = 0, finest_share = 0;
-};
-
-// What a fixed camera keeps from frame to frame. It serves one network, and one call at a time.
-struct ActivationCache {
-  struct Kept {
-    Pass pass;
-    Flags changed;  // Blocks, since the pass last ran.
-  };
-
-  float tolerance;  // See Pass::start.
-  Change change;
-  Size size;
-  std::map<std::pair<int, int>, Kept> passes;  // By width and height, from when each was first worth keeping.
-  double uncached = 0;                         // The shares of sizes that were searched without that lately, added up.
 };
 
 // Both throw std::invalid_argument for what is out of range.

@@ -101,13 +101,25 @@ def test_a_filter_keeps_the_fine_level_out_of_what_it_discards(far):
     assert 0 < len(found) == len(expected) < len(everyone)
 
 
+def test_a_filter_that_discards_the_finest_head_keeps_what_the_others_find(photo):
+    large = Custom(lambda level: np.full(level.shape, level.scale > 2.5))
+    lawn = np.tile(photo[-60:, :160], (8, 4, 1))
+    lawn[100:292, 200:308] = cv2.resize(photo[362:522, 312:402], (108, 192))
+    in_one_level = pedcore.detect(lawn, with_settings(zooms=(0.5,)), filter=large)
+    found = pedcore.detect(lawn, filter=large)
+    assert len(found) == 1
+    np.testing.assert_array_equal(found.xywh, in_one_level.xywh)
+
+
 def test_the_threshold_changes_no_box(far):
     found, faint = pedcore.detect(far, clustering=None), pedcore.detect(far, clustering=None, threshold=0.001)
     np.testing.assert_array_equal(found.xywh, faint[faint.scores >= 0.5].xywh)
 
 
 def test_settings_travel_with_the_file(far, tmp_path):
-    model = dataclasses.replace(with_settings(zooms=(0.7, 1.5), context=50), clusterings={"nms": {"overlap": 0.3}})
+    model = dataclasses.replace(
+        with_settings(zooms=(0.7, 1.5), context=np.float32(50)), clusterings={"nms": {"overlap": 0.3}}
+    )
     model.save(tmp_path / "own.npz")
     loaded = pedcore.load_model(tmp_path / "own.npz")
     assert loaded.settings == model.settings != MODEL.settings

@@ -22,6 +22,18 @@ _HEIGHT_SLACK = 1.5
 _CELL, _WINDOW = 8, (24, 48)
 # A finer level also reports people this many times too large to have proposed it, so that nobody falls between the two.
 _OVERLAP = 1.25
+_LIMITS = {
+    **dict.fromkeys(("proposal_logit", "likely_logit", "settled_logit", "trigger_logit"), (-20, 20)),
+    **dict.fromkeys(("size_penalty", "crowd_bonus", "gate_margin"), (0, 20)),
+    **dict.fromkeys(("context", "roi_context"), (0, 4096)),
+    "least_height": (8, 256),
+    "small": (1, 4096),
+    "budget": (0, 1),
+    "handover": (1, 65536),
+    "loose": (64, 65536),
+    "shrink": (2, 8),
+    "tolerance": (0, 127**2),
+}
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -81,21 +93,10 @@ class SearchSettings:
         if not 1 <= len(zooms) <= 4 or any(coarse >= fine for coarse, fine in pairwise(zooms)):
             raise ValueError(f"zooms is {self.zooms}; pass from one to four, in rising order")
         object.__setattr__(self, "zooms", zooms)
-        for name in ("proposal_logit", "likely_logit", "settled_logit", "trigger_logit"):
-            number(name, getattr(self, name), -20, 20)
-        number("least_height", self.least_height, 8, 256)
-        number("small", self.small, 1, 4096)
-        number("context", self.context, 0, 4096)
-        number("budget", self.budget, 0, 1)
-        number("size_penalty", self.size_penalty, 0, 20)
-        number("crowd_bonus", self.crowd_bonus, 0, 20)
-        number("gate_margin", self.gate_margin, 0, 20)
-        number("loose", self.loose, 64, 65536)
+        for name, limits in _LIMITS.items():
+            if name != "roi_context" or self.roi_context is not None:
+                object.__setattr__(self, name, number(name, getattr(self, name), *limits))  # JSON takes no NumPy float.
         number("handover", self.handover, 1, self.loose)
-        number("shrink", self.shrink, 2, 8)
-        number("tolerance", self.tolerance, 0, 127**2)
-        if self.roi_context is not None:
-            number("roi_context", self.roi_context, 0, 4096)
 
 
 class SearchLevel(NamedTuple):

@@ -1,0 +1,64 @@
+#include "network/proposals.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace pedcore {
+namespace {
+
+struct Proposal {
+  double promise;
+  Box box;
+};
+
+// A box with the same centre, and with `share` of each side.
+Box middle_of(const Box& box, double share) {
+  const double margin = (1 - share) / 2;
+  return {box.x + box.width * margin, box.y + box.height * margin, box.width * share, box.height * share};
+}
+
+// A closer look at a larger box costs more, and is less likely to show anything new.
+double promise_of(const CellHit& hit, const SearchRules& rules) {
+  return hit.logit - rules.size_penalty * std::log2(std::max(hit.length() * 8 / rules.small, 1.0));
+}
+
+}  // namespace
+
+Region crowds_in(const Network& network, const Flags& cells, Size level, Size size) {
+  constexpr int kBlock = 5, kLeastCells = 19, kMarginCells = 3;
+  Region crowds(level, size);
+  for (const Span span : cells.spans()) {
+    const double stride = network.maps()[network.crowd_gate()].stride;
+    const int rows = std::min(kBlock, cells.size().height - span.y);
+    for (int x = span.left; x < span.right && x + kBlock <= cells.size().width; ++x) {
+      if (cells.count({x, span.y, kBlock, rows}) < kLeastCells) continue;
+      const double side = (kBlock + 2 * kMarginCells) * stride;
+      crowds.add({(x - kMarginCells) * stride, (span.y - kMarginCells) * stride, side, side}, 0);
+    }
+  }
+  return crowds;
+}
+
+Region with_proposals(Region region, const std::vector<CellHit>& coarse, const SearchRules& rules, double budget,
+                      const std::optional<Box>& roi) {
+  Region settled = region.emptied();
+  std::vector<Proposal> proposals;
+  for (const CellHit& hit : coarse) {
+    if (hit.logit >= rules.settled_logit && hit.length() >= rules.small / 3) {
+      settled.add(middle_of(hit.box, 0.25), 0);
+      continue;
+    }
+    // A closer look may move the centre a little.
+    if (hit.length() >= rules.small || (roi && !intersect(middle_of(hit.box, 0.5), *roi))) continue;
+    const double promise = promise_of(hit, rules);
+    if (promise >= rules.proposal_logit) proposals.push_back({promise, hit.box});
+  }
+  std::stable_sort(proposals.begin(), proposals.end(), [](auto& a, auto& b) { return a.promise > b.promise; });
+  for (const auto& [promise, box] : proposals) {
+    if (promise < rules.likely_logit && region.share() >= budget) break;
+    if (!settled.holds_centre(box) && !region.holds(box, rules.context / 2)) region.add(box, rules.context);
+  }
+  return region;
+}
+
+}  // namespace pedcore
