@@ -1,6 +1,7 @@
 import dataclasses
 import itertools
 
+import cv2
 import numpy as np
 import pytest
 
@@ -59,13 +60,32 @@ def test_a_frame_like_the_last_still_obeys_its_own_mask_and_floor(photo):
     assert not len(watching.find(scan, np.zeros(len(scan.grid), bool), 0).anchors)
 
 
-def test_many_small_walkers_are_left_to_the_faster_search_and_none_is_lost(photo):
+def nine_walkers(photo):
     lawn, walker = np.tile(photo[-60:, :160], (8, 4, 1)), photo[362:522:2, 322:392:2]
-    watching, detector = pedcore.load_model().for_fixed_camera(), pedcore.Detector()
     for step in range(24):
         frame = lawn.copy()
         for x, y in itertools.product((20, 220, 420), (30, 200, 370)):
             frame[y : y + 80, x + 6 * step : x + 6 * step + 35] = walker
+        yield frame
+
+
+@pytest.mark.parametrize(("size", "speed"), [((640, 480), 640), ((640, 480), 32), ((600, 440), 640)], ids=str)
+def test_a_dense_crowd_that_arrives_among_walkers_is_counted(photo, size, speed):
+    """The walkers leave the camera to the faster search, which sees none of this crowd."""
+    tile = cv2.resize(photo[362:522, 312:402], (28, 48), interpolation=cv2.INTER_AREA)
+    crowd, watch = np.tile(tile, (10, 23, 1))[: size[1], : size[0]], pedcore.Detector(filter="motion").for_stream()
+    for frame in nine_walkers(photo):
+        watch(frame)
+    frame = frame[: size[1], : size[0]].copy()
+    for edge in range(speed, 641, speed):
+        frame[:, :edge] = crowd[:, -edge:]
+        found = watch(frame)
+    assert len(found) >= 0.8 * len(pedcore.detect(frame)) > 80
+
+
+def test_many_small_walkers_are_left_to_the_faster_search_and_none_is_lost(photo):
+    watching, detector = pedcore.load_model().for_fixed_camera(), pedcore.Detector()
+    for frame in nine_walkers(photo):
         scan = detector.prepare(frame)
         found = detector.conclude(scan.grid, watching.find(scan, None, detector.floor))
         assert len(found) == 9
