@@ -117,8 +117,8 @@ def blur(
         tables = [DetectionTable(table, format_of(table) or "csv", playlist, tracked=False)] if table else []
         return [Blurred(os.fspath(target), playlist, pipeline.detector.threads), *tables]
 
-    inputs = [os.fspath(boxes)] if boxes else []
-    _write(source, Path(target), pipeline, outputs_for, options | pipeline.settings, inputs=inputs, **batch)
+    inputs, settings = [os.fspath(boxes)] if boxes else [], options | pipeline.settings | {"output": table}
+    _write(source, Path(target), pipeline, outputs_for, settings, inputs=inputs, **batch)
 
 
 def label(source: Any, folder: str | os.PathLike[str], *, format: str = "yolo", **options: Any) -> None:

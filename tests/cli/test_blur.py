@@ -180,6 +180,15 @@ def test_the_call_takes_the_paths_of_a_glob_but_no_endless_images(photos):
         pedcore.blur(itertools.repeat(walker()), "arrays")
 
 
+def test_a_resumed_call_replaces_no_file_that_the_first_did_not_write(photos):
+    Path("mine.csv").write_text("mine")
+    with pytest.raises(OSError, match=r"gone\.jpg"):
+        pedcore.blur(["in", "gone.jpg"], "call")
+    with pytest.raises(ValueError, match="output"):
+        pedcore.blur(["in", "gone.jpg"], "call", output="mine.csv", resume=True)
+    assert Path("mine.csv").read_text() == "mine"
+
+
 def test_the_call_lists_what_the_command_does(cli, photos, clip):
     cli("detect in clip.avi --blur command --blur-threshold 0.7 -o command.jsonl")
     pedcore.blur(["in", clip], "call", threshold=0.7, output="call.jsonl")
