@@ -14,14 +14,16 @@ from pedcore.media.sources import Source
 
 _YEARS = range(1990, 2100)
 _DATE = r"(?<!\d)((?:199|20\d)\d)[-_./]?(\d\d)[-_./]?(\d\d)"
-_HOUR = r"(\d\d|(?<=[ T])\d(?=:\d\d|\.\d\d\.\d\d))"  # A Mac writes "at 9.05.00 AM".
+# A second date is no time: 2027-01-05 is not 20:27:01.
+_NO_DATE = r"(?!(?:20\d\d[-_./]\d\d[-_./]\d\d|\d\d(?:-\d\d-|_\d\d_|\.\d\d\.)20\d\d)(?!\d))"
+_HOUR = _NO_DATE + r"(\d\d|(?<=[ T])\d(?=:\d\d|\.\d\d\.\d\d))"  # A Mac writes "at 9.05.00 AM".
 _TIME = _HOUR + r"[-_.:/h]?(\d\d)(?:[-_.:/m]?(\d\d)(?:[.,]?(\d{3}))?|(?!p\b|p_|x\d))(?!\d)"  # and no 1440p
 _ZONE = r"(?:[ \u202f]?([AP]M)(?![a-z])|(Z(?![a-z])|\+\d\d:?\d\d(?!\d)|-\d\d:\d\d(?![\d:])))?"
 # Looking ahead finds those that overlap, as in 20270104/20270104_090000.
 _DATE_AND_TIME = re.compile(rf"(?={_DATE}(?:[-_./T ]{{0,3}}| at ){_TIME}{_ZONE})", re.IGNORECASE)
 # A folder for the day, others for the hour or the camera, and a name that begins with the time, or with its rest.
 _IN_FOLDERS = [
-    re.compile(rf"{_DATE}/(?:[^/]+/)*(\d\d)[-_.:]?(\d\d)[-_.:]?(\d\d)()()()(?!\d)[^/]*$"),
+    re.compile(rf"{_DATE}/(?:[^/]+/)*{_HOUR}[-_.:]?(\d\d)[-_.:]?(\d\d)()()()(?!\d)[^/]*$"),
     re.compile(rf"{_DATE}/(\d\d)/(?:[^/]+/)?(\d\d)[-_.](\d\d)()()()\.\w+$"),
 ]
 _NUMBER = re.compile(rf"{_DATE}[-_./ ](\d{{4}}|\d{{6}})(?!\d)")
