@@ -135,6 +135,11 @@ def test_a_camera_that_is_unplugged_in_a_visit_leaves_its_picture(tmp_path, door
             assert next(clip.decode()).width == peers.SIZE[0]
 
 
+def test_a_failed_handshake_names_the_field_and_no_option_of_another_command(tmp_path, door):
+    with peers.service(tmp_path, door.address.replace("http:", "https:")) as service:
+        assert until(lambda: service.get("/api/status")["cameras"][0]["problem"]).endswith("with insecure: true")
+
+
 def test_a_line_outside_the_picture_is_shown_and_can_be_mended(tmp_path, door):
     with peers.service(
         tmp_path, cameras={"door": {"source": door.address, "lines": {"a": [900, 0, 900, 9]}}}

@@ -3,6 +3,7 @@
 import shlex
 import socket
 import subprocess
+from pathlib import Path
 from unittest.mock import Mock
 
 import pytest
@@ -66,6 +67,12 @@ def test_a_recording_is_found_beside_the_file(tmp_path):
     assert load(tmp_path, "cameras: {a: {source: door.mp4}}").cameras["a"].source == str(tmp_path / "door.mp4")
 
 
+def test_a_recording_is_found_in_the_home_folder(tmp_path, monkeypatch):
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path / "home"))
+    assert Path(load(tmp_path, "cameras: {a: {source: ~/a.mp4}}").cameras["a"].source) == tmp_path / "home/a.mp4"
+
+
 @pytest.mark.parametrize(
     ("text", "named"),
     [
@@ -85,6 +92,8 @@ def test_a_recording_is_found_beside_the_file(tmp_path):
         ("keep_days: 1\nmqtt: mqtt://me:s3cret@127.0.0.1: [", "line 2"),
         ("notify: [json://127.0.0.1/${s3cret}]", "put an address in quotes"),
         ("notify: [nosuch://me:s3cret@127.0.0.1]", "notify.0"),
+        ("cameras: {door: {source: rtsp://me:a,s3cret@127.0.0.1}}", "cameras.door: a "),
+        ("cameras: {door: {source: rtsp://127.0.0.1/a,key=s3cret}}", "put an address in quotes"),
         ("mqtt: http://me:s3cret@127.0.0.1", "mqtt: this is no broker"),
         ("keep_days: -1", "keep_days"),
         ("detection: {model: nosuch}", "detection: "),

@@ -166,7 +166,8 @@ class Camera(threading.Thread):
 
     def _set_problem(self, problem: str | None) -> None:
         # Some cameras have a key in their path, so not even the address without its password is shown.
-        self._problem = problem and problem.removeprefix(f"{self._source.name}: ").replace(self._source.name, "it")
+        problem = problem and problem.removeprefix(f"{self._source.name}: ").replace(self._source.name, "it")
+        self._problem = problem and problem.replace("--insecure", "insecure: true")  # as the configuration has it
         if problem is not None:
             self._searches.clear()
         self._reporter.set_problem(self._problem)

@@ -112,6 +112,8 @@ def load_config(path: Path | None, sources: Sequence[str] = ()) -> Config:
 def detector_options(given: dict[str, Any]) -> dict[str, Any]:
     """Return the keywords for `Detector`. It gets one thread, as the cameras and requests share out the cores."""
     for name in given:
+        if not re.fullmatch(r"[\w -]+", name):  # Perhaps the rest of a password, after a comma.
+            raise ValueError("a field has no plain name; inside [ ] or { }, put an address in quotes")
         if name not in _DETECTOR_OPTIONS:
             raise ValueError(f"{name} is no option; those of the detector are {', '.join(_DETECTOR_OPTIONS)}")
     return {"threads": 1} | {name: None if value == "none" else value for name, value in given.items()}
@@ -199,5 +201,6 @@ def _expanded(value: Any, *field: str) -> Any:
 
 def _beside(config: Path, name: str) -> str:
     """Return the path of the file that `name` names in the configuration's folder, or else `name`."""
+    name = os.path.expanduser(name)  # noqa: PTH111 (it may be an address)
     path = config.parent / name
     return str(path) if "://" not in name and os.path.isfile(path) else name  # noqa: PTH113 (too long a name raises)
