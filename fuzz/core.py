@@ -77,15 +77,32 @@ def motion(take):
         check_found(found, frame.image)
 
 
+def any_graph(take):
+    """Rows of layers: a trunk with heads and gates, now and then with one field made arbitrary."""
+    rows, trunk = [], 0
+
+    def add(source, outputs, kernel=1, stride=1, added=-1, gate=-1):
+        rows.append([source, outputs, kernel, stride, added, gate])
+        return len(rows)
+
+    for halvings in range(1, take.ConsumeIntInRange(4, 6)):
+        width = take.ConsumeIntInRange(2, 48)
+        trunk = add(trunk, width, 3, 2)
+        if take.ConsumeBool():
+            trunk = add(trunk, width, take.one_of(1, 3), 1, take.one_of(-1, trunk))
+        if halvings >= 3:
+            add(trunk, 5, take.one_of(1, 3), gate=add(trunk, 1) if take.ConsumeBool() else -1)
+    if take.ConsumeBool():
+        add(trunk, 1)  # The crowd gate.
+    if take.ConsumeIntInRange(0, 4) == 1:
+        take.one_of(*rows)[take.one_of(1, 4, 5)] = take.ConsumeIntInRange(1, len(rows))
+    return rows
+
+
 def any_network(take):
     """Any graph that the core accepts, whole, in bands and under a mask."""
-    rows, channels = [], [3]
-    for index in range(take.ConsumeIntInRange(3, 9)):
-        source = index if take.ConsumeIntInRange(0, 3) else take.ConsumeIntInRange(0, index)
-        added, gate = (take.one_of(-1, -1, -1, take.ConsumeIntInRange(-1, 9)) for _ in range(2))
-        kernel, stride = (3, 2) if index < 3 else take.one_of((3, 2), (3, 1), (1, 1))
-        channels.append(take.one_of(5, 5, 5, 1, take.ConsumeIntInRange(1, 80)))
-        rows.append((source, channels[-1], kernel, stride, added, gate))
+    rows = any_graph(take)
+    channels = [3, *(row[1] for row in rows)]
     random, outputs = np.random.default_rng(take.ConsumeUInt(2)), sum(channels[1:])
     weights = random.integers(-128, 128, sum(row[1] * channels[row[0]] * row[2] ** 2 for row in rows))
     network = _core.Network(
@@ -118,7 +135,7 @@ def any_settings(take):
     """The shipped network under any settings of its search, on one picture and on a fixed camera."""
     model, image = pedcore.load_model(), take.image()
     names = [field.name for field in dataclasses.fields(model.settings) if field.name != "zooms"]
-    changes = {take.one_of(*names): take.real(-9, 130) for _ in range(take.ConsumeIntInRange(0, 3))}
+    changes = {take.one_of(*names): take.real(0, take.one_of(1, 20, 130)) for _ in range(take.ConsumeIntInRange(0, 3))}
     zooms = sorted(take.ConsumeFloatInRange(0.1, 2) for _ in range(take.ConsumeIntInRange(1, 3)))
     # A crowd gate that passes everywhere, as few pictures of this size would make it.
     gates = [gate if gate.guides or take.ConsumeBool() else gate._replace(bias=2**29) for gate in model.gates]
