@@ -138,7 +138,7 @@ def test_fine_tuned_speed(versus, data_dir, fine_tuned, everyday, pictures):
 
 
 @long_run
-def test_negatives_alone_end_false_positives(data_dir):
+def test_negatives_alone_end_false_positives(data_dir, at_most):
     """The thermal pictures without people mostly show dogs."""
     learning, test = split(data_dir, "thermal")
     model = pedcore.train(negatives=[each.path for each in learning if not len(each.boxes)], minutes=60, threads=1)
@@ -149,7 +149,8 @@ def test_negatives_alone_end_false_positives(data_dir):
         before, after = (score(data, each).average_precision for each in models)
         print(f"AP: {before:.1%} to {after:.1%}")
         assert after >= before - 0.02
-    assert false[1] < false[0] / 2
+    assert false[0] > 0
+    at_most(false[1], 0, "false positives", missed=1)
 
 
 @long_run
