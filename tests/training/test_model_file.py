@@ -58,8 +58,8 @@ def test_a_failed_save_keeps_the_earlier_file(tmp_path, monkeypatch):
 
 
 def test_a_later_version_is_named_as_such(tmp_path):
-    with pytest.raises(ValueError, match=r"next\.npz: it was saved by a later version of pedcore, in format 3"):
-        pedcore.load_model(rewritten(tmp_path / "next.npz", {"format_version": 3, "layout": "new"}))
+    with pytest.raises(ValueError, match=r"next\.npz: it was saved by a later version of pedcore, in format 999"):
+        pedcore.load_model(rewritten(tmp_path / "next.npz", {"format_version": 999, "layout": "new"}))
 
 
 @pytest.mark.parametrize(
