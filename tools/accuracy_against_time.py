@@ -73,8 +73,9 @@ def main(folder):
         axes.plot(*zip(*points.values(), strict=True), "o-", color=colour, label=name)
         for label, point in points.items():
             print(f"{name} {label}: {point[0]:.2f} ms, AP {point[1]:.1f}%", flush=True)
-            place = {"xytext": (5, -11)} if "YOLO11n" in name else {"xytext": (-4, 6), "ha": "right"}
-            axes.annotate(str(label), point, textcoords="offset points", color=colour, fontsize=9, **place)
+            place = {"xytext": (5, -11)} if "YOLO" in name else {"xytext": (-4, 6), "ha": "right"}
+            if "YOLO26n" not in name:  # Its sizes are those of YOLO11n, beside it.
+                axes.annotate(str(label), point, textcoords="offset points", color=colour, fontsize=9, **place)
     ticks = [0.3, 1, 3, 10, 30]
     axes.set(xscale="log", xticks=ticks, xticklabels=ticks, ylim=(0, 85), ylabel="Average precision at IoU 0.5, %")
     axes.set_xlabel(f"Milliseconds for a photo, on one thread ({pedcore.instruction_set()})")

@@ -88,7 +88,7 @@ class FixedCamera:
             self._frames_to_trial = _FRAMES_BETWEEN_TRIALS
             rival = _with_settings(search, zooms=(1.0,))
             others = self._at_one_zoom.find(scan, rival, None, floor, roi)[0]
-            if np.count_nonzero(others.scores > 0) >= _LEAST_SHARE_FOUND * np.count_nonzero(found.scores > 0):
+            if np.count_nonzero(others.scores > 0) >= _LEAST_SHARE_FOUND * np.count_nonzero(found.scores > 0) > 0:
                 self._busy_search, self._busy_grid = rival, scan.grid
         return found
 
