@@ -117,7 +117,7 @@ def test_saliency_on_pets(versus, pets, model):
 def test_roi_of_the_central_quarter(versus, street, model):
     image, plain = street(1920, 1080), pedcore.Detector(model)
     central = plain.replace(roi=(480, 270, 960, 540))
-    versus(lambda: central(image), lambda: plain(image), "whole frame", 2, missed={"default": 1.5}.get(model))
+    versus(lambda: central(image), lambda: plain(image), "whole frame", 2, missed={"default": 1.6}.get(model))
 
 
 def test_roi_on_pets(versus, pets):

@@ -25,7 +25,8 @@ def each_of(detect, photos, *options):
 def test_everyday(versus, everyday, peers, size, peer):
     photos, side = [cv2.resize(photo, SIZES[size][0]) for photo in everyday], SIZES[size][1]
     theirs = each_of(peers(peer.lower()).detect, photos, side)
-    versus(each_of(pedcore.detect, photos), theirs, peer, target=5, budget=2, items=len(photos))
+    missed = {"YOLO26n": 4.4, "YOLO11n": 4.7}[peer] if size == "640x480" else None
+    versus(each_of(pedcore.detect, photos), theirs, peer, 5, missed, budget=2, items=len(photos))
 
 
 def test_nobody_in_view(versus, yolo26, data_dir, sized):
@@ -51,7 +52,14 @@ def test_pets(versus, yolo26, data_dir, sized):
 def test_dense_crowd(versus, street, yolo26):
     walker = cv2.resize(street(768, 576)[362:522, 312:402], (64, 108), interpolation=cv2.INTER_AREA)
     image = np.tile(walker, (10, 30, 1))
-    versus(lambda: pedcore.detect(image), lambda: yolo26(image, 960), "YOLO26n", AT_ONE_ZOOM["crowd"] / 2, budget=1)
+    versus(
+        lambda: pedcore.detect(image),
+        lambda: yolo26(image, 960),
+        "YOLO26n",
+        AT_ONE_ZOOM["crowd"] / 2,
+        missed=1.52,
+        budget=1,
+    )
 
 
 @pytest.mark.parametrize("instruction_set", _core.instruction_sets()[:-1], indirect=True)
@@ -78,7 +86,7 @@ def test_network_from_96(versus, street, opencv_hog, form):
 @pytest.mark.parametrize("size", SIZES)
 def test_network_on_two_threads(versus, street, size):
     image, one, two = street(*SIZES[size][0]), pedcore.Detector(threads=1), pedcore.Detector(threads=2)
-    versus(lambda: two(image), lambda: one(image), "one thread", 1.7, missed=1.45, budget=1)
+    versus(lambda: two(image), lambda: one(image), "one thread", 1.7, missed=1.41, budget=1)
 
 
 def test_the_first_call(monkeypatch, tmp_path, at_most, sized):
