@@ -1,11 +1,15 @@
 """The fixtures that tests/ and bench/ share."""
 
 import os
+import signal
 from pathlib import Path
 
 import pytest
 
 from pedcore import _core
+
+# A run in the background ignores Ctrl-C, and so would the children that the tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

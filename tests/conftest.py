@@ -1,4 +1,3 @@
-import signal
 from pathlib import Path
 
 import numpy as np
@@ -17,9 +16,6 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
 )
 settings.load_profile("pedcore")
-
-# A run in the background ignores Ctrl-C, and so would the children that the tests interrupt.
-signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
