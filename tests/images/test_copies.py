@@ -5,6 +5,7 @@ import itertools
 import struct
 from xml.etree import ElementTree
 
+import av
 import numpy as np
 import pillow_heif
 import pytest
@@ -148,3 +149,41 @@ def test_the_commands_keep_the_profile(tmp_path, option):
     CliRunner().invoke(main, ["detect", str(tmp_path / "a.png"), option, str(tmp_path / "b.webp")])
     with Image.open(tmp_path / "b.webp") as written:
         assert written.info["icc_profile"] == SWAPPED
+
+
+def save_stating_its_colours(folder, way):
+    """Return a photo's path, and the sRGB that it shows."""
+    if way == "profile":
+        RED.save(path := folder / "a.jpg", icc_profile=SWAPPED)
+        return path, (50, 60, 200)
+    if way == "grey profile":
+        linear = bytearray(SWAPPED.replace(b"rTRC", b"kTRC"))
+        linear[16:20], curve = b"GRAY", linear.index(b"para")
+        linear[curve : curve + 12] = b"curv" + bytes(8)
+        Image.new("L", RED.size, 55).save(path := folder / "a.png", icc_profile=bytes(linear))
+    elif way == "numbers":
+        save_with_code_points(path := folder / "a.png", (55, 55, 55), 9, 8)
+    elif way == "gamma":
+        (chunks := PngInfo()).add(b"gAMA", struct.pack(">I", 100_000))
+        Image.new("RGB", RED.size, (55, 55, 55)).save(path := folder / "a.png", pnginfo=chunks)
+    else:
+        (exif := Image.Exif())[ExifTags.IFD.Exif] = {ExifTags.IFD.Interop: {1: "R03"}}
+        RED.save(path := folder / "a.jpg", exif=exif)
+        to_srgb = np.array([[1.3984, -0.3984, 0], [0, 1, 0], [0, -0.0429, 1.0429]])
+        return path, 255 * (1.055 * (to_srgb @ (np.array([200, 60, 50]) / 255) ** 2.2) ** (1 / 2.4) - 0.055)
+    return path, (128, 128, 128)  # 55 is the share of light that sRGB's 128 gives
+
+
+@pytest.mark.parametrize("option", ["--draw", "--blur"])
+@pytest.mark.parametrize("target", ["b.mp4", "b.avi", "b.webp"])
+@pytest.mark.parametrize("way", ["profile", "grey profile", "numbers", "gamma", "Adobe's tag"])
+def test_colours_are_kept_however_they_are_stated_and_also_in_a_video(tmp_path, option, target, way):
+    path, wanted = save_stating_its_colours(tmp_path, way)
+    CliRunner().invoke(main, ["detect", str(path), option, str(tmp_path / target)], catch_exceptions=False)
+    if target == "b.webp":
+        with Image.open(tmp_path / target) as written:
+            shown = on_screen(written)
+    else:
+        with av.open(str(tmp_path / target)) as video:
+            shown = next(video.decode()).to_ndarray(format="rgb24")[9, 9]
+    assert tuple(shown) == pytest.approx(wanted, abs=5)

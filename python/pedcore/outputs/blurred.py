@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from pedcore.media.images.files import on_white, write_image
 from pedcore.outputs.pictures import Pictures
 from pedcore.pipeline import FrameResult, Playlist
 
@@ -16,14 +14,9 @@ class Blurred(Pictures):
     """Covers exactly the boxes that each result lists."""
 
     def __init__(self, target: str, playlist: Playlist, threads: int) -> None:
-        super().__init__("--blur", target, playlist, threads, _video_frame)
-
-    def write_photo(self, path: Path, result: FrameResult) -> None:
-        location = result.task.source.location
-        write_image(path, np.asarray(result.listed.blur(location, margin=0)), like=location)
+        super().__init__("--blur", target, playlist, threads, _blurred)
 
 
-def _video_frame(result: FrameResult) -> Any:
-    if result.task.is_photo:
-        return np.asarray(on_white(result.listed.blur(result.task.source.location, margin=0)))
-    return result.listed.blur(result.frame.image, margin=0)
+def _blurred(result: FrameResult) -> Any:
+    image = result.task.source.location if result.task.is_photo else result.frame.image  # the file has the alpha too
+    return np.asarray(result.listed.blur(image, margin=0))

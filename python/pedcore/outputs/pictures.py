@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from pedcore._progress import warn
 from pedcore.media.formats import IMAGE_SUFFIXES, VIDEO_SUFFIXES
-from pedcore.media.images.files import WRITABLE_SUFFIXES, write_image
+from pedcore.media.images.files import WRITABLE_SUFFIXES, for_video, write_image
 from pedcore.media.sources import WRITABLE_VIDEO_SUFFIXES
 from pedcore.outputs import Output
 from pedcore.outputs.guards import names_folder
@@ -57,13 +57,10 @@ class Pictures(Output):
             from pedcore.media.video.writer import VideoWriter
 
             self._video = self._video or VideoWriter(path, task.source, task.every, self._threads)
-            self._video.write(self._paint(result), result.frame)
+            pixels = self._paint(result)
+            self._video.write(for_video(pixels, task.source.location) if task.is_photo else pixels, result.frame)
         else:
-            self.write_photo(path, result)
-
-    def write_photo(self, path: Path, result: FrameResult) -> None:
-        """Write one picture to a file of its own."""
-        write_image(path, self._paint(result), like=result.task.source.location)
+            write_image(path, self._paint(result), like=task.source.location)
 
     def end_video(self) -> None:
         """Finish the video in hand, if any."""

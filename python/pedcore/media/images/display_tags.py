@@ -12,7 +12,7 @@ from PIL import ExifTags, Image, ImageCms
 from PIL.JpegImagePlugin import JpegImageFile, get_sampling
 from PIL.PngImagePlugin import PngInfo
 
-from pedcore.media.images.code_points import code_points, profile_of
+from pedcore.media.images.code_points import code_points, is_adobe_rgb, profile_of
 
 _HDR_CURVES = (16, 18)  # PQ and HLG
 _PROFILE_SPACES = {"L": b"GRAY", "RGB": b"RGB "}
@@ -28,18 +28,19 @@ _XMP = (
 
 
 def like_source(copy: Image.Image, source: Image.Image, format: str) -> tuple[Image.Image, dict[str, Any]]:
-    """Return `copy`, and the options that save it in Pillow's `format` so that it looks like `source`."""
+    """Return `copy`, and the options that save it in Pillow's `format`, or as "video", to look like `source`."""
     options: dict[str, Any] = {}
-    stated = code_points(source)
-    profile = source.info.get("icc_profile") or (profile_of(*stated) if stated else b"")
+    stated, profile = code_points(source), profile_of(source)
+    if profile[16:20] == b"GRAY" and copy.mode == "RGB":  # a grey photo with coloured boxes
+        copy = Image.merge("RGB", [in_srgb(band, profile).getchannel(0) for band in copy.split()])
     if profile[16:20] == _PROFILE_SPACES.get(copy.mode.removesuffix("A")):  # else it is for channels that are gone
-        if format == "BMP" or (format == "WEBP" and copy.mode.startswith("L")):  # which cannot hold it
+        if format in ("BMP", "video") or (format == "WEBP" and copy.mode.startswith("L")):
             return in_srgb(copy, profile), options
         options["icc_profile"] = profile
     if format == "JPEG" and isinstance(source, JpegImageFile) and source.mode != "CMYK":
         # Compressed in the same way, what is not painted over hardly changes.
         options |= {"quality": -1, "qtables": list(source.quantization.values()), "subsampling": get_sampling(source)}
-    if format == "JPEG" and _is_adobe_rgb(source):
+    if format == "JPEG" and is_adobe_rgb(source):
         options["exif"] = exif = Image.Exif()
         exif[ExifTags.IFD.Exif] = {ExifTags.Base.ColorSpace: 0xFFFF, ExifTags.IFD.Interop: {1: "R03"}}
     fields = dict(_PANORAMA.findall(source.info.get("xmp") or b""))
@@ -64,13 +65,6 @@ def in_srgb(copy: Image.Image, profile: bytes) -> Image.Image:
             shown.putalpha(copy.getchannel("A"))
         return shown or copy
     return copy
-
-
-def _is_adobe_rgb(source: Image.Image) -> bool:
-    """Look for the tag by which a camera says so, in place of a profile."""
-    with suppress(Exception):  # the tags are missing or malformed
-        return bool(Image.Image.getexif(source).get_ifd(ExifTags.IFD.Interop).get(1) == "R03")
-    return False
 
 
 def _png_chunks(info: dict[Any, Any], xmp: bytes) -> PngInfo:

@@ -136,7 +136,7 @@ def write_image(
     picture = Image.fromarray(image)
     options = {"PNG": {"compress_level": 3}, "TIFF": {}}.get(format, {"quality": 90})
     if format in ("JPEG", "BMP"):
-        picture = on_white(picture)
+        picture = _on_white(picture)
     if like is not None:
         from pedcore.media.images.display_tags import like_source
 
@@ -147,7 +147,15 @@ def write_image(
         picture.save(draft, format, **options)
 
 
-def on_white(image: Image.Image) -> Image.Image:
+def for_video(image: NDArray[np.uint8], like: str) -> NDArray[np.uint8]:
+    """Return an array that was made from the photo `like` in sRGB and without alpha, as a video has no profile."""
+    from pedcore.media.images.display_tags import like_source
+
+    with open_photo(like) as source:
+        return np.asarray(like_source(_on_white(Image.fromarray(image)), source, "video")[0])
+
+
+def _on_white(image: Image.Image) -> Image.Image:
     """Return `image` without transparency. What was erased often lies under that, and must not come back."""
     if not image.has_transparency_data:
         return image

@@ -31,6 +31,7 @@ _PHOTO_RATE, _LIVE_RATE, _SAMPLE_RATE, _TICKS = 10, 30, 48_000, 90_000
 _LONGEST_PAUSE = {".avi": 60_000, ".mp4": 2**31 - 2, ".mov": 2**31 - 2}  # in steps of the time base
 _LONGEST_SILENCE = 600  # seconds of a gap in the sound that are filled; a longer one is left open
 _LIMITED_RANGE, _BT601, _BT2020 = 1, 6, 9  # as FFmpeg numbers them
+_SRGB = 1, 13  # its primaries and its curve
 _BIT_EXACT = cast(int, av.container.Flags.bitexact.value)  # no random identifiers, so equal runs write equal files
 
 
@@ -116,6 +117,8 @@ class VideoWriter:
             encoder.color_primaries, encoder.color_trc = picture.colours
             if encoder.color_primaries == _BT2020 and codec != "mjpeg":
                 encoder.colorspace = _BT2020
+        elif source and source.kind == "photo":  # or a player would guess them from the size
+            encoder.color_primaries, encoder.color_trc = _SRGB
         encoder.flags |= av.codec.context.Flags.frame_duration
         if isinstance(track, av.AudioStream) and track.codec_context and track.codec_context.channels:
             layout = "stereo" if track.codec_context.channels > 1 else "mono"
