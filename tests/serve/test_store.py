@@ -4,7 +4,9 @@ import os
 import sqlite3
 import time
 from contextlib import closing
+from datetime import datetime
 from types import SimpleNamespace
+from zoneinfo import ZoneInfo
 
 import pytest
 
@@ -83,6 +85,29 @@ def test_counts_add_up_by_the_local_clock(tmp_path, monkeypatch):
     ]
     assert all(row["clock"].endswith(":00:00+05:30") for row in hours)
     assert minutes == [(hour + 60, hour + 71, "porch", 1, 0)]
+
+
+@pytest.mark.parametrize(
+    ("zone", "day", "hours"),
+    [
+        ("Europe/Berlin", (2027, 10, 31), 25),
+        ("Europe/Berlin", (2027, 3, 28), 23),
+        ("America/Havana", (2027, 11, 7), 25),  # where midnight comes twice
+        ("America/Havana", (2027, 3, 14), 23),  # or not at all
+    ],
+)
+def test_a_day_on_which_the_clocks_change_is_one_period(tmp_path, monkeypatch, zone, day, hours):
+    midnight = datetime(*day, tzinfo=ZoneInfo(zone)).timestamp()
+    starts = [midnight + 3600 * hour for hour in range(-1, hours + 1)]
+    with monkeypatch.context() as patch, opened(tmp_path) as store:
+        patch.setenv("TZ", zone)
+        time.tzset()
+        for start in starts:
+            store.add_count("door", Count(start, start + 1, "gate", 1, 0, None, None))
+        days, by_hour = (store.counts("door", per, starts[0], starts[-1] + 1) for per in (86_400, 3600))
+    time.tzset()
+    assert [(row["start"], row["in"]) for row in days] == [(midnight, hours), (starts[-1], 1)]
+    assert [(row["start"], row["in"]) for row in by_hour] == [(start, 1) for start in starts]
 
 
 def test_a_drawing_stands_until_the_configuration_changes_its_own(tmp_path):

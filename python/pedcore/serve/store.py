@@ -10,7 +10,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -40,11 +40,13 @@ _ADD_COUNT = """
         dwell_seconds = dwell_seconds + excluded.dwell_seconds
 """
 _COUNT_COLUMNS = ("start", "end", "name", "in", "out", "mean", "peak", "dwell", "camera")
+# A period is known by the time that the clock shows at its start. In the hour that repeats, short ones come twice.
 _SUM_COUNTS = """
-    SELECT start - (start + utc_offset) % :per AS period, max(until), name, sum(went_in), sum(went_out),
+    SELECT (start + utc_offset) / :per * :per AS shown, CASE WHEN :per <= 3600 THEN utc_offset END AS ahead,
+        max(until), name, sum(went_in), sum(went_out),
         round(sum(person_seconds) / sum(seconds), 6), max(peak), round(sum(dwell_seconds) / sum(went_out), 6), camera
     FROM counts WHERE step = :step AND start >= :since AND start < :until AND (:camera IS NULL OR camera = :camera)
-    GROUP BY period, camera, name HAVING period >= :since ORDER BY period, camera, max(peak) IS NOT NULL, name
+    GROUP BY shown, ahead, camera, name ORDER BY shown - ifnull(ahead, 0), camera, max(peak) IS NOT NULL, name
 """
 _LIST_VISITS = """
     SELECT visits.*, snapshot.name, clip.name FROM visits
@@ -53,6 +55,7 @@ _LIST_VISITS = """
         AND clip.bytes IS NOT NULL
     WHERE id < :before {} ORDER BY id DESC LIMIT :limit
 """
+_EPOCH = datetime(1970, 1, 1)  # with no zone, so that what is added to it is local time
 _FILE_NAME = re.compile(r"snapshots/[0-9]{1,20}\.jpg|clips/[0-9]{1,20}\.(mp4|mkv)")
 _TICK, _CHORES = 0.5, 5  # Seconds between writes of sightings; and of counts, which would wear a memory card.
 _PATIENCE = 1.0  # Seconds that an alert waits for its visit to be stored.
@@ -163,7 +166,12 @@ class Store:
         self.flush()
         step = 60 if per % 60 == 0 else 1
         rows = self._query(_SUM_COUNTS, {"camera": camera, "per": per, "step": step, "since": since, "until": until})
-        return [dict(zip(_COUNT_COLUMNS, row, strict=True), clock=iso_time(row[0], "seconds")) for row in rows]
+        counts = []
+        for shown, ahead, *sums in rows:
+            start = round((_EPOCH + timedelta(seconds=shown)).timestamp()) if ahead is None else shown - ahead
+            if start >= since:
+                counts.append(dict(zip(_COUNT_COLUMNS, (start, *sums), strict=True), clock=iso_time(start, "seconds")))
+        return counts
 
     def if_stored(self, name: str) -> str | None:
         """Return `name` if it is that of a snapshot or clip that is there."""
