@@ -1,15 +1,21 @@
 """The configuration file, and what the command refuses to start with."""
 
+import base64
 import shlex
 import socket
 import subprocess
+from contextlib import closing
 from pathlib import Path
 from unittest.mock import Mock
+from urllib.parse import parse_qs, urlsplit
 
 import pytest
 from click.testing import CliRunner
 
+import footage
+import pedcore
 from pedcore.cli import main
+from pedcore.outputs.notifications import Alert, Notifier
 from pedcore.serve.config import Drawing, detector_options, load_config
 from serve import peers
 
@@ -45,6 +51,32 @@ def test_a_file_from_windows_with_variables_and_empty_fields(tmp_path, monkeypat
     sources = {name: camera.source for name, camera in config.cameras.items()}
     assert sources == {"door": "rtsp://me:a%2Fb%23c%40d@127.0.0.1/sub", "camera1": "0", "camera2": "1"}
     assert (config.notify, config.mqtt, config.keep_days) == (["json://127.0.0.1/a"], None, 14)
+
+
+@pytest.mark.parametrize("password", ["%41b%", "a:b&c=d+e #f/g@h?"])
+def test_a_secret_reaches_the_camera_and_the_webhook_as_it_is(tmp_path, monkeypatch, password):
+    heard = []
+
+    def respond(handler):
+        login = base64.b64decode(handler.headers.get("Authorization", "Basic ")[6:]).decode()
+        heard.append((login, parse_qs(urlsplit(handler.path).query).get("key")))
+        handler.send_response(404 if login else 401)
+        handler.send_header("WWW-Authenticate", 'Basic realm="camera"')
+        handler.end_headers()
+
+    monkeypatch.setenv("PASSWORD", password)
+    monkeypatch.setenv("no_proxy", "*")
+    with footage.serve(respond) as address:
+        rest = address.replace("http://", "://me:${PASSWORD}@")
+        text = f"cameras: {{a: {{source: 'http{rest}?key=${{PASSWORD}}'}}}}\nnotify: ['json{rest}?method=GET']"
+        config = load(tmp_path, text)
+        with pytest.raises(OSError, match="404"):
+            list(pedcore.Detector().stream(config.cameras["a"].source))
+        assert heard.pop() == (f"me:{password}", [password])
+        heard.clear()
+        with closing(Notifier("the webhook", config.notify[0])) as notifier:
+            notifier.send(Alert("title", "body"))
+            assert peers.until(lambda: heard)[0] == (f"me:{password}", None)
 
 
 def test_the_guides_file_is_valid(tmp_path, monkeypatch, pytestconfig):

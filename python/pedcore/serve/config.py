@@ -182,7 +182,7 @@ def _describe_syntax(error: yaml.YAMLError) -> str:
 
 
 def _expanded(value: Any, *field: str) -> Any:
-    """Fill in each ${VARIABLE}."""
+    """Fill in each ${VARIABLE}. In an address's login or query, its value is escaped."""
     if isinstance(value, dict):
         return {key: _expanded(item, *field, key) for key, item in value.items()}
     if isinstance(value, list):
@@ -193,8 +193,11 @@ def _expanded(value: Any, *field: str) -> Any:
     def look_up(match: re.Match[str]) -> str:
         if match[1] not in os.environ:
             raise ValueError(f"{'.'.join(field)}: the environment variable {match[1]} is not set")
-        in_login = re.fullmatch(r"\w+://[^/@]*", value[: match.start()]) and re.match("[^/]*@", value[match.end() :])
-        return quote(os.environ[match[1]], safe="%:") if in_login else os.environ[match[1]]
+        secret, before, after = os.environ[match[1]], value[: match.start()], value[match.end() :]
+        if (login := re.fullmatch(r"\w+://([^/@]*)", before)) and re.match("[^/]*@", after):
+            return quote(secret, safe="" if ":" in login[1] else ":")  # One variable may hold user:password.
+        in_field = re.fullmatch(r"\w+://.*\?.*=[^&]*", before)
+        return quote(secret, safe="") if in_field else secret
 
     return _VARIABLE.sub(look_up, value)
 
