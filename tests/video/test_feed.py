@@ -2,6 +2,7 @@
 
 import itertools
 import socket
+import statistics
 import threading
 import time
 from contextlib import closing
@@ -53,6 +54,40 @@ def test_a_recording_is_played_at_its_pace_in_a_loop(tmp_path):
     assert all(number_of(frame.image) == frame.index % 10 for frame in frames)
     assert time.monotonic() - began > 24 / 50
     assert not any(item.error for item in items if isinstance(item, Tick))
+
+
+class Broadcast:
+    """Sends seven seconds of a file at its pace and with no length. It hangs up at once on its first caller."""
+
+    def __init__(self, path):
+        options = {"flvflags": "no_duration_filesize"} if path.suffix == ".flv" else {}
+        write_video(path, map(numbered, range(280)), "libx264", rate=40, options=options, max_b_frames=0)
+        with av.open(str(path)) as container:
+            starts = [packet.pos for packet in container.demux() if packet.size]
+        self.spans = list(itertools.pairwise([0, *starts[1:], None]))
+        self.data, self.calls, self.sent = path.read_bytes(), 0, 0
+
+    def __call__(self, handler):
+        self.calls += 1
+        handler.send_response(200)
+        handler.end_headers()
+        for number, (start, end) in enumerate(self.spans if self.calls > 1 else []):
+            handler.wfile.write(self.data[start:end])
+            self.sent = number
+            time.sleep(0.025)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["live.flv", "live.ts"])
+def test_a_camera_with_a_videos_suffix_is_watched_without_lag_and_for_ever(tmp_path, name):
+    camera, lags = Broadcast(tmp_path / name), []
+    with serve(camera) as address, closing(iter(feed_of(f"{address}/{name}", forever=True))) as feed:
+        for item in feed:
+            if camera.calls > 2:
+                break
+            if isinstance(item, Frame):
+                lags.append(camera.sent - number_of(item.image))
+    assert statistics.median(lags) < 10
 
 
 @pytest.mark.parametrize(

@@ -21,6 +21,7 @@ from pedcore.media.video.reader import Capture
 _TICK = 0.2  # seconds
 _FIRST_WAIT, _LONGEST_WAIT = 0.1, 5.0  # seconds between tries to reconnect
 _LONGEST_PAUSE = 2.0  # seconds between two frames that are played
+_CATCHING_UP = 1.1  # times its own pace, so that a camera's backlog does not last
 
 
 class Feed:
@@ -107,7 +108,7 @@ class Feed:
     def _keep_connected(self) -> None:
         wait, connected = 0.0, False
         while not self._stopping.wait(wait):
-            before = self._index
+            before, asked = self._index, time.monotonic()
             try:
                 with closing(Capture(self._source, self._threads)) as capture:
                     if not connected:
@@ -115,7 +116,7 @@ class Feed:
                         connected, self._recording = True, capture.finite and not self._forever
                     elif capture.finite and capture.format == "hls" and not self._forever:
                         return  # the broadcast is over
-                    self._receive(capture)
+                    self._receive(capture, asked)
                 if self._recording:
                     return
                 if not capture.finite and capture.format != "hls":
@@ -133,16 +134,18 @@ class Feed:
                 self._put(Tick(self._now(), why))
             self._outage = why
 
-    def _receive(self, capture: Capture) -> None:
+    def _receive(self, capture: Capture, asked: float) -> None:
         if capture.format == "hls" and not capture.finite:
             capture.packets = filter(self._is_new, capture.packets)
         if self._on_packet:
             capture.packets = tapped(capture, self._now, self._on_packet)
         paced = not self._recording and (capture.finite or capture.format == "hls")  # seconds of it come at once
-        due, shown = time.monotonic(), 0.0
+        due, shown, speed = time.monotonic(), 0.0, 1.0
+        if capture.finite and not capture.has_length:  # only its suffix says so, and it may be a camera's "live.flv"
+            due, speed = asked, _CATCHING_UP
         for frame in capture:
             if paced:
-                due += min((frame.time or 0) - shown, _LONGEST_PAUSE)
+                due += min((frame.time or 0) - shown, _LONGEST_PAUSE) / speed
                 shown = frame.time or 0
                 self._stopping.wait(due - time.monotonic())
             with self._changed:  # so that no tick's time gets ahead of this frame's

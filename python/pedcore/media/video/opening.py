@@ -108,14 +108,15 @@ def _open_http(source: Source, address: str, options: dict[str, str], stack: Exi
             hls = {"live_start_index": "-2", "http_persistent": "0"}
             address = redirected(address, _SILENCE, insecure=source.insecure)
             return _connect(address, hls, format="hls", io_open=lambda url, _, more: _Download(url, more | options))
-        if error.errno != errno.EIO or not source.is_download:  # else it hung up before FFmpeg made out the format
+        if error.errno != errno.EIO or not source.is_download:
             raise
-    else:
-        if not (container.format.name.startswith("mov") and any(stream.frames for stream in container.streams)):
-            return container
-        with container, suppress(av.FFmpegError):
-            if next(container.demux()).size:  # else the index is at the end, and the server cannot go back from there
-                return _connect(address, options)
+        # It hung up before FFmpeg made out the format: a short file, or a camera that was starting.
+        return open_input(stack.enter_context(closing(_Download(address, options, may_hang_up=True))), _NO_PLAYLIST)
+    if not (container.format.name.startswith("mov") and any(stream.frames for stream in container.streams)):
+        return container
+    with container, suppress(av.FFmpegError):
+        if next(container.demux()).size:  # else the index is at the end, and the server cannot go back from there
+            return _connect(address, options)
     copy = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
     with closing(_Download(address, options)) as download, suppress(av.FFmpegError):  # one cut off makes a cut file
         shutil.copyfileobj(download, copy)
@@ -126,12 +127,18 @@ def _open_http(source: Source, address: str, options: dict[str, str], stack: Exi
 class _Download:
     """The bytes at an address, as a file to read."""
 
-    def __init__(self, address: str, options: dict[str, str]) -> None:
+    def __init__(self, address: str, options: dict[str, str], *, may_hang_up: bool = False) -> None:
+        self.name, self._may_hang_up = address, may_hang_up
         self._container = open_input(address, options | _NO_FILE, format="data")
         self._packets, self._rest = self._container.demux(), b""
 
     def read(self, size: int = -1) -> bytes:
-        data = self._rest or bytes(next(self._packets, b""))
+        try:
+            data = self._rest or bytes(next(self._packets, b""))
+        except av.FFmpegError as error:
+            if error.errno != errno.EIO or not self._may_hang_up:
+                raise
+            data = b""
         self._rest = data[size:]
         return data[:size]
 

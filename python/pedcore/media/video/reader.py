@@ -53,11 +53,13 @@ class Capture:
         self.creation_time = _creation_time(container.metadata.get("creation_time", ""))
         estimate = round((self.duration or 0) * (video.average_rate or self.rate))
         self.count = video.frames if self.format == "mov" else estimate  # an MP4's duration grows with its fragments
+        self.has_length = self.count > 0 or (container.size or 0) > 0
         if self.format == "hls":  # whose size is that of the list
             self.finite = self.count > 1
-        else:  # cameras call their Motion JPEG "video.mjpg", and some state an enormous length
-            stated = self.count > 0 or (container.size or 0) > 0
-            self.finite = source.kind == "video" or (self.format != "mpjpeg" and (stated or source.is_download))
+        elif self.format == "mpjpeg":  # which cameras call "video.mjpg", and some give an enormous length
+            self.finite = source.kind == "video"
+        else:
+            self.finite = source.kind == "video" or self.has_length or source.is_download
         threads = min(thread_count(threads), _MOST_THREADS)
         if not self.finite:  # each further thread holds back a frame: only for large ones, and for at most 0.1 s
             pixels = self._decoder.width * self._decoder.height
