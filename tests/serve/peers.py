@@ -123,8 +123,8 @@ def running(*command, **options):
 
 
 @contextmanager
-def rtsp_camera(folder, frames):
-    """Play `frames` in a loop as H.264 over RTSP, to me:s3cret, and yield the port."""
+def rtsp_camera(folder, frames, codec="h264"):
+    """Play `frames` in a loop over RTSP, to me:s3cret, and yield the port."""
     python = program("/usr/bin/python3")  # the system's, which has GStreamer's bindings
     probe = subprocess.run([python, "-c", "import gi; gi.require_version('GstRtspServer', '1.0')"], capture_output=True)
     if probe.returncode:
@@ -134,7 +134,7 @@ def rtsp_camera(folder, frames):
     caps = "image/jpeg,framerate=10/1,width={},height={}".format(*SIZE)
     source = f'multifilesrc location={folder}/%d.jpg loop=true caps="{caps}" ! jpegdec ! videorate'
     script = Path(__file__).parents[1] / "video/rtsp_server.py"
-    with running(python, "-I", script, 0, source, stdout=subprocess.PIPE) as server:
+    with running(python, "-I", script, 0, source, codec, stdout=subprocess.PIPE) as server:
         yield int(server.stdout.readline())
 
 
@@ -163,14 +163,14 @@ class Subscriber:
 
 
 @contextmanager
-def mosquitto(port):
-    """Run a broker, and yield a `Subscriber` to it."""
+def mosquitto(port, *, config=None):
+    """Run a broker, and yield a `Subscriber` to it. A `config` file must listen on `port` too."""
 
     def answers():
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", port)) == 0
 
-    with running(program("mosquitto"), "-p", port, stderr=subprocess.DEVNULL):
+    with running(program("mosquitto"), *(("-c", config) if config else ("-p", port)), stderr=subprocess.DEVNULL):
         until(answers)
         subscriber = Subscriber(port)
         try:

@@ -1,5 +1,6 @@
 """Cameras, their visits and their alerts, from end to end."""
 
+import getpass
 import io
 import json
 import os
@@ -78,8 +79,9 @@ def test_a_visit_is_told_while_it_lasts_and_is_counted(tmp_path, door, broker, w
 
 
 @pytest.mark.slow
-def test_a_clip_is_cut_from_the_packets_of_an_rtsp_camera(tmp_path):
-    with peers.rtsp_camera(tmp_path, peers.one_visit(45, 30)) as port:
+@pytest.mark.parametrize(("codec", "tag"), [("h264", "avc1"), ("hevc", "hvc1")])
+def test_a_clip_is_cut_from_the_packets_of_an_rtsp_camera(tmp_path, codec, tag):
+    with peers.rtsp_camera(tmp_path, peers.one_visit(45, 30), codec) as port:
         cameras = {
             "door": {"source": f"rtsp://me:${{PASSWORD}}@127.0.0.1:{port}/camera", "gap": 0.5},
             "wrong": {"source": f"rtsp://me:wr0ng@127.0.0.1:{port}/camera?key=k3y"},
@@ -88,9 +90,10 @@ def test_a_clip_is_cut_from_the_packets_of_an_rtsp_camera(tmp_path):
             [visit] = until(lambda: [visit for visit in service.get("/api/visits") if visit["clip"]])
             clip, status = service.get(visit["clip"]), service.get("/api/status")
     with av.open(io.BytesIO(clip)) as container:
-        assert container.streams.video[0].codec_context.name == "h264"
+        assert container.streams.video[0].codec_context.codec_tag == tag
         seen = [frame.time for frame in container.decode() if len(pedcore.detect(frame.to_ndarray(format="rgb24")))]
     assert 2 < seen[0] < 5.5
+    assert seen == pytest.approx([seen[0] + step / 10 for step in range(len(seen))], abs=0.05)
     assert len(seen) == pytest.approx(peers.STEPS, abs=2)
     assert "401" in status["cameras"][1]["problem"]
     written = b"".join(bytes(path) + path.read_bytes() for path in (tmp_path / "data").rglob("*.*"))
@@ -239,3 +242,24 @@ def test_a_broker_that_comes_late_gets_the_state_the_events_and_the_devices():
     assert topics == {
         f"pedcore/door/{leaf}" for leaf in ("available", "person", "people", "snapshot", "visit", "crossing")
     }
+
+
+@pytest.mark.parametrize(("served", "trusted"), [("ours", "ours"), ("stranger", "ours"), ("elsewhere", "elsewhere")])
+def test_a_broker_with_tls_needs_a_trusted_certificate(tmp_path, monkeypatch, caplog, certificates, served, trusted):
+    plain, secure = peers.free_port(), peers.free_port()
+    (tmp_path / "broker.conf").write_text(
+        f"user {getpass.getuser()}\nallow_anonymous true\nlistener {secure} 127.0.0.1\n"
+        f"certfile {certificates[served]}\nkeyfile {certificates[served]}\nlistener {plain} 127.0.0.1\n"
+    )
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificates[trusted]))
+    with (
+        peers.mosquitto(plain, config=tmp_path / "broker.conf") as subscriber,
+        closing(Broker(f"mqtts://me:s3cret@127.0.0.1:{secure}", ["door"])) as client,
+    ):
+        client.send("door", "snapshot", picture := os.urandom(200_000))
+        client.start()
+        if served == "ours":
+            assert until(lambda: subscriber.payloads("door/snapshot")) == [picture]
+        else:
+            assert "SSL_CERT_FILE" in until(lambda: caplog.text)
+            assert not subscriber.messages

@@ -1,4 +1,4 @@
-"""Serves an H.264 test picture over RTSP on loopback, to me:s3cret, and prints the port. It needs GStreamer."""
+"""Serves an H.264 or HEVC test picture over RTSP on loopback, to me:s3cret, and prints the port. It needs GStreamer."""
 
 import sys
 
@@ -15,7 +15,11 @@ plain = (
     " ! video/x-raw,format=I420,width=96,height=64,framerate=50/1"
 )
 pictures = sys.argv[2] if len(sys.argv) > 2 else plain  # a GStreamer description of raw video
-factory.set_launch(f"{pictures} ! x264enc tune=zerolatency key-int-max=5 ! rtph264pay name=pay0 config-interval=1")
+encoders = {
+    "h264": "x264enc tune=zerolatency key-int-max=5 ! rtph264pay",
+    "hevc": "x265enc speed-preset=ultrafast key-int-max=10 option-string=rc-lookahead=4 ! rtph265pay",  # with B-frames
+}
+factory.set_launch(f"{pictures} ! {encoders[sys.argv[3] if len(sys.argv) > 3 else 'h264']} name=pay0 config-interval=1")
 factory.add_role_from_structure(
     Gst.Structure.new_from_string("viewer, media.factory.access=true, media.factory.construct=true")
 )

@@ -3,7 +3,6 @@
 import base64
 import socket
 import ssl
-import subprocess
 import threading
 from contextlib import suppress
 from urllib.parse import unquote, urlsplit
@@ -20,18 +19,6 @@ from pedcore.media.addresses import escaped, without_secrets
 def read(address, **options):
     with connect(address, **options) as frames:
         return [number_of(frame.image) for frame in frames]
-
-
-@pytest.fixture(scope="module")
-def certificates(tmp_path_factory):
-    """Self-signed, each with its key: two for this host, and one for another name."""
-    paths = {}
-    for name, host in {"ours": "IP:127.0.0.1", "stranger": "IP:127.0.0.1", "elsewhere": "DNS:camera.invalid"}.items():
-        paths[name] = path = tmp_path_factory.mktemp("tls") / "both.pem"
-        command = f"openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN={name} -keyout -"
-        command += f" -addext subjectAltName={host}"
-        path.write_bytes(subprocess.run(command.split(), capture_output=True, check=True).stdout)
-    return paths
 
 
 class Folder:

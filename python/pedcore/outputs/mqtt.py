@@ -5,6 +5,8 @@ from __future__ import annotations
 import json
 import logging
 import re
+import ssl
+import sys
 import threading
 import zlib
 from collections.abc import Iterable, Iterator
@@ -42,7 +44,7 @@ class Broker:
         if parts["tls"]:
             client.tls_set()
         client.on_connect = self._greet
-        client.on_connect_fail = lambda *_: self._report("cannot be reached")
+        client.on_connect_fail = self._fail
         client.will_set(_AVAILABLE, "offline", qos=1, retain=True)
         client.max_queued_messages_set(_MOST_WAITING)
         client.reconnect_delay_set(1, 10)
@@ -83,6 +85,13 @@ class Broker:
             self._problem = ""
             for topic, state in self._states.items():
                 client.publish(topic, state, retain=True)
+
+    def _fail(self, *_: object) -> None:
+        error = sys.exc_info()[1]  # which paho is handling, and does not pass on
+        if isinstance(error, ssl.SSLCertVerificationError):
+            self._report(f"has a certificate that is refused ({error.verify_message}); trust one with SSL_CERT_FILE")
+        else:
+            self._report("cannot be reached")
 
     def _report(self, problem: str) -> None:
         if problem != self._problem:

@@ -52,17 +52,18 @@ def tapped(capture: Capture, now: Callable[[], float], tap: Callable[[Packet], o
     template = av.open(io.BytesIO(), "w", "nut").add_stream_from_template(capture.video, opaque=True)
     encoding = Encoding(template, (codec.name, codec.width, codec.height, codec.extradata), float(1 / capture.rate))
     stamped = capture.finite or not (capture.format == "mpjpeg" or capture.container.format.flags & _NO_STAMPS)
-    clock = Clock()
+    clock, guess = Clock(), None  # at its origin, since the first packets of Matroska and RTSP have no decoding time
 
     def passed(packet: av.Packet[Any]) -> av.Packet[Any]:
+        nonlocal guess
         time = stamp = now()
         delay, tick = 0.0, float(packet.time_base)
         if stamped:
-            if clock.origin is None and packet.dts is None and packet.pts is not None:  # as Matroska's first have none
-                clock.origin = packet.pts * tick - codec.reorder_depth * encoding.step
+            if guess is None:
+                guess = (packet.pts or 0) * tick - codec.reorder_depth * encoding.step
             stamp = clock.time(None if packet.dts is None else packet.dts * tick, encoding.step)
-            if packet.pts is not None and clock.origin is not None:
-                delay = max(packet.pts * tick - clock.origin - stamp, 0.0)
+            if packet.pts is not None:
+                delay = max(packet.pts * tick - (guess if clock.origin is None else clock.origin) - stamp, 0.0)
         tap(Packet(time, packet.is_keyframe, bytes(packet), stamp, delay, encoding))
         return packet
 
