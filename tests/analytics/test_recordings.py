@@ -1,11 +1,14 @@
 """A recorder's folder as one recording, by the wall clock."""
 
 import csv
+import glob
 import io
 import itertools
+import os
 import sys
 import time
 from datetime import datetime, timedelta, timezone
+from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +23,7 @@ from pedcore.cli import main
 OPTIONS = {"min_height": 100, "threads": 1}
 SHAPES = {"lines": [(128, 0, 128, 208)], "zones": [(97, 0, 60, 208), (0, 0, 256, 208)]}
 EMPTY = np.full((208, 256, 3), 90, np.uint8)
+STRIPE = np.where(np.arange(256)[:, None] < 20, 255, EMPTY).astype(np.uint8)
 NINE = datetime(2027, 1, 4, 9)
 
 
@@ -156,18 +160,72 @@ def test_files_that_overlap_go_end_to_end_but_another_cameras_visits_keep_their_
     assert [visit.clock.second for visit in pedcore.events(["a", "b"], **OPTIONS)] == [0, 4, 1]
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="sets the time zone")
-def test_a_paths_time_is_local_also_when_the_clocks_go_forward(monkeypatch):
+@pytest.fixture
+def in_berlin():
+    if sys.platform == "win32":
+        pytest.skip("sets the time zone")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3")
+        time.tzset()
+        yield
+    time.tzset()
+
+
+def test_a_paths_time_is_local_also_when_the_clocks_go_forward(in_berlin):
     save("in/20270328_015959.mkv", [EMPTY] * 10)
     save("in/20270328_030000.mkv", [EMPTY] * 10)
-    try:
-        with monkeypatch.context() as patch:
-            patch.setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3")
-            time.tzset()
-            rows = [(row["clock"], row["end"]) for row in cli("count in --per 3600")]
-    finally:
-        time.tzset()
+    rows = [(row["clock"], row["end"]) for row in cli("count in --per 3600")]
     assert rows == [("2027-03-28T01:00:00+01:00", "1"), ("2027-03-28T03:00:00+02:00", "2")]
+
+
+@pytest.mark.parametrize("form", ["{}", "{}_{}", "{1}_{0}"], ids=["time", "number last", "number first"])
+def test_a_recorder_that_runs_through_the_repeated_hour_has_both_passes(in_berlin, caplog, form):
+    """Its files last 20 minutes, or 19 if they have no number to tell them apart."""
+    minutes, first = 19 if form == "{}" else 20, datetime(2027, 10, 31, 1, 20).timestamp()
+    starts = [datetime.fromtimestamp(first + 60 * minutes * number) for number in range(10)]
+    names = [Path(form.format(f"{start:%Y%m%d_%H%M%S}", number) + ".avi") for number, start in enumerate(starts)]
+    for number, name in enumerate(names):
+        write_video(name, [np.roll(STRIPE, 20 * number, axis=1)] * minutes, rate=Fraction(1, 60))
+    for source in (".", (name for name in names)):
+        rows = list(pedcore.count(source, per=3600, **OPTIONS))
+        assert [f"{row.clock:%H%z}" for row in rows] == ["01+0200", "02+0200", "02+0100", "03+0100"]
+        assert [row.end for row in rows] == [2400, 6000, 9600, 600 * minutes]
+    assert not caplog.text
+
+
+@pytest.mark.parametrize("told_by", ["container", "last change"])
+def test_a_clip_in_the_repeated_hour_is_placed_by_its_own_dates(in_berlin, walk, told_by):
+    for name, utc in {"20271031_021000.mkv": "01:10", "20271031_024000.mkv": "00:40"}.items():
+        save(name, walk, created=f"2027-10-31T{utc}:00Z" if told_by == "container" else None)
+        if told_by == "last change":
+            os.utime(name, (datetime.fromisoformat(f"2027-10-31T{utc}:02+00:00").timestamp(),) * 2)
+    assert [f"{visit.clock:%H:%M%z}" for visit in pedcore.events(".", **OPTIONS)] == ["02:40+0200", "02:10+0100"]
+
+
+@pytest.mark.parametrize("suffix", [".mkv", ".bmp"])
+def test_a_listing_of_a_folder_is_taken_as_the_folder(walk, suffix):
+    for number in np.random.default_rng(0).permutation(20):
+        if suffix == ".bmp":
+            Image.fromarray(walk[number]).save(f"{number}.bmp")
+        elif number % 3 == 0:
+            save(f"{number}.mkv", walk[number : number + 3])
+    rows, visits = list(pedcore.count(".", **SHAPES, **OPTIONS)), spans(".")
+    assert rows[0].in_ == len(visits) == 1
+    for listing in (lambda: Path().glob("*"), Path().iterdir, lambda: glob.iglob("*"), lambda: set(os.listdir())):  # noqa: PTH207, PTH208
+        assert list(pedcore.count(listing(), **SHAPES, **OPTIONS)) == rows
+        assert spans(listing()) == visits
+
+
+def test_another_iterator_is_not_read_ahead_and_may_not_go_back_in_time(walk):
+    def recorder():
+        for second in (10, 20, 0):
+            save(name := f"20270104_0900{second:02}.mkv", walk + [EMPTY] * 30)
+            yield name
+
+    visits = pedcore.events(recorder(), **OPTIONS)
+    assert (next(visits).clock.second, len(list(Path().iterdir()))) == (10, 1)
+    with pytest.raises(ValueError, match=r"090000\.mkv began before.*as a list"):
+        list(visits)
 
 
 def test_photos_that_are_named_by_their_times_have_them(walk):
@@ -186,6 +244,38 @@ def test_the_region_and_the_people_follow_a_change_of_resolution(walk, mask):
     save("in/2.mkv", [frame.repeat(2, 0).repeat(2, 1) for frame in walk[6:]])
     line, _, view = pedcore.count("in", roi=roi, **SHAPES, **OPTIONS)
     assert (line[3:5], view[3:7]) == ((1, 0), (1, 0, 1, 1))
+
+
+@pytest.fixture
+def growing(walk):
+    """A video that doubles in size on the way."""
+    parts = walk[:6], [frame.repeat(2, 0).repeat(2, 1) for frame in walk[6:]]
+    Path("a.ts").write_bytes(b"".join(write_video(Path("part.ts"), part, "libx264").read_bytes() for part in parts))
+    return "a.ts"
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_a_stream_follows_a_change_of_resolution_within_a_video_only(walk, growing, threads):
+    Image.fromarray(walk[0].repeat(2, 0).repeat(2, 1)).save("large.bmp")
+    detector = pedcore.Detector(roi=(0, 80, 256, 50), min_height=100, threads=threads)
+    ids = [found.ids.tolist() for _, found in detector.stream([growing, "part.ts", "large.bmp"], track=True)]
+    assert len(ids[2]) == 1
+    assert ids[2:] == [ids[2]] * 18 + [[]] * 15
+
+
+def test_a_video_that_is_resumed_after_a_change_of_resolution_keeps_its_region(growing, monkeypatch):
+    calls, detect = itertools.count(), pedcore.Detector.prepare
+
+    def interrupted(*arguments):
+        if next(calls) == 10:
+            raise KeyboardInterrupt
+        return detect(*arguments)
+
+    monkeypatch.setattr(pedcore.Detector, "prepare", interrupted)
+    cli(line := f"detect {growing} --roi 0,80,256,50 -o out.csv", status=130)
+    cli(f"{line} --resume")
+    rows = csv.DictReader(Path("out.csv").read_text().splitlines())
+    assert [int(row["frame"]) for row in rows if row["score"]] == list(range(20))
 
 
 def test_a_time_lapse_gets_a_warning_until_it_has_its_rate(walk, caplog):

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from datetime import datetime, tzinfo
 from pathlib import Path
 from typing import NamedTuple
 
 from pedcore._errors import USER_ERRORS
+from pedcore._listing import natural_key
 from pedcore.media.sources import Source
 
+SLACK = 2.0  # Seconds by which files may seem to overlap, as their names are rounded and they are cut at key frames.
+_NEAR = 900  # Seconds within which a file's own dates agree with its name.
 _YEARS = range(1990, 2100)
 _DATE = r"(?<!\d)((?:199|20\d)\d)[-_./]?(\d\d)[-_./]?(\d\d)"
 # A second date is no time: 2027-01-05 is not 20:27:01.
@@ -45,6 +49,11 @@ class WallClock(NamedTuple):
         return time if self.zone else time.astimezone()
 
 
+class _Header(NamedTuple):
+    created: datetime | None
+    seconds: float
+
+
 def checked_start(start: datetime | str) -> WallClock:
     """Return the clock of a recording that began at `start`, which is local time unless it has a zone."""
     if not isinstance(start, datetime | str):
@@ -75,20 +84,59 @@ def time_in_path(path: str, folder: str = "") -> datetime | None:
     return next(filter(None, map(_time_of, [*in_name, *in_parts, *reversed(matches)])), None)
 
 
-def stated_starts(sources: Sequence[Source], zone: tzinfo | None) -> list[WallClock | None]:
-    """Return when each file began, by its path or else its container. A path's time is in `zone`, unless it has one."""
-    numbered, starts = _are_numbered(sources), []
+def stated_starts(sources: Sequence[Source], zone: tzinfo | None, after: float = -math.inf) -> list[WallClock | None]:
+    """Return when each file began, by its path or else its container. A path's time is in `zone`, unless it has one.
+
+    `after` is when the file before them began, if there was one.
+    """
+    numbered, times = _are_numbered(sources), {}
     for source in sources:
         time = None
         if source.kind != "live" and not numbered:
             time = time_in_path(source.name, Path(source.name).absolute().as_posix().removesuffix(source.name))
-        if time is None and source.kind == "video":
-            from pedcore.media.video.reader import Capture
+        if time := time or _header(source).created:
+            times[source] = time.replace(tzinfo=time.tzinfo or zone)
+    starts = {source: time.timestamp() for source, time in times.items()} | _second_passes(times, after)
+    return [WallClock(starts[source], zone) if source in starts else None for source in sources]
 
-            with suppress(*USER_ERRORS), closing(Capture(source, 1)) as capture:  # it has its say when it is read
-                time = capture.creation_time
-        starts.append(WallClock(time.replace(tzinfo=time.tzinfo or zone).timestamp(), zone) if time else None)
+
+def _second_passes(times: dict[Source, datetime], after: float) -> dict[Source, float]:
+    """Return the starts of the files that were recorded after the clocks went back, in the hour that repeats.
+
+    A file's own dates tell, unless it was copied. Otherwise it is in the first pass if that has room for it.
+    """
+    starts: dict[Source, float] = {}
+    if all(time.replace(fold=1).timestamp() <= time.timestamp() for time in times.values()):
+        return starts
+    before = None  # the last file that is not in a second pass, and began at `after`
+    for source in sorted(times, key=lambda source: natural_key(source.name)):
+        first, second = times[source].timestamp(), times[source].replace(fold=1).timestamp()
+        if first < second:
+            near = [start for date in _dates(source) for start in (first, second) if abs(date - start) < _NEAR]
+            taken = first <= after or (before and first < after + _header(before).seconds - SLACK)
+            if (near and near[0] == second) or (taken and not near):
+                starts[source] = second
+                continue
+        before, after = source, first
     return starts
+
+
+def _dates(source: Source) -> Iterator[float]:
+    """Yield when a file began by its last change, and by its container."""
+    created, seconds = _header(source)
+    with suppress(OSError):
+        yield Path(source.location).stat().st_mtime - seconds
+    if created:
+        yield created.timestamp()
+
+
+def _header(source: Source) -> _Header:
+    if source.kind == "video":
+        from pedcore.media.video.reader import Capture
+
+        with suppress(*USER_ERRORS), closing(Capture(source, 1)) as capture:  # it has its say when it is read
+            return _Header(capture.creation_time, capture.duration or 0)
+    return _Header(None, 0)
 
 
 def _are_numbered(sources: Sequence[Source]) -> bool:

@@ -163,7 +163,7 @@ class Pipeline:
             return result.found
         if image is None and len(raw):  # the planes of the search, so that a replay gives the same ids
             image = Prefetched(frame.picture, self._searcher) if frame.picture else frame.image
-        if result.size == self._size or not self.analytics or image is None:
+        if result.size == self._size or (result.task.is_photo and not self.analytics) or image is None:
             return self._tracker.update(raw, time, image)
         # The resolution has changed, and the tracker goes on in the pixels that it knows.
         stretch = np.tile(np.divide(self._size, result.size), 2)

@@ -50,13 +50,14 @@ class _Loaded(NamedTuple):
     frame: Frame
     size: tuple[int, int]
     picture: Picture
+    first_size: tuple[int, int]
 
 
 def search_here(detector: Detector, tasks: Iterable[Task], *, one_camera: bool = False) -> Generator[object]:
     """Yield each task's events in order, with all boxes still `found`. A bad file ends only its own task.
 
-    Only a list of tasks is read ahead, since an iterator may be live or reuse its buffer. With `one_camera`, the
-    `roi` is in the pixels of the first picture, and follows a change of size.
+    Only a list of tasks is read ahead, since an iterator may be live or reuse its buffer. The `roi` is in the pixels
+    of a video's first frame, or with `one_camera` in those of the first picture of all, and follows a change of size.
     """
     detector.check()
     searcher = _Searcher(detector, one_camera)
@@ -103,6 +104,9 @@ class _Searcher:
         return map_ahead(lambda task: self._detect_in_pool(self._load(task)), tasks, self._threads, _nbytes)
 
     def load_video(self, task: Task) -> Generator[object]:
+        if not self._one_camera:
+            resumed = task.start > 0 and self._detector.roi is not None
+            self._first_size = with_first_size([task])[0].first_size if resumed else None
         if task.source.kind == "live":  # to read ahead of a camera would be to fall behind it
             yield from self._decode(task)
             return
@@ -130,10 +134,8 @@ class _Searcher:
 
     def _fitted(self, detector: Detector, item: _Loaded) -> Detector:
         """Return `detector` with its `roi` on the same part of the scene as in the first picture."""
-        if self._one_camera and not self._first_size:
-            self._first_size = item.size
-        first = item.task.first_size or self._first_size
-        if detector.roi is None or first is None or first == item.size:
+        first = item.task.first_size or item.first_size
+        if detector.roi is None or first == item.size:
             return detector
         return self._stretched(detector, first, item.size)
 
@@ -143,7 +145,7 @@ class _Searcher:
         return item
 
     def _detect(self, detect: Callable[[Any], Detections], item: _Loaded, threads: int) -> FrameResult | SourceEnded:
-        task, frame, size, picture = item
+        task, frame, size, picture, _ = item
         try:
             found = detect(picture)
         except USER_ERRORS as error:
@@ -158,8 +160,7 @@ class _Searcher:
         source, index = task.source, task.position
         time = time_of(index, source.fps)
         if not source.location:
-            picture = as_picture(task.given)
-            return _Loaded(task, Frame(index, time, str(index), task.given), picture.size, picture)
+            return self._loaded(task, Frame(index, time, str(index), task.given), as_picture(task.given))
         try:
             return self._prefetch(task, Frame(index, time, source.name, picture=as_picture(source.location)))
         except USER_ERRORS as error:
@@ -206,8 +207,13 @@ class _Searcher:
         yield SourceEnded(task, seconds=seconds)
 
     def _prefetch(self, task: Task, frame: Frame) -> _Loaded:
-        picture = frame.picture or as_picture(frame.image)
-        return _Loaded(task, frame, picture.size, Prefetched(picture, self._detector))
+        return self._loaded(task, frame, Prefetched(frame.picture or as_picture(frame.image), self._detector))
+
+    def _loaded(self, task: Task, frame: Frame, picture: Picture) -> _Loaded:
+        if task.is_photo and not self._one_camera:  # which need not show the scene of the others
+            return _Loaded(task, frame, picture.size, picture, picture.size)
+        self._first_size = self._first_size or picture.size
+        return _Loaded(task, frame, picture.size, picture, self._first_size)
 
 
 def _stretched(detector: Detector, size: tuple[int, int], to: tuple[int, int]) -> Detector:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from pedcore._checks import whole_number
-from pedcore._listing import short_names
+from pedcore._listing import natural_key, short_names
 from pedcore.media.sources import Source, checked_fps, file_source, find_sources, without_thumbnails
 from pedcore.media.wall_clock import WallClock, checked_start, stated_starts
 
@@ -131,8 +131,10 @@ class Playlist:
         one_camera: bool = False,
         start: datetime | str | None = None,
     ) -> None:
-        if isinstance(source, Iterator) and _specs_in(first := list(itertools.islice(source, 1))) is not None:
-            source = [*first, *source]  # as from Path.glob, while one of images may never end
+        if _is_listing(source):
+            source = sorted(source, key=natural_key)
+        elif isinstance(source, Iterator) and _specs_in(first := list(itertools.islice(source, 1))) is not None:
+            source = [*first, *source]  # while one of images may never end
         if (specs := _specs_in(source)) is None:
             raise TypeError(f"source must be a path, an address or a list of paths here, not {type(source).__name__}")
         self._specs, self._every, self._thin = specs, whole_number("every", every, 1), thin
@@ -166,7 +168,7 @@ def tasks_of(
     start: datetime | str | None = None,
 ) -> Iterable[Task]:
     """Return the tasks for what `Detector.stream` takes: a list, or for an iterable of images or paths an iterator."""
-    if _specs_in(source) is not None:
+    if _specs_in(source) is not None or (one_camera and _is_listing(source)):
         return Playlist(source, every, thin=thin, fps=fps, insecure=insecure, one_camera=one_camera, start=start).tasks
     one_image = isinstance(source, np.ndarray) and (source.ndim < 3 or (source.ndim == 3 and source.shape[2] <= 4))
     if one_image or isinstance(source, _ENCODED) or not isinstance(source, Iterable):
@@ -175,19 +177,8 @@ def tasks_of(
             "for a single image, call the detector"
         )
     fps, began = checked_fps(fps), None if start is None else checked_start(start)
-
-    def task_of(position: int, item: Any) -> Task:
-        task = Task(Source("photo", "", "", fps=fps), given=item)
-        if isinstance(item, str | os.PathLike):
-            task = Task(file_source(Path(item), fps=fps))
-        if began and not position:
-            return task._replace(began=began)
-        stated = (
-            stated_starts([task.source], began.zone if began else None)[0] if one_camera and not task.is_photo else None
-        )
-        return task._replace(began=stated, keeps_clock=bool(began))
-
-    return _numbered(itertools.starmap(task_of, enumerate(source)), whole_number("every", every, 1), thin=False)
+    tasks = (_task_of(item, fps) for item in source)
+    return _numbered(_dated_in_turn(tasks, began) if one_camera else tasks, whole_number("every", every, 1), thin)
 
 
 def batches(tasks: Iterable[Task], photos: int) -> Iterator[list[Task]]:
@@ -204,6 +195,40 @@ def _specs_in(source: Any) -> Sequence[Any] | None:
     specs = source if isinstance(source, Sequence) and not isinstance(source, str | _ENCODED) else [source]
     named = all(isinstance(spec, str | int | os.PathLike) and not isinstance(spec, bool) for spec in specs)
     return specs if named else None
+
+
+def _is_listing(source: Any) -> bool:
+    """Tell whether `source` is paths in no order, that can all be had at once: a set, or Python's listing of a folder.
+
+    Any other iterator may wait for its next file, or write it over the last.
+    """
+    if isinstance(source, Set):
+        return all(isinstance(item, str | os.PathLike) for item in source)
+    if isinstance(source, map):  # as pathlib gives from Python 3.13 on
+        module = getattr(source.__reduce__()[1][0], "__module__", None)
+    else:
+        module = source.gi_frame.f_globals.get("__name__") if getattr(source, "gi_frame", None) else None
+    return str(module).partition(".")[0] in ("pathlib", "glob")
+
+
+def _task_of(item: Any, fps: float | None) -> Task:
+    if isinstance(item, str | os.PathLike):
+        return Task(file_source(Path(item), fps=fps))
+    return Task(Source("photo", "", "", fps=fps), given=item)
+
+
+def _dated_in_turn(tasks: Iterable[Task], start: WallClock | None) -> Iterator[Task]:
+    """Date one camera's files as they come. They cannot be put in order, so one that goes back in time is refused."""
+    latest = -math.inf
+    for position, task in enumerate(tasks):
+        stated = None if task.is_photo else stated_starts([task.source], start.zone if start else None, latest)[0]
+        if stated and stated.origin < latest:
+            raise ValueError(
+                f"{task.source.name} began before a file that came earlier, and an iterator is not read ahead; "
+                "pass the files as a list, or their folder"
+            )
+        latest = stated.origin if stated else latest
+        yield task._replace(began=start if start and not position else stated, keeps_clock=bool(start))
 
 
 def _in_order_of_time(sources: list[Source], start: WallClock | None) -> list[Task]:

@@ -15,11 +15,10 @@ from pedcore._progress import warn
 from pedcore.analytics.visits import VisitEnded, VisitStarted
 from pedcore.media.frame import Frame
 from pedcore.media.images import as_picture
-from pedcore.media.wall_clock import WallClock
+from pedcore.media.wall_clock import SLACK, WallClock
 from pedcore.pipeline.tasks import FrameResult, SourceEnded, Task
 from pedcore.tracking.tracker import FRAME_SECONDS, LONGEST_GAP
 
-_SLACK = 2.0  # Seconds by which files may seem to overlap, as their names are rounded and they are cut at key frames.
 _FRAMES_KEPT = 4  # Enough to see what a step changes, even where a recorder repeats frames.
 _THUMBNAIL, _LEVELS = (64, 64), 24  # A pixel of that size has changed if by more than so many levels.
 _JUMP, _FEW_PIXELS = 2.5, 6  # A cut changes so many times the pixels that a step does, and a few more.
@@ -63,7 +62,7 @@ class Timeline:
             pause = stated.origin - self.wall_clock.origin - offset if stated and self.wall_clock else None
         if task.is_photo or not self._recent:
             goes_on = False
-        elif pause is not None and pause >= -_SLACK:
+        elif pause is not None and pause >= -SLACK:
             goes_on = pause <= LONGEST_GAP
             if FRAME_SECONDS / 10 < pause < 1 and _is_next(result.frame, self._recent):  # a name has whole seconds
                 pause = 0
@@ -73,9 +72,9 @@ class Timeline:
         if self._pieces and not (stated or goes_on or task.keeps_clock):
             self.wall_clock = None
         clock = self.wall_clock and self.wall_clock._replace(origin=self.wall_clock.origin + offset)
-        if pause is not None and pause < -_SLACK and not goes_on:
+        if pause is not None and pause < -SLACK and not goes_on:
             self._warn_of_overlap(task, -pause)
-            if stated and self._ends_by_folder.get(_folder(task), 0) <= stated.origin + _SLACK:
+            if stated and self._ends_by_folder.get(_folder(task), 0) <= stated.origin + SLACK:
                 clock = stated  # It overlaps another camera's files, and its visits keep their own time.
         self._pieces.append(_Piece(task, offset, clock))
         if not goes_on:
