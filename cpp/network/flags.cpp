@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <functional>
+#include <utility>
 
 namespace pedcore {
 namespace {
@@ -168,8 +169,8 @@ void Flags::remove(const Flags& other) {
 template <int Step, int Before, int After, int Shift>
 void Flags::add_linked(const Flags& other) {
   const int source_words = other.pitch(), words = pitch();
-  std::vector<Word> padded(2 * source_words + 3);
-  Word* line = padded.data() + 1;
+  std::vector<Word> scratch(3 * source_words + 3 + words);
+  Word *line = scratch.data() + 1, *merged = line + 2 * source_words + 2, *linked = merged + source_words;
   const auto widened = [&](int i) {
     return line[i] | (Before ? line[i] << 1 | line[i - 1] >> 63 : 0) | (After ? line[i] >> 1 | line[i + 1] << 63 : 0);
   };
@@ -179,15 +180,21 @@ void Flags::add_linked(const Flags& other) {
       return other.row(std::clamp((y * Step + offset) >> Shift, 0, other.size_.height - 1));
     };
     const Word *above = source(-Before), *middle = source(0), *below = source(After);
-    Word any = 0;
-    for (int i = 0; i < source_words; ++i) any |= line[i] = above[i] | middle[i] | below[i];
-    if (!any) continue;
-    for (int i = 2 * source_words - 1; Shift && i >= 0; --i) line[i] = doubled_bits(line[i / 2] >> i % 2 * 32);
-    Word* target = row(y);
-    for (int i = 0; i < words; ++i) {
-      target[i] |= Step == 1 ? widened(i) : even_bits(widened(2 * i)) | even_bits(widened(2 * i + 1)) << 32;
+    Word differs = 0;  // From the row before, which most rows repeat.
+    for (int i = 0; i < source_words; ++i) {
+      const Word bits = above[i] | middle[i] | below[i];
+      differs |= bits ^ std::exchange(merged[i], bits);
     }
-    target[words - 1] &= tail();
+    if (differs) {
+      for (int i = 0; i < source_words << Shift; ++i) {
+        line[i] = Shift ? doubled_bits(merged[i / 2] >> i % 2 * 32) : merged[i];
+      }
+      for (int i = 0; i < words; ++i) {
+        linked[i] = Step == 1 ? widened(i) : even_bits(widened(2 * i)) | even_bits(widened(2 * i + 1)) << 32;
+      }
+      linked[words - 1] &= tail();
+    }
+    std::transform(linked, linked + words, row(y), row(y), std::bit_or<>());
   }
   settle();
 }

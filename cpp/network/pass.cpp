@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <map>
 #include <utility>
 
 #include "image/resize.hpp"
@@ -59,7 +58,7 @@ Pass::Pass(const Network& network, Size size, Keep keep, int band_pixels)
   for (const Network::Map& map : network.maps()) {
     const Size own{divide_up(size.width, map.stride), divide_up(size.height, map.stride)};
     if (!maps_.empty()) macs_in_all_ += macs_of_pixel(network, maps_.size()) * own.width * own.height;
-    maps_.push_back({Rows(own, map.depth), Flags(own, true), Flags(own, false), Flags(own, true)});
+    maps_.push_back({Rows(own, map.depth), __builtin_ctz(map.stride), Flags(own, false), Flags(own, true)});
   }
 }
 
@@ -80,31 +79,39 @@ void Pass::start(const Image& image, const Flags& region, const Flags& changed, 
 }
 
 void Pass::confine(const Flags& region) {
+  constexpr int kCellOctave = __builtin_ctz(kCell), kOctaves = __builtin_ctz(Network::kMostStride) + 1;
   const Size size = maps_[0].rows.size();
-  std::map<int, Flags> by_stride{{kCell, region}};
-  const auto derive = [&](int stride, int from, Link link) {
-    Flags& pixels = by_stride[stride] = Flags({divide_up(size.width, stride), divide_up(size.height, stride)}, false);
-    pixels.add(by_stride[from], link);
+  std::vector<Area> areas(kOctaves);
+  const auto derive = [&](int octave, int from, Link link) {
+    areas[octave].inside = Flags({divide_up(size.width, 1 << octave), divide_up(size.height, 1 << octave)}, false);
+    areas[octave].inside.add(areas[from].inside, link);
   };
-  for (int stride = kCell / 2; stride >= 1; stride /= 2) derive(stride, 2 * stride, Link::repeated);
-  for (int stride = 2 * kCell; stride <= Network::kMostStride; stride *= 2) derive(stride, stride / 2, Link::merged);
-  for (std::size_t index = 0; index < maps_.size(); ++index) {
-    Map& map = maps_[index];
-    const Flags& inside = by_stride[network_.maps()[index].stride];
-    if (!map.stale.all()) {
-      map.stale.add(map.inside - inside);
-      map.stale.add(inside - map.inside);
+  areas[kCellOctave].inside = region;
+  for (int octave = kCellOctave - 1; octave >= 0; --octave) derive(octave, octave + 1, Link::repeated);
+  for (int octave = kCellOctave + 1; octave < kOctaves; ++octave) derive(octave, octave - 1, Link::merged);
+  for (int octave = 0; octave < kOctaves; ++octave) {
+    auto& [inside, reach] = areas[octave];
+    reach = Flags(inside.size(), false);
+    reach.add(inside, Link::neighbours);
+    if (octave >= kCellOctave && octave + 1 < kOctaves) reach.add(areas[octave + 1].inside, Link::unstrided);
+    if (areas_.empty()) continue;
+    Flags moved = inside - areas_[octave].inside;
+    moved.add(areas_[octave].inside - inside);
+    for (Map& map : maps_) {
+      if (map.octave == octave) map.stale.add(moved);
     }
-    map.inside = inside;
   }
+  areas_ = std::move(areas);
 }
 
 std::vector<Flags> Pass::needs_of(std::vector<Flags> needs) const {
   for (std::size_t map = maps_.size() - 1; map > 0; --map) {
     const Layer& layer = network_.layers()[map - 1];
-    needs[map].remove(maps_[map].done);
     if (needs[map].none()) continue;
-    const Flags computed = needs[map] & maps_[map].inside;
+    // Most maps are needed in all of the region. The full set stands for that, as it costs nothing to pass on.
+    if (needs[map].holds(inside(map))) needs[map] = Flags(needs[map].size(), true);
+    needs[map].remove(maps_[map].done);
+    const Flags computed = needs[map].all() ? needs[map] : needs[map] & inside(map);
     if (!maps_[layer.source].done.all()) needs[layer.source].add(computed, link_of(layer, Link::unstrided));
     if (layer.added > 0 && !maps_[layer.added].done.all()) {
       needs[layer.added].add(computed, shrinking(network_.is_half(layer.added, map)));
@@ -161,10 +168,11 @@ int Pass::first_row_read(int map) const {
 
 void Pass::advance_band(int map, const Flags& needed, int end, Team& team) {
   Rows& rows = maps_[map].rows;
-  const int top = maps_[map].made, held = network_.maps()[map].in_floats ? rows.size().height : end;
+  const bool in_floats = network_.maps()[map].in_floats;
+  const int top = maps_[map].made, held = in_floats ? rows.size().height : end;
   if (end <= top) return;
-  if (held > rows.end()) rows.hold(first_row_read(map), held, false);
-  fill(map, needed, top, end, team);
+  if (held > rows.end()) rows.hold(first_row_read(map), held, in_floats);
+  fill(map, needed & reach(map), top, end, team);
   maps_[map].made = end;
 }
 
@@ -175,13 +183,13 @@ void Pass::update(int map, const Flags& needed, Team& team) {
   if (own.rows.end() == 0) own.rows.hold(-1, height, keep_ == Keep::everything);
   own.done.add(needed);
   if (keep_ == Keep::everything) {
-    const Flags pixels = own.stale & needed;
+    const Flags pixels = own.stale & needed & reach(map);
     if (pixels.none()) return;
     own.stale.remove(pixels);
     mark_readers(map, fill(map, pixels, 0, height, team));
     return;
   }
-  fill(map, needed, 0, height, team);
+  fill(map, needed & reach(map), 0, height, team);
   if (map == 0) return;
   release_if_read(network_.layers()[map - 1].source);
   release_if_read(network_.layers()[map - 1].added);
@@ -199,8 +207,7 @@ void Pass::mark_readers(int map, const Flags& changed) {
 void Pass::release_if_read(int map) {
   for (std::size_t reader = 1; reader < maps_.size(); ++reader) {
     const Layer& layer = network_.layers()[reader - 1];
-    if (layer.source != map && layer.added != map) continue;
-    if (!maps_[reader].done.holds(maps_[reader].inside)) return;
+    if ((layer.source == map || layer.added == map) && !maps_[reader].done.all()) return;
   }
   if (map >= 0) maps_[map].rows.release();
 }
@@ -208,13 +215,17 @@ void Pass::release_if_read(int map) {
 // Writes `pixels` in the rows [top, end), and returns those that have changed.
 Flags Pass::fill(int map, const Flags& pixels, int top, int end, Team& team) {
   Rows& rows = maps_[map].rows;
-  const Flags inside = pixels & maps_[map].inside;
-  Flags changed = pixels - inside;
+  const Flags computed = pixels & inside(map);
+  Flags changed = pixels - computed;
   for (const auto [y, left, right] : changed.spans(top, end)) {
     std::memset(rows.at(left, y), 0, static_cast<std::size_t>(right - left) * rows.depth());
   }
   const bool compared = tolerance_ > 0 && map > 0 && !network_.maps()[map].in_floats;
-  map == 0 ? read_image(inside, top, end, team) : convolve(map, inside, top, end, compared ? &changed : nullptr, team);
+  if (map == 0) {
+    read_image(computed, top, end, team);
+  } else {
+    convolve(map, computed, top, end, compared ? &changed : nullptr, team);
+  }
   return compared ? changed : pixels;
 }
 

@@ -30,7 +30,7 @@ class Pass {
   Keep keep() const { return keep_; }
   Rows& rows(int map) { return maps_[map].rows; }
   // The pixels of a map that reach into the region.
-  const Flags& inside(int map) const { return maps_[map].inside; }
+  const Flags& inside(int map) const { return areas_[maps_[map].octave].inside; }
   // An empty set for each map.
   std::vector<Flags> nothing() const;
   // Of all the multiply-accumulates of the network, the share done since `start`.
@@ -47,15 +47,21 @@ class Pass {
   void compute_all(const Image& image, const Flags& region, const Workers& workers);
 
  private:
+  // The region at one stride.
+  struct Area {
+    Flags inside;
+    Flags reach;  // With the rim of zeros that kernels read. Nothing beyond it is ever written.
+  };
   struct Map {
     Rows rows;
-    Flags inside;
+    int octave;    // The logarithm of its stride.
     Flags done;    // Known to be right for this image.
     Flags stale;   // Never computed, or not since an input changed.
     int made = 0;  // With Keep::bands, the rows so far.
   };
 
   std::vector<Flags> needs_of(std::vector<Flags> needs) const;
+  const Flags& reach(int map) const { return areas_[maps_[map].octave].reach; }
   int rows_possible(int map) const;
   int first_row_read(int map) const;
   void confine(const Flags& region);
@@ -71,6 +77,7 @@ class Pass {
   Keep keep_;
   int band_rows_;
   std::vector<Map> maps_;
+  std::vector<Area> areas_;  // By octave.
   const Image* image_ = nullptr;
   float tolerance_ = 0;
   double macs_done_ = 0, macs_in_all_ = 0;
