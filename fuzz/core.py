@@ -118,7 +118,7 @@ def any_network(take):
 
     levels = [level(), level(take.ConsumeIntInRange(0, 99))]
     logits = [take.ConsumeFloatInRange(-9, 9) for _ in range(6)]
-    rules = (*logits, *(take.one_of(take.ConsumeFloatInRange(0, 200), take.real(0, 1)) for _ in range(5)))
+    rules = (*logits, *(take.one_of(take.ConsumeFloatInRange(0, 200), take.real(0, 1)) for _ in range(7)))
     plan = _core.SearchPlan(levels, [level() for _ in range(take.ConsumeIntInRange(0, 2))], rules)
     heads = [(size, network.strides[max(first, 0) : end]) for size, first, end, *_ in levels]
     anchors = sum(-(-size[0] // stride) * -(-size[1] // stride) for size, strides in heads for stride in strides)

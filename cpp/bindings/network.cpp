@@ -10,7 +10,8 @@ namespace pedcore::bindings {
 namespace {
 
 using LevelRow = std::tuple<Size, int, int, double, double, double>;
-using RulesRow = std::tuple<float, float, float, float, float, float, double, double, double, double, double>;
+using RulesRow =
+    std::tuple<float, float, float, float, float, float, double, double, double, double, double, double, double>;
 
 // The cache of one stream, with the network that it is for.
 struct StreamCache {

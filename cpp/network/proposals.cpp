@@ -17,10 +17,7 @@ Box middle_of(const Box& box, double share) {
   return {box.x + box.width * margin, box.y + box.height * margin, box.width * share, box.height * share};
 }
 
-// A closer look at a larger box costs more, and is less likely to show anything new.
-double promise_of(const CellHit& hit, const SearchRules& rules) {
-  return hit.logit - rules.size_penalty * std::log2(std::max(hit.length() * 8 / rules.small, 1.0));
-}
+double doublings(double value, double start) { return value > start ? std::log2(value / start) : 0; }
 
 }  // namespace
 
@@ -41,22 +38,28 @@ Region crowds_in(const Network& network, const Flags& cells, Size level, Size si
 
 Region with_proposals(Region region, const std::vector<CellHit>& coarse, const SearchRules& rules, double budget,
                       const std::optional<Box>& roi) {
-  Region settled = region.emptied();
+  Region settled = region.emptied(), bodies = region.emptied();
+  for (const CellHit& hit : coarse) {
+    if (hit.logit < rules.settled_logit || hit.length() < rules.small / 3) continue;
+    settled.add(middle_of(hit.box, 0.25), 0);
+    if (hit.length() >= rules.small) bodies.add(middle_of(hit.box, 0.8), 0);
+  }
   std::vector<Proposal> proposals;
   for (const CellHit& hit : coarse) {
-    if (hit.logit >= rules.settled_logit && hit.length() >= rules.small / 3) {
-      settled.add(middle_of(hit.box, 0.25), 0);
-      continue;
-    }
     // A closer look may move the centre a little.
     if (hit.length() >= rules.small || (roi && !intersect(middle_of(hit.box, 0.5), *roi))) continue;
-    const double promise = promise_of(hit, rules);
-    if (promise >= rules.proposal_logit) proposals.push_back({promise, hit.box});
+    double promise = hit.logit - rules.size_penalty * doublings(hit.length(), rules.small / 8);
+    if (promise < rules.proposal_logit || settled.holds_centre(hit.box)) continue;
+    if (bodies.holds_centre(hit.box)) promise -= rules.part_penalty;
+    proposals.push_back({promise, hit.box});
   }
   std::stable_sort(proposals.begin(), proposals.end(), [](auto& a, auto& b) { return a.promise > b.promise; });
+  const double cheap_pixels = std::pow(4 * rules.context + 1, 2);
   for (const auto& [promise, box] : proposals) {
     if (promise < rules.likely_logit && region.share() >= budget) break;
-    if (!settled.holds_centre(box) && !region.holds(box, rules.context / 2)) region.add(box, rules.context);
+    if (region.holds(box, rules.context / 2)) continue;
+    const double cost = rules.area_penalty * doublings(region.pixels_lacking(box, rules.context), cheap_pixels);
+    if (promise - cost >= rules.proposal_logit) region.add(box, rules.context);
   }
   return region;
 }

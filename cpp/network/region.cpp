@@ -42,6 +42,11 @@ bool Region::holds(const Box& box, double margin) const { return cells_.holds(ce
 
 bool Region::holds_centre(const Box& box) const { return holds({box.x + box.width / 2, box.y + box.height / 2}, 0); }
 
+double Region::pixels_lacking(const Box& box, double margin) const {
+  const Rect part = cells_under(box, margin);
+  return static_cast<double>(area_of(part) - cells_.count(part)) * Pass::kCell * Pass::kCell;
+}
+
 void Region::add(const Box& box, double margin) {
   const Rect part = cells_under(box, margin);
   if (cells_.holds(part)) return;

@@ -18,6 +18,8 @@ class Region {
   double share() const;
   bool holds(const Box& box, double margin) const;
   bool holds_centre(const Box& box) const;
+  // How many pixels of the level `add` would add.
+  double pixels_lacking(const Box& box, double margin) const;
   void add(const Box& box, double margin);
 
  private:

@@ -27,7 +27,7 @@ struct SearchLevel {
 // What suits a set of weights. pedcore/models/search.py explains each.
 struct SearchRules {
   float trigger_logit, proposal_logit, likely_logit, settled_logit, crowd_bonus, gate_margin;
-  double small, size_penalty, context, budget, roi_context;
+  double small, size_penalty, part_penalty, area_penalty, context, budget, roi_context;
 };
 
 struct SearchPlan {

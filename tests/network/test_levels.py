@@ -20,6 +20,13 @@ def with_settings(**changes):
     return dataclasses.replace(MODEL, settings=dataclasses.replace(MODEL.settings, **changes))
 
 
+def refined(picture, **changes):
+    """The share of the fine level that is computed."""
+    scan = pedcore.Detector(with_settings(**changes)).prepare(picture)
+    plan = scan.grid.search.plan(scan.grid.size)
+    return MODEL.network.find(scan.image, scan.grid.size, plan, None, None, -6, 1)[4]
+
+
 def crowd_of(photo, width, height):
     """A 1080p picture tiled with one walker, and how many it holds."""
     tile = cv2.resize(photo[362:522, 312:402], (width, height), interpolation=cv2.INTER_AREA)
@@ -57,15 +64,21 @@ def test_a_third_level_looks_closer_still(far):
 
 
 def test_the_budget_bounds_the_fine_level(photo):
-    def refined(model):
-        scan = pedcore.Detector(model).prepare(photo)
-        plan = scan.grid.search.plan(scan.grid.size)
-        return model.network.find(scan.image, scan.grid.size, plan, None, None, -6, 1)[4]
-
-    shares = [refined(with_settings(budget=budget, likely_logit=20, proposal_logit=-20)) for budget in (0, 0.1, 0.3)]
+    shares = [refined(photo, budget=budget, likely_logit=20, proposal_logit=-20) for budget in (0, 0.1, 0.3)]
     assert shares[0] == 0
     assert 0.08 < shares[1] < 0.2
     assert 0.25 < shares[2] < 0.45
+
+
+def test_the_parts_of_large_people_get_fewer_closer_looks(data_dir, far):
+    photos = sorted((data_dir / "coco/images").iterdir())[:30]
+    assert sum(map(refined, photos)) < sum(refined(path, part_penalty=0) for path in photos)
+    assert refined(far, part_penalty=20) == refined(far, part_penalty=0) > 0
+
+
+def test_a_proposal_pays_for_its_area_unless_it_is_small(photo, far):
+    assert refined(photo, area_penalty=20) < refined(photo, area_penalty=0)
+    assert len(pedcore.detect(far, with_settings(area_penalty=20))) == 6
 
 
 @pytest.mark.parametrize("pitch", [(64, 108), (80, 135)])

@@ -24,7 +24,7 @@ _CELL, _WINDOW = 8, (24, 48)
 _OVERLAP = 1.25
 _LIMITS = {
     **dict.fromkeys(("proposal_logit", "likely_logit", "settled_logit", "trigger_logit"), (-20, 20)),
-    **dict.fromkeys(("size_penalty", "crowd_bonus", "gate_margin"), (0, 20)),
+    **dict.fromkeys(("size_penalty", "part_penalty", "area_penalty", "crowd_bonus", "gate_margin"), (0, 20)),
     **dict.fromkeys(("context", "roi_context"), (0, 4096)),
     "least_height": (8, 256),
     "small": (1, 4096),
@@ -50,6 +50,10 @@ class SearchSettings:
     small, size_penalty, proposal_logit : float
         A box shorter than `small` may propose its place to the next level. Its promise is its logit, less the penalty
         for each doubling beyond an eighth of `small`, and must reach `proposal_logit`.
+    part_penalty : float
+        What a promise loses on the body of a settled person longer than `small`, where it is mostly a part of them.
+    area_penalty : float
+        What it loses for each doubling of the area that it adds to the search, beyond a square of four `context`.
     settled_logit : float
         A person of at least a third of `small` who reaches this needs no closer look.
     context : float
@@ -72,9 +76,11 @@ class SearchSettings:
 
     least_height: float = 40
     zooms: tuple[float, ...] = (1.0,)
-    proposal_logit: float = -6.6
+    proposal_logit: float = -6.7
     small: float = 112
-    size_penalty: float = 0.7
+    size_penalty: float = 0.65
+    part_penalty: float = 1.5
+    area_penalty: float = 0.75
     context: float = 28
     budget: float = 0.42
     likely_logit: float = -4.4
@@ -181,6 +187,8 @@ class NetworkSearch(Search):
             own.gate_margin,
             own.small,
             own.size_penalty,
+            own.part_penalty,
+            own.area_penalty,
             own.context,
             own.budget,
             roi_context,
