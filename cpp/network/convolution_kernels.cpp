@@ -302,6 +302,16 @@ void convolve(const Convolution& layer, std::ptrdiff_t source_pitch, const Pixel
   }
 }
 
+void count_up(const std::uint8_t* first, std::ptrdiff_t step, int count, void* addresses) {
+  constexpr int kAddresses = kBytes / 8;
+  Raw next;
+  for (int i = 0; i < kAddresses; ++i) next[i] = i;
+  next = next * step + reinterpret_cast<std::intptr_t>(first);
+  for (int i = 0; i < count; i += kAddresses, next += kAddresses * step) {
+    store(static_cast<std::intptr_t*>(addresses) + i, next);
+  }
+}
+
 void mix_input(const std::uint8_t* red, const std::uint8_t* green, const std::uint8_t* blue, int count,
                std::uint8_t* __restrict target) {
   for (std::ptrdiff_t x = 0; x < count; ++x) {
@@ -351,7 +361,8 @@ void sum_blocks(const std::uint8_t* const* rows, int blocks, std::int32_t* sums)
 }  // namespace
 
 PEDCORE_DEFINE_KERNELS(ConvolutionKernels, convolution_kernels){
-    kLanes,   kMostVectors, kSumsIn16Bits, {kTermOffsets[0], kTermOffsets[1], kTermOffsets[2], kTermOffsets[3]},
-    convolve, mix_input,    keep_changed,  sum_blocks};
+    kLanes,    kMostVectors, kSumsIn16Bits, {kTermOffsets[0], kTermOffsets[1], kTermOffsets[2], kTermOffsets[3]},
+    convolve,  count_up,     mix_input,     keep_changed,
+    sum_blocks};
 
 }  // namespace pedcore::PEDCORE_TARGET

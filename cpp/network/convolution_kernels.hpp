@@ -41,13 +41,13 @@ struct Convolution {
 // The pixels to compute. A source is the top left tap. In pairs, each odd pixel is right of the one before.
 struct PixelList {
   // Every shape of tile divides the first, and none has more pixels than the second.
-  static constexpr int kMost = 240, kLargestTile = 16;
+  static constexpr int kMost = 480, kLargestTile = 16, kRoom = kMost + kLargestTile;
   // The pairs whose terms are held at a time, and their bytes for each byte of a source pixel.
   static constexpr int kBatch = 24, kTermBytes = 12;
 
   int count = 0;
-  const std::uint8_t *source[kMost + kLargestTile], *added[kMost + kLargestTile];
-  std::uint8_t* target[kMost + kLargestTile];
+  const std::uint8_t *source[kRoom], *added[kRoom];
+  std::uint8_t* target[kRoom];
 };
 
 struct ConvolutionKernels {
@@ -58,6 +58,8 @@ struct ConvolutionKernels {
   // read at any source or added byte.
   // For pairs, `terms` is scratch for a batch.
   void (*convolve)(const Convolution& layer, std::ptrdiff_t source_pitch, const PixelList& pixels, std::uint8_t* terms);
+  // Writes `count` addresses that lie `step` bytes apart, and up to a vector more.
+  void (*count_up)(const std::uint8_t* first, std::ptrdiff_t step, int count, void* addresses);
   // Writes exactly `count` pixels of the network's input: half of min(R, B), of G and of max(R, B), and a zero.
   void (*mix_input)(const std::uint8_t* red, const std::uint8_t* green, const std::uint8_t* blue, int count,
                     std::uint8_t* target);

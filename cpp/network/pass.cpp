@@ -35,11 +35,6 @@ void for_each_span(const std::vector<Span>& spans, std::int64_t begin, std::int6
   }
 }
 
-template <class Address>
-void count_up(Address* addresses, int count, std::uint8_t* first, std::ptrdiff_t step) {
-  for (int i = 0; i < count; ++i, first += step) addresses[i] = first;
-}
-
 // How a layer's pixels and its source's bear on each other, with `strided` for a stride of 2.
 Link link_of(const Layer& layer, Link strided) {
   return layer.kernel == 1 ? Link::same : layer.stride == 1 ? Link::neighbours : strided;
@@ -282,7 +277,7 @@ void Pass::convolve(int map, const Flags& pixels, int top, int end, Flags* chang
     PixelList list;
     // Pixels that may not have changed enough are computed aside.
     Buffer<std::uint8_t> aside, terms;
-    std::uint8_t *kept[PixelList::kMost], *flags[PixelList::kMost], moved[PixelList::kMost];
+    std::uint8_t *kept[PixelList::kRoom], *flags[PixelList::kRoom], moved[PixelList::kMost];
     Point places[PixelList::kMost];
     if (changed) aside.reserve_uninitialised(static_cast<std::size_t>(PixelList::kMost) * depth);
     if (paired) terms.reserve_uninitialised(std::size_t{PixelList::kBatch} * PixelList::kTermBytes * source.depth());
@@ -311,14 +306,17 @@ void Pass::convolve(int map, const Flags& pixels, int top, int end, Flags* chang
     for_each_span(spans, start(part), start(part + 1), [&](int y, int left, int right) {
       for (int x = left; x < right;) {
         const int count = list.count, length = std::min(right - x, PixelList::kMost - count);
-        count_up(list.source + count, length, source.at(x * layer.stride - margin, y * layer.stride - margin),
+        const auto count_up = [&](auto** addresses, const std::uint8_t* first, int step) {
+          kernels.count_up(first, step, length, addresses + count);
+        };
+        count_up(list.source, source.at(x * layer.stride - margin, y * layer.stride - margin),
                  layer.stride * source.depth());
-        count_up(list.target + count, length, changed ? aside.data() + count * depth : target.at(x, y), depth);
-        if (added && !halving) count_up(list.added + count, length, added->at(x, y), depth);
+        count_up(list.target, changed ? aside.data() + count * depth : target.at(x, y), depth);
+        if (added && !halving) count_up(list.added, added->at(x, y), depth);
         for (int i = 0; halving && i < length; ++i) list.added[count + i] = added->at((x + i) / 2, y / 2);
         if (changed) {
-          count_up(kept + count, length, target.at(x, y), depth);
-          count_up(flags + count, length, moved + count, 1);
+          count_up(kept, target.at(x, y), depth);
+          count_up(flags, moved + count, 1);
           for (int i = 0; i < length; ++i) places[count + i] = {x + i, y};
         }
         x += length, list.count += length;
