@@ -113,3 +113,11 @@ def test_a_clip_holds_the_cameras_own_frames_from_a_key_frame_on(tmp_path, name,
     assert [frame.time for frame in frames] == pytest.approx(np.arange(60 - first) / 100, abs=2e-3)
     with av.open(str(clip)) as container:
         assert codec != "libx265" or container.streams.video[0].codec_context.codec_tag == "hvc1"
+
+
+@pytest.mark.parametrize(("name", "codec"), [("a.y4m", "rawvideo"), ("a.wmv", "wmv2")])
+def test_a_camera_that_no_clip_could_hold_gives_frames_and_no_packets(tmp_path, name, codec):
+    path, packets = write_video(tmp_path / name, map(numbered, range(5)), codec), []
+    with closing(iter(feed_of(path, forever=True, on_packet=packets.append))) as feed:
+        assert isinstance(next(item for item in feed if isinstance(item, Frame) or item.error), Frame)
+    assert not packets

@@ -47,9 +47,14 @@ class Packet(NamedTuple):
 
 
 def tapped(capture: Capture, now: Callable[[], float], tap: Callable[[Packet], object]) -> Iterator[av.Packet[Any]]:
-    """Return the capture's packets, each of which is also given to `tap` as it passes."""
+    """Return the capture's packets, each of which is also given to `tap` as it passes, if a clip could hold it."""
     codec = capture.video.codec_context
-    template = av.open(io.BytesIO(), "w", "nut").add_stream_from_template(capture.video, opaque=True)
+    if codec.name == "rawvideo":  # as from a webcam, which would fill a clip in a second
+        return capture.packets
+    try:
+        template = av.open(io.BytesIO(), "w", "matroska").add_stream_from_template(capture.video, opaque=True)
+    except ValueError:  # a codec such as Windows Media
+        return capture.packets
     encoding = Encoding(template, (codec.name, codec.width, codec.height, codec.extradata), float(1 / capture.rate))
     stamped = capture.finite or not (capture.format == "mpjpeg" or capture.container.format.flags & _NO_STAMPS)
     clock, guess = Clock(), None  # at its origin, since the first packets of Matroska and RTSP have no decoding time
