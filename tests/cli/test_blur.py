@@ -237,3 +237,17 @@ def test_a_dense_crowd_is_covered(cli, photo):
     cli("detect in.png --blur out.png")
     changed = (np.asarray(Image.open("out.png")) != crowd).any(axis=2).reshape(8, 90, 30, 40)
     assert (changed[:, 3:20, :, 12:28].mean(axis=(1, 3)) > 0.5).mean() > 0.97
+
+
+def test_boxes_from_neighbouring_frames_follow_a_change_of_resolution(cli):
+    """She is in the small frames only, so the large ones have nothing but the box that is carried on."""
+    small, empty = np.pad(walker(), ((0, 0), (320, 0), (0, 0)), "edge"), np.full((312, 720, 3), 90, np.uint8)
+    parts = [small] * 8, [empty] * 4, [np.asarray(Image.fromarray(small).resize((720, 312)))] * 8
+    Path("a.ts").write_bytes(b"".join(write_video(Path("part.ts"), part, "libx264").read_bytes() for part in parts))
+    cli("detect a.ts --blur b.mp4 --blur-threshold 0.5 --track -o boxes.csv")
+    rows = list(csv.DictReader(Path("boxes.csv").read_text().splitlines()))[2:]
+    [(x, _, width, _)] = pedcore.detect(small).xywh
+    for row in rows:
+        centre = float(row["x"]) + float(row["width"]) / 2
+        assert centre / (1 if int(row["frame"]) < 8 else 1.5) == pytest.approx(x + width / 2, abs=10)
+    assert {(int(row["frame"]), row["id"]) for row in rows} == {(frame, "1") for frame in range(2, 20)}

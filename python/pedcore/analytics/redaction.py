@@ -69,8 +69,8 @@ class RedactionMask:
         keys = _ids_by_box(self._tracker.update(Detections(found.xywh), time))  # at full score, each starts a track
         ids = {} if people is None else _ids_by_box(people)
         for box, score in zip(found.xyxy, found.scores.tolist(), strict=True):
-            sighting = _Sighting(time, box, score, ids.get(bytes(box), _NO_ID))
-            self._tracks[keys.pop(bytes(box), 0) or next(self._loners)].append(sighting)
+            sighting = _Sighting(time, box, score, ids.get(_key(box), _NO_ID))
+            self._tracks[keys.pop(_key(box), 0) or next(self._loners)].append(sighting)
 
     def at(self, time: float) -> Detections:
         """Return the boxes to cover in the frame at `time`, with a score of 0 where the frame itself shows no one.
@@ -106,8 +106,12 @@ class RedactionMask:
         return boxes, 0.0
 
 
+def _key(box: _Box) -> bytes:
+    return bytes(box.astype(np.float32))  # rounded, as the box may have been rescaled there and back
+
+
 def _ids_by_box(found: Detections) -> dict[bytes, int]:
-    return {} if found.ids is None else dict(zip(map(bytes, found.xyxy), found.ids.tolist(), strict=True))
+    return {} if found.ids is None else dict(zip(map(_key, found.xyxy), found.ids.tolist(), strict=True))
 
 
 def _xywh(corners: NDArray[np.float64]) -> NDArray[np.float64]:

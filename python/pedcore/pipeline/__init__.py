@@ -8,8 +8,6 @@ from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
 from typing import TYPE_CHECKING, Any, TypeVar
 
-import numpy as np
-
 from pedcore._checks import flag
 from pedcore._progress import warn
 from pedcore.media.frame import Tick
@@ -166,12 +164,10 @@ class Pipeline:
         if result.size == self._size or (result.task.is_photo and not self.analytics) or image is None:
             return self._tracker.update(raw, time, image)
         # The resolution has changed, and the tracker goes on in the pixels that it knows.
-        stretch = np.tile(np.divide(self._size, result.size), 2)
-        raw, image = copy.copy(raw), Prefetched(as_picture(image), self._searcher)
-        raw.xywh, image.size = raw.xywh * stretch, self._size
-        found = self._tracker.update(raw, time, image)
-        found.xywh = found.xywh / stretch
-        return found
+        image = Prefetched(as_picture(image), self._searcher)
+        image.size = self._size
+        found = self._tracker.update(rescaled(raw, result.size, self._size), time, image)
+        return rescaled(found, self._size, result.size)
 
     def _forget_everyone(self, size: tuple[int, int]) -> None:
         self._tracker, self._size = Tracker(self.detector.threshold, tentative=bool(self.analytics)), size
@@ -179,6 +175,14 @@ class Pipeline:
             from pedcore.tracking.confirmation import Confirmer
 
             self._confirmer = Confirmer(self.detector.threshold)
+
+
+def rescaled(found: Detections, size: tuple[int, int], to: tuple[int, int]) -> Detections:
+    """Return the boxes of a picture of `size` in the pixels of the same view at another."""
+    if size != to:
+        found = copy.copy(found)
+        found.xywh = found.xywh * (to * 2) / (size * 2)
+    return found
 
 
 def fixed_camera_options(options: dict[str, Any]) -> dict[str, Any]:

@@ -19,7 +19,7 @@ from pedcore.detector import Detector
 from pedcore.media.images import ImageLike
 from pedcore.media.rereading import Rereader
 from pedcore.models.thorough import thorough
-from pedcore.pipeline import FrameResult, Pipeline, Playlist, SourceEnded, Task
+from pedcore.pipeline import FrameResult, Pipeline, Playlist, SourceEnded, Task, rescaled
 
 _MOST_WAITING = 1000  # frames, whatever their times say
 
@@ -50,6 +50,7 @@ class BlurSearch(Pipeline):
         super().__init__(detector.replace(model=thorough(detector.model)), track=track, min_score=self._threshold)
         self.settings: dict[str, Any] = {"blur_threshold": self._threshold}
         self._mask = RedactionMask(self._threshold)
+        self._mask_size = 0, 0  # of the video's first frame, in whose pixels the mask stays
         self._waiting: deque[tuple[float, FrameResult]] = deque()
 
     def prepare(self, playlist: Playlist) -> None:
@@ -73,7 +74,10 @@ class BlurSearch(Pipeline):
     def _take(self, result: FrameResult, rereader: Rereader) -> Iterator[FrameResult]:
         source, time = result.task.source, result.frame.time
         alone = result.task.is_photo or time is None
-        self._mask.add(time or 0.0, result.raw, result.found)
+        if not self._waiting:
+            self._mask_size = result.size
+        raw, found = (rescaled(boxes, result.size, self._mask_size) for boxes in (result.raw, result.found))
+        self._mask.add(time or 0.0, raw, found)
         # Seconds of large frames would fill the memory, and to decode them again costs little beside the encoding.
         if not alone and os.path.isfile(source.location):  # noqa: PTH113 (never raises)
             result = replace(result, frame=rereader.attach(source, result.frame, result.size))
@@ -91,7 +95,8 @@ class BlurSearch(Pipeline):
 
     def _oldest(self) -> FrameResult:
         time, result = self._waiting.popleft()
-        return replace(result, covered=with_margin(self._mask.at(time), result.size))
+        boxes = rescaled(self._mask.at(time), self._mask_size, result.size)
+        return replace(result, covered=with_margin(boxes, result.size))
 
 
 class BlurList(Pipeline):
