@@ -16,6 +16,7 @@ import cv2
 import numpy as np
 import pytest
 
+import pedcore
 from footage import frames_of, number_of, numbered, serve, walker, write_video
 from pedcore.media.frame import Frame
 from pedcore.media.sources import WRITABLE_VIDEO_SUFFIXES, find_sources
@@ -222,3 +223,13 @@ def test_a_sphere_stays_one(tmp_path, suffix):
         else:
             kinds = [struct.unpack_from("i", bytes(frames[0].side_data[key]))[0] for key in ("SPHERICAL", "STEREO3D")]
             assert kinds == [0, 2]  # equirectangular, top and bottom
+
+
+def test_an_avi_shows_wide_colours_though_it_cannot_state_them(tmp_path):
+    colour = np.array([190, 110, 60], np.uint8)
+    source = write_video(tmp_path / "a.mp4", [np.tile(colour, (64, 96, 1))], "libx264", color_primaries=9, color_trc=18)
+    pedcore.blur(source, tmp_path / "b.avi")
+    to_srgb = np.array([[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]])  # BT.2407
+    light = to_srgb @ ((colour / 255 + 0.055) / 1.055) ** 2.4
+    shown = next(frames_of(tmp_path / "b.avi")).image[9, 9]
+    assert shown == pytest.approx(255 * (1.055 * light ** (1 / 2.4) - 0.055), abs=6)

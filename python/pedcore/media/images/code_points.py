@@ -45,13 +45,18 @@ def profile_of(source: Image.Image) -> bytes:
     if profile := source.info.get("icc_profile"):
         return bytes(profile)
     if stated := code_points(source):
-        return _profile(_PRIMARIES.get(stated[0], ()), _CURVES.get(stated[1], ()))
+        return numbered_profile(*stated)
     if is_adobe_rgb(source):
         return _profile(_ADOBE_RGB, (2.2, 1, 0, 1, 0))
     gamma = source.info.get("gamma", 0)  # a PNG's, of which the usual one is 0.45
     if gamma > 0.1 and abs(gamma - 0.45) > 0.02 and source.info.keys().isdisjoint({"srgb", "chromaticity"}):
         return _profile((), (1 / gamma, 1, 0, 1, 0))
     return b""
+
+
+def numbered_profile(primaries: int, curve: int) -> bytes:
+    """Return the profile for two numbers of ITU-T H.273, or nothing where they hardly differ from sRGB."""
+    return _profile(_PRIMARIES.get(primaries, ()), _CURVES.get(curve, ()))
 
 
 def _profile(primaries: tuple[tuple[float, ...], ...], curve: tuple[float, ...]) -> bytes:

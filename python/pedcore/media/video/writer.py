@@ -14,6 +14,8 @@ from PIL import Image, ImageOps
 
 from pedcore._checks import thread_count
 from pedcore.media.frame import Frame
+from pedcore.media.images.code_points import numbered_profile
+from pedcore.media.images.display_tags import in_srgb
 from pedcore.media.sources import Source
 from pedcore.media.video.ffmpeg import FULL_RANGE, Clock, av, filter_chain, reformat
 from pedcore.media.video.opening import demux, open_container
@@ -56,6 +58,8 @@ class VideoWriter:
             pixels = np.pad(pixels, [(0, height % 2), (0, width % 2), (0, 0)][: pixels.ndim], "edge")
         video = self._video or self._open(pixels.shape[1], pixels.shape[0], frame)
         encoder = video.codec_context
+        if encoder.name == "mjpeg" and (profile := numbered_profile(encoder.color_primaries, encoder.color_trc)):
+            pixels = np.asarray(in_srgb(Image.fromarray(pixels), profile))  # as an AVI has no tags for colours
         if pixels.shape[:2] != (encoder.height, encoder.width):
             pixels = np.asarray(ImageOps.pad(Image.fromarray(pixels), (encoder.width, encoder.height)))
         tick = self._tick + 1 if frame.time is None else round((frame.time - self._start) * self._pace / self._base)
