@@ -245,21 +245,21 @@ def test_a_broker_that_comes_late_gets_the_state_the_events_and_the_devices():
 
 
 @pytest.mark.parametrize(("served", "trusted"), [("ours", "ours"), ("stranger", "ours"), ("elsewhere", "elsewhere")])
-def test_a_broker_with_tls_needs_a_trusted_certificate(tmp_path, monkeypatch, caplog, certificates, served, trusted):
+def test_a_broker_with_tls_needs_a_trusted_certificate(tmp_path, certificates, served, trusted):
     plain, secure = peers.free_port(), peers.free_port()
     (tmp_path / "broker.conf").write_text(
         f"user {getpass.getuser()}\nallow_anonymous true\nlistener {secure} 127.0.0.1\n"
         f"certfile {certificates[served]}\nkeyfile {certificates[served]}\nlistener {plain} 127.0.0.1\n"
     )
-    monkeypatch.setenv("SSL_CERT_FILE", str(certificates[trusted]))
+    address, environment = f"mqtts://me:s3cret@127.0.0.1:{secure}", {"SSL_CERT_FILE": str(certificates[trusted])}
     with (
         peers.mosquitto(plain, config=tmp_path / "broker.conf") as subscriber,
-        closing(Broker(f"mqtts://me:s3cret@127.0.0.1:{secure}", ["door"])) as client,
+        peers.service(tmp_path, mqtt=address, environment=environment) as service,
     ):
-        client.send("door", "snapshot", picture := os.urandom(200_000))
-        client.start()
         if served == "ours":
-            assert until(lambda: subscriber.payloads("door/snapshot")) == [picture]
+            until(lambda: subscriber.payloads("available") == [b"online"])
         else:
-            assert "SSL_CERT_FILE" in until(lambda: caplog.text)
+            until(lambda: "SSL_CERT_FILE" in service.log)
             assert not subscriber.messages
+        assert service.stop() == 0
+    assert "s3cret" not in service.log
