@@ -18,7 +18,14 @@ void split(const std::uint8_t* __restrict source, int count, std::uint8_t* __res
 
 void split_channels(const std::uint8_t* source, int pixel_stride, int count, std::uint8_t* first, std::uint8_t* second,
                     std::uint8_t* third) {
-  (pixel_stride == 3 ? split<3> : split<4>)(source, count, first, second, third);
+  // The processor's own prefetching starts afresh on each page.
+  constexpr int kPiece = 256, kAhead = 4096;
+  const auto split_piece = pixel_stride == 3 ? split<3> : split<4>;
+  for (std::ptrdiff_t x = 0; x < count; x += kPiece) {
+    const std::uint8_t* piece = source + x * pixel_stride;
+    for (int at = 0; at < kPiece * pixel_stride; at += 64) __builtin_prefetch(piece + kAhead + at);
+    split_piece(piece, min<int>(kPiece, count - x), first + x, second + x, third + x);
+  }
 }
 
 void join_channels(const std::uint8_t* first, const std::uint8_t* second, const std::uint8_t* third,

@@ -320,21 +320,21 @@ void mix_input(const std::uint8_t* red, const std::uint8_t* green, const std::ui
   }
 }
 
-void keep_changed(const PixelList& pixels, int depth, int limit, std::uint8_t* const* kept,
-                  std::uint8_t* const* flags) {
+int keep_changed(const PixelList& pixels, int depth, int limit, std::uint8_t* const* kept, int* changed) {
   const int count = pixels.count, last = (depth - 1) / kBytes * kBytes;
   U8 within;  // The bytes of the last vector that belong to the pixel.
   for (int i = 0; i < kBytes; ++i) within[i] = last + i < depth ? 255 : 0;
   // Whether a pixel has changed is close to chance, so those that have are listed without a branch.
-  int changed[PixelList::kMost], found = 0;
+  int found = 0;
   for (int i = 0; i < count; ++i) {
-    __builtin_prefetch(kept[min(i + 8, count - 1)]);
-    I32 squares{};
-    for (int at = 0; at <= last; at += kBytes) {
+    const auto squared = [&](I32 sums, int at, U8 used) {
+      __builtin_prefetch(kept[min(i + 12, count - 1)] + at);
       const U8 fresh = load<U8>(pixels.target[i] + at), old = load<U8>(kept[i] + at);
-      const U8 apart = (excess(fresh, old) | excess(old, fresh)) & (at == last ? within : ~U8{});
-      squares = add_dot_quads(squares, apart, I8(apart));
-    }
+      const U8 apart = (excess(fresh, old) | excess(old, fresh)) & used;
+      return in_register(add_dot_quads(sums, apart, I8(apart)));
+    };
+    I32 squares = squared(I32{}, last, within);
+    for (int at = 0; at < last; at += kBytes) squares = squared(squares, at, ~U8{});
     changed[found] = i;
     found += sum_lanes(squares) > limit;
   }
@@ -345,8 +345,8 @@ void keep_changed(const PixelList& pixels, int depth, int limit, std::uint8_t* c
       store(old + at, load<NarrowU8>(fresh + at));
       __asm__("");  // Or the compiler calls memcpy for a few bytes.
     }
-    *flags[*i] = 1;
   }
+  return found;
 }
 
 void sum_blocks(const std::uint8_t* const* rows, int blocks, std::int32_t* sums) {

@@ -64,9 +64,8 @@ struct ConvolutionKernels {
   void (*mix_input)(const std::uint8_t* red, const std::uint8_t* green, const std::uint8_t* blue, int count,
                     std::uint8_t* target);
   // For each pixel, copies its target's `depth` bytes, a multiple of 16, to kept[i] if the sum of their squared
-  // differences is over `limit`; and then sets flags[i]. It reads whole vectors.
-  void (*keep_changed)(const PixelList& pixels, int depth, int limit, std::uint8_t* const* kept,
-                       std::uint8_t* const* flags);
+  // differences is over `limit`. Writes those i to `changed`, and returns their number. It reads whole vectors.
+  int (*keep_changed)(const PixelList& pixels, int depth, int limit, std::uint8_t* const* kept, int* changed);
   // Writes the sum of each block of 4x4 pixels in four rows, and up to a vector more.
   void (*sum_blocks)(const std::uint8_t* const* rows, int blocks, std::int32_t* sums);
 };

@@ -277,8 +277,9 @@ void Pass::convolve(int map, const Flags& pixels, int top, int end, Flags* chang
     PixelList list;
     // Pixels that may not have changed enough are computed aside.
     Buffer<std::uint8_t> aside, terms;
-    std::uint8_t *kept[PixelList::kRoom], *flags[PixelList::kRoom], moved[PixelList::kMost];
-    Point places[PixelList::kMost];
+    std::uint8_t* kept[PixelList::kRoom];
+    Point places[PixelList::kRoom];
+    if (changed) replaced[part].reserve(total / team.parts());
     if (changed) aside.reserve_uninitialised(static_cast<std::size_t>(PixelList::kMost) * depth);
     if (paired) terms.reserve_uninitialised(std::size_t{PixelList::kBatch} * PixelList::kTermBytes * source.depth());
     std::uint8_t nowhere[Network::kMostChannels + kWidestVectorBytes] =
@@ -293,12 +294,11 @@ void Pass::convolve(int map, const Flags& pixels, int top, int end, Flags* chang
       pad(PixelList::kLargestTile);
       kernels.convolve(convolution, source.pitch(), list, terms.data());
       if (changed) {
-        std::fill_n(moved, list.count, 0);
-        kernels.keep_changed(list, depth, limit, kept, flags);
-        // Whether a pixel has changed is close to chance, so those that have are gathered without a branch.
-        int count = 0;
-        for (int i = 0; i < list.count; ++i) places[count] = places[i], count += moved[i];
-        replaced[part].insert(replaced[part].end(), places, places + count);
+        int moved[PixelList::kMost];
+        const int count = kernels.keep_changed(list, depth, limit, kept, moved);
+        std::vector<Point>& some = replaced[part];
+        some.resize(some.size() + count);
+        std::transform(moved, moved + count, some.end() - count, [&](int i) { return places[i]; });
       }
       list.count = 0;
     };
@@ -316,13 +316,13 @@ void Pass::convolve(int map, const Flags& pixels, int top, int end, Flags* chang
         for (int i = 0; halving && i < length; ++i) list.added[count + i] = added->at((x + i) / 2, y / 2);
         if (changed) {
           count_up(kept, target.at(x, y), depth);
-          count_up(flags, moved + count, 1);
-          for (int i = 0; i < length; ++i) places[count + i] = {x + i, y};
+          // Most spans are this short, so the loop's end is easy to predict.
+          for (int i = 0; i < round_up(length, 8); ++i) places[count + i] = {x + i, y};
         }
         x += length, list.count += length;
         if (paired && list.count % 2) {
           pad(1);
-          kept[list.count] = nowhere, flags[list.count++] = nowhere + Network::kMostChannels;
+          kept[list.count++] = nowhere;  // Its target too, so it never differs.
         }
         if (list.count == PixelList::kMost) flush();
       }

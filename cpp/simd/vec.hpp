@@ -146,10 +146,13 @@ template <class V>
 PEDCORE_INLINE auto sum_lanes(V a) {
   using Lane = std::remove_reference_t<decltype(a[0])>;
   if constexpr (sizeof a == 4 * sizeof(Lane)) {
-    return static_cast<Lane>((a[0] + a[2]) + (a[1] + a[3]));
+    const V pairs = a + V{a[2], a[3], a[0], a[1]};
+    return static_cast<Lane>((pairs + V{pairs[1], pairs[0], pairs[3], pairs[2]})[0]);
   } else {
     typedef Lane Half __attribute__((vector_size(sizeof a / 2)));
-    return sum_lanes(load<Half>(&a) + load<Half>(reinterpret_cast<const char*>(&a) + sizeof(Half)));
+    Half halves[2];
+    __builtin_memcpy(halves, &a, sizeof a);
+    return sum_lanes(halves[0] + halves[1]);
   }
 }
 

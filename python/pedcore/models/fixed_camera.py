@@ -12,8 +12,7 @@ from pedcore import _core
 from pedcore.grid import Bounds, Grid, RawDetections, Scan
 from pedcore.models.search import NetworkSearch, SearchSettings
 
-# Costs are in searches of the whole picture at its nominal zoom. A region costs more than its share of those.
-_REGION_OVERHEAD = 1.3
+# Costs are in searches of the whole picture at its nominal zoom.
 _CHEAP = 0.2  # Finer levels that cost less than this are always worth their accuracy.
 _AVERAGED_FRAMES, _FRAMES_BETWEEN_TRIALS = 8, 128
 _LEAST_SHARE_FOUND = 0.75
@@ -82,7 +81,7 @@ class FixedCamera:
         weight = 1 if self._busy_search else 1 / _AVERAGED_FRAMES
         self._first_share += weight * (found.fresh_share - self._first_share)
         self._finer_cost += weight * (refined * search.zooms[-1] ** 2 - self._finer_cost)
-        cost = _REGION_OVERHEAD * (self._first_share * search.zooms[0] ** 2 + self._finer_cost)
+        cost = self._first_share * search.zooms[0] ** 2 + self._finer_cost
         self._busy_search = None
         if mask is None and self._frames_to_trial <= 0 and self._finer_cost > _CHEAP and cost > self._first_share:
             self._frames_to_trial = _FRAMES_BETWEEN_TRIALS
