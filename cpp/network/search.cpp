@@ -122,8 +122,9 @@ class Searcher {
     const int heads = static_cast<int>(cells.size()), first_trigger = triggers ? std::max(heads - 2, 0) : heads;
     for (int head = first_trigger; head < heads; ++head) cells[head] = Flags(cells[head].size(), true);
     const Flags region = index == 0 ? region_of_interest() : Flags(Pass::cells_of(level.size), true);
-    Hits hits = look(level.size, region, cells, triggers ? std::min(floor_, rules_.trigger_logit) : floor_, 0,
-                     index == 0 && !plan_.finer.empty() ? &crowded_ : nullptr);
+    const bool is_finest = index == 0 && plan_.finer.empty(), proposes = index == 0 && !is_finest;
+    Hits hits = look(level.size, region, cells, triggers ? std::min(floor_, rules_.trigger_logit) : floor_,
+                     is_finest ? rules_.gate_margin : 0, proposes ? &crowded_ : nullptr);
     for (CellHit& hit : hits) {
       if (hit.head >= first_trigger && hit.logit >= rules_.trigger_logit) longest_ = std::max(longest_, hit.length());
       hit.anchor = anchors.number(hit.head, hit.cell);

@@ -63,7 +63,7 @@ class SearchSettings:
     crowd_bonus : float
         What is added to the logits where the crowd gate called for the finer level. The network is too timid there.
     gate_margin : float
-        The logit that a gate must reach in a finer level, where faint boxes matter less than in the first.
+        The logit that a gate must reach at each of the `zooms` but a first one whose faint boxes propose.
     handover, loose, shrink : float
         Boxes grow loose beyond the length `loose`. So a level `shrink` times smaller supplies those from `handover`.
     trigger_logit : float
@@ -184,7 +184,7 @@ class NetworkSearch(Search):
         rules = (
             *logits,
             own.crowd_bonus,
-            own.gate_margin,
+            own.gate_margin if self.min_height is None else 0,
             own.small,
             own.size_penalty,
             own.part_penalty,

@@ -11,7 +11,13 @@ from pedcore.models.network import NetworkModel
 from pedcore.models.search import NetworkSearch
 
 # Every weak box gets a closer look, and at a stated `min_height` people are as large as a dense crowd needs.
-_SETTINGS: dict[str, Any] = {"budget": 1.0, "proposal_logit": -8.5, "settled_logit": 20.0, "least_height": 56.0}
+_SETTINGS: dict[str, Any] = {
+    "budget": 1.0,
+    "proposal_logit": -8.5,
+    "area_penalty": 0.0,
+    "settled_logit": 20.0,
+    "least_height": 56.0,
+}
 # A weak second box on a person covers their surroundings, and seldom anyone else.
 _NMS = {"overlap": 0.4, "measure": "union", "agreement": 0.5}
 
