@@ -2,44 +2,64 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
 #include <functional>
 
 namespace pedcore {
 namespace {
 
+// The weights by output, row, column and input, with zeros up to the source's depth. Loops over them are vectorised.
+std::vector<std::int8_t> by_taps(const LayerValues& layer) {
+  const std::ptrdiff_t inputs = layer.inputs, depth = layer.depth, taps = std::ptrdiff_t{layer.kernel} * layer.kernel;
+  std::vector<std::int8_t> weights(layer.outputs * taps * depth);
+  for (std::ptrdiff_t line = 0; line < layer.outputs * taps; ++line) {
+    const std::int8_t* source = layer.weights + line / taps * inputs * taps + line % taps;
+    std::int8_t* target = weights.data() + line * depth;
+    for (std::ptrdiff_t input = 0; input < inputs; ++input) target[input] = source[input * taps];
+  }
+  return weights;
+}
+
 // Lays out `count` outputs from `first` by step, output and the step's four inputs. The steps go through each of the
-// kernel's side of places in turn, and weight(taps, place) gives the value there from one input's taps.
-template <class Weight>
-void gather(const LayerValues& layer, int first, int count, const Weight& weight, std::vector<std::int8_t>& steps) {
-  const int inputs = layer.inputs, kernel = layer.kernel, depth = layer.depth, taps = kernel * kernel;
-  steps.assign(static_cast<std::size_t>(kernel) * depth * count, 0);
-  for (int output = 0; output < std::min(count, layer.outputs - first); ++output) {
-    const std::int8_t* weights = layer.weights + (first + output) * inputs * taps;
-    for (int place = 0; place < kernel; ++place) {
+// kernel's side of places in turn, and line(output, place) gives the weights of all inputs there.
+template <class Line>
+void gather(const LayerValues& layer, int first, int count, const Line& line, std::vector<std::int8_t>& steps) {
+  const std::ptrdiff_t depth = layer.depth;
+  steps.assign(layer.kernel * depth * count, 0);
+  for (std::ptrdiff_t output = 0; output < std::min(count, layer.outputs - first); ++output) {
+    for (int place = 0; place < layer.kernel; ++place) {
+      const std::int8_t* source = line(first + output, place);
       std::int8_t* target = steps.data() + place * depth * count + 4 * output;
-      for (int input = 0; input < inputs; ++input) {
-        target[(input & ~3) * count + (input & 3)] = weight(weights + input * taps, place);
-      }
+      for (std::ptrdiff_t input = 0; input < depth; input += 4) std::memcpy(target + input * count, source + input, 4);
     }
   }
 }
 
-// The weight of one of a pair's terms, from a row of three.
-int term_weight(const std::int8_t* row, int term) {
-  return term < 2 ? row[0] + row[2] + (term ? -row[1] : row[1]) : row[2 * (term - 2)];
+// Writes the weights of one of a pair's terms, from a row of three taps.
+void term_weights(const std::int8_t* row, std::ptrdiff_t depth, int term, std::int8_t* target) {
+  if (term >= 2) {
+    std::copy_n(row + depth * 2 * (term - 2), depth, target);
+    return;
+  }
+  for (std::ptrdiff_t i = 0; i < depth; ++i) {
+    target[i] = row[i] + row[2 * depth + i] + (term ? -row[depth + i] : row[depth + i]);
+  }
 }
 
-bool suits_pairs(const LayerValues& layer) {
+bool suits_pairs(const LayerValues& layer, const std::vector<std::int8_t>& weights) {
   if (layer.kernel != 3 || layer.stride != 1 || layer.in_floats || layer.depth < 16) return false;
   // A pair's first term holds twice the bias.
   if (std::any_of(layer.biases, layer.biases + layer.outputs, [](int bias) { return std::abs(bias) > 1 << 28; })) {
     return false;
   }
-  int largest = 0;
-  for (int i = 0; i < 9 * layer.inputs * layer.outputs; i += 3) {
-    largest = std::max(largest, std::abs(layer.weights[i] + layer.weights[i + 2]) + std::abs(layer.weights[i + 1]));
+  const std::ptrdiff_t depth = layer.depth;
+  int beyond = 0;  // The bits that some sum has over its lowest seven.
+  for (auto row = weights.begin(); row != weights.end(); row += 3 * depth) {
+    for (std::ptrdiff_t i = 0; i < depth; ++i) {
+      beyond |= (std::abs(row[i] + row[2 * depth + i]) + std::abs(row[depth + i])) & ~127;
+    }
   }
-  return largest <= 127;
+  return !beyond;
 }
 
 // How many of `count` steps every 16-bit lane can sum. Its values span 127 times the sum of its weights' magnitudes.
@@ -62,9 +82,10 @@ int steps_that_fit(const std::int8_t* steps, int count, int lanes) {
 PackedLayer::PackedLayer(const LayerValues& values, const ConvolutionKernels& kernels)
     : floats_(values.in_floats ? values.outputs : 0),
       adds_(values.adds),
-      paired_depth_(!kernels.sums_in_16_bits && suits_pairs(values) ? values.depth : 0),
       bias_(values.biases, values.biases + values.outputs),
       scale_(values.scales, values.scales + values.outputs) {
+  const std::vector<std::int8_t> weights = by_taps(values);
+  if (!kernels.sums_in_16_bits && suits_pairs(values, weights)) paired_depth_ = values.depth;
   const int vectors = divide_up(floats_ ? floats_ : round_up(values.outputs, 16), kernels.lanes);
   bias_.resize(static_cast<std::size_t>(vectors) * kernels.lanes);
   scale_.resize(bias_.size());
@@ -75,10 +96,12 @@ PackedLayer::PackedLayer(const LayerValues& values, const ConvolutionKernels& ke
     const int output = first * kernels.lanes;
     blocks_.push_back({output, count, nullptr, nullptr, nullptr});
     starts.emplace_back(stream.size(), runs_.size());
-    if (paired_depth_) add_terms(values, kernels.term_offsets, output, outputs, stream);
+    if (paired_depth_) add_terms(values, weights.data(), kernels.term_offsets, output, outputs, stream);
     for (int row = 0; !paired_depth_ && row < values.kernel; ++row) {
-      gather(
-          values, output, outputs, [=](const std::int8_t* taps, int column) { return taps[3 * row + column]; }, steps);
+      const auto line = [&](std::ptrdiff_t of, int column) {
+        return &weights[((of * values.kernel + row) * values.kernel + column) * values.depth];
+      };
+      gather(values, output, outputs, line, steps);
       add_row(steps.data(), values.kernel * values.depth / 4, row, output, outputs, kernels.sums_in_16_bits, stream);
     }
     first += count;
@@ -92,13 +115,16 @@ PackedLayer::PackedLayer(const LayerValues& values, const ConvolutionKernels& ke
   }
 }
 
-void PackedLayer::add_terms(const LayerValues& values, const int (&offsets)[4], int first_output, int outputs,
-                            std::vector<std::int8_t>& stream) const {
-  std::vector<std::int8_t> steps[4];
+void PackedLayer::add_terms(const LayerValues& values, const std::int8_t* weights, const int (&offsets)[4],
+                            int first_output, int outputs, std::vector<std::int8_t>& stream) const {
+  std::vector<std::int8_t> steps[4], own(values.depth);
   std::vector<std::int32_t> starts[4];  // They undo what the offset of a term's inputs adds.
   for (int term = 0; term < 4; ++term) {
-    const auto weight = [=](const std::int8_t* taps, int row) { return term_weight(taps + 3 * row, term); };
-    gather(values, first_output, outputs, weight, steps[term]);
+    const auto line = [&](std::ptrdiff_t output, int row) {
+      term_weights(weights + (3 * output + row) * 3 * values.depth, values.depth, term, own.data());
+      return own.data();
+    };
+    gather(values, first_output, outputs, line, steps[term]);
     std::vector<std::int32_t> sums(std::size_t{4} * outputs);
     for (auto step = steps[term].begin(); step != steps[term].end(); step += sums.size()) {
       std::transform(sums.begin(), sums.end(), step, sums.begin(), std::plus<>());

@@ -29,12 +29,12 @@ class PackedLayer {
  private:
   void add_row(const std::int8_t* steps, int count, int row, int first_output, int outputs, bool in_16_bits,
                std::vector<std::int8_t>& stream);
-  void add_terms(const LayerValues& values, const int (&offsets)[4], int first_output, int outputs,
-                 std::vector<std::int8_t>& stream) const;
+  void add_terms(const LayerValues& values, const std::int8_t* weights, const int (&offsets)[4], int first_output,
+                 int outputs, std::vector<std::int8_t>& stream) const;
 
   int floats_;
   bool adds_;
-  int paired_depth_;
+  int paired_depth_ = 0;
   std::vector<OutputBlock> blocks_;
   std::vector<Run> runs_;
   std::vector<std::int32_t> bias_;

@@ -17,6 +17,7 @@ from pedcore.media.sources import Source
 SLACK = 2.0  # Seconds by which files may seem to overlap, as their names are rounded and they are cut at key frames.
 _NEAR = 900  # Seconds within which a file's own dates agree with its name.
 _YEARS = range(1990, 2100)
+# Patterns are compiled on use, as most commands need none.
 _DATE = r"(?<!\d)((?:199|20\d)\d)[-_./]?(\d\d)[-_./]?(\d\d)"
 # A second date is no time: 2027-01-05 is not 20:27:01.
 _NO_DATE = r"(?!(?:20\d\d[-_./]\d\d[-_./]\d\d|\d\d(?:-\d\d-|_\d\d_|\.\d\d\.)20\d\d)(?!\d))"
@@ -24,15 +25,15 @@ _HOUR = _NO_DATE + r"(\d\d|(?<=[ T])\d(?=:\d\d|\.\d\d\.\d\d))"  # A Mac writes "
 _TIME = _HOUR + r"[-_.:/h]?(\d\d)(?:[-_.:/m]?(\d\d)(?:[.,]?(\d{3}))?|(?!p\b|p_|x\d))(?!\d)"  # and no 1440p
 _ZONE = r"(?:[ \u202f]?([AP]M)(?![a-z])|(Z(?![a-z])|\+\d\d:?\d\d(?!\d)|-\d\d:\d\d(?![\d:])))?"
 # Looking ahead finds those that overlap, as in 20270104/20270104_090000.
-_DATE_AND_TIME = re.compile(rf"(?={_DATE}(?:[-_./T ]{{0,3}}| at ){_TIME}{_ZONE})", re.IGNORECASE)
+_DATE_AND_TIME = rf"(?i)(?={_DATE}(?:[-_./T ]{{0,3}}| at ){_TIME}{_ZONE})"
 # A folder for the day, others for the hour or the camera, and a name that begins with the time, or with its rest.
 _IN_FOLDERS = [
-    re.compile(rf"{_DATE}/(?:[^/]+/)*{_HOUR}[-_.:]?(\d\d)[-_.:]?(\d\d)()()()(?!\d)[^/]*$"),
-    re.compile(rf"{_DATE}/(\d\d)/(?:[^/]+/)?(\d\d)[-_.](\d\d)()()()\.\w+$"),
+    rf"{_DATE}/(?:[^/]+/)*{_HOUR}[-_.:]?(\d\d)[-_.:]?(\d\d)()()()(?!\d)[^/]*$",
+    rf"{_DATE}/(\d\d)/(?:[^/]+/)?(\d\d)[-_.](\d\d)()()()\.\w+$",
 ]
-_NUMBER = re.compile(rf"{_DATE}[-_./ ](\d{{4}}|\d{{6}})(?!\d)")
+_NUMBER = rf"{_DATE}[-_./ ](\d{{4}}|\d{{6}})(?!\d)"
 # What a user types must be understood to its end, or "9:00 CET" would pass for local time.
-_START = re.compile(rf"{_DATE}(?:[-_./T ]{{0,3}}| at ){_TIME} *([AP]M)? *(Z|[+-]\d\d:?\d\d)?", re.IGNORECASE)
+_START = rf"(?i){_DATE}(?:[-_./T ]{{0,3}}| at ){_TIME} *([AP]M)? *(Z|[+-]\d\d:?\d\d)?"
 
 
 class WallClock(NamedTuple):
@@ -63,7 +64,7 @@ def checked_start(start: datetime | str) -> WallClock:
         try:
             time = datetime.fromisoformat(start.strip().replace("Z", "+00:00"))
         except ValueError:
-            time = _time_of(_START.fullmatch(start.strip().upper().replace(".M.", "M").replace("UTC", "Z")))
+            time = _time_of(re.fullmatch(_START, start.strip().upper().replace(".M.", "M").replace("UTC", "Z")))
     if time is None or time.year not in _YEARS:
         raise ValueError(
             f"start is {start!s:.80}; pass a date and time since 1990, such as '2027-01-04 09:00', "
@@ -78,9 +79,9 @@ def time_in_path(path: str, folder: str = "") -> datetime | None:
     The `folder` that it lies in may hold the day and the hour, but a whole time there is none of this file's.
     """
     name = len(path.rpartition("/")[0])
-    matches = list(_DATE_AND_TIME.finditer(path))
+    matches = list(re.finditer(_DATE_AND_TIME, path))
     in_name = [match for match in matches if match.start() >= name]
-    in_parts = [form.search(folder + path) for form in _IN_FOLDERS]
+    in_parts = [re.search(form, folder + path) for form in _IN_FOLDERS]
     return next(filter(None, map(_time_of, [*in_name, *in_parts, *reversed(matches)])), None)
 
 
@@ -141,7 +142,7 @@ def _header(source: Source) -> _Header:
 
 def _are_numbered(sources: Sequence[Source]) -> bool:
     """Tell whether the digits after the date count the day's files, as in 20270104_0001, and are no time."""
-    digits = {match[4] if (match := _NUMBER.search(source.name)) else "" for source in sources}
+    digits = {match[4] if (match := re.search(_NUMBER, source.name)) else "" for source in sources}
     numbers = sorted({int(each or 0) for each in digits})
     if set(map(len, digits)) == {6}:  # Times would skip from 000059 to 000100.
         return len(numbers) > 1 and numbers[0] <= 1 and numbers[-1] - numbers[0] == len(numbers) - 1
