@@ -9,6 +9,9 @@
 namespace pedcore {
 namespace {
 
+// Roughly, on a fast core.
+constexpr double kReadInAMicrosecond = 2e3, kMacsInAMicrosecond = 5e5;
+
 // Where part `part` of `count` things begins, in multiples of `unit`.
 std::int64_t part_start(std::int64_t count, int part, int parts, int unit) {
   return std::min(round_up<std::int64_t>(count * part / parts, unit), count);
@@ -231,15 +234,21 @@ void Pass::read_image(const Flags& pixels, int top, int end, Team& team) {
   const bool as_it_is = image.size() == size;
   const int last_channel = image.channels() - 1;
   const auto mix_input = convolution_kernels().mix_input;
-  team.step([&](int part, int) {
-    const auto start = [&](int of) { return top + static_cast<int>(part_start(end - top, of, team.parts(), 1)); };
-    const std::vector<Span> spans = pixels.spans(start(part), start(part + 1));
+  const std::vector<Span> all = pixels.spans(top, end);
+  const std::int64_t total = pixels_in(all);
+  if (total == 0) return;
+  const int parts = team.parts_for(total / kReadInAMicrosecond);
+  team.step(parts, [&](int part) {
+    std::vector<Span> spans;
+    spans.reserve(all.size());
+    for_each_span(all, part_start(total, part, parts, 1), part_start(total, part + 1, parts, 1),
+                  [&](int y, int left, int right) { spans.push_back({y, left, right}); });
     const std::ptrdiff_t pitch = size.width + kWidestVectorBytes;
     Buffer<std::uint8_t> line(3 * pitch);
     std::uint8_t* const resized[] = {line.data(), line.data() + pitch, line.data() + 2 * pitch};
     RowResizer resizer;
     // Only the strips of columns that have some of the pixels are resized, and only in the rows that have.
-    for (const Span strip : pixels.columns(start(part), start(part + 1)).spans()) {
+    for (const Span strip : pixels.columns(spans.front().y, spans.back().y + 1).spans()) {
       if (!as_it_is) resizer.start(image, size, strip.left, strip.right - strip.left, Border::replicate);
       int resized_row = -1;
       for (const Span span : spans) {
@@ -257,7 +266,6 @@ void Pass::read_image(const Flags& pixels, int top, int end, Team& team) {
 
 // With `changed`, a pixel is replaced only if it differs by more than the tolerance, and is then added to that set.
 void Pass::convolve(int map, const Flags& pixels, int top, int end, Flags* changed, Team& team) {
-  constexpr int kWholeTiles = 2 * PixelList::kBatch;  // Of the usual shapes.
   const Layer& layer = network_.layers()[map - 1];
   const Convolution convolution = network_.packed()[map - 1].view();
   const ConvolutionKernels& kernels = convolution_kernels();
@@ -271,15 +279,16 @@ void Pass::convolve(int map, const Flags& pixels, int top, int end, Flags* chang
   const std::vector<Span> spans = pixels.spans(top, end);
   const std::int64_t total = pixels_in(spans);
   macs_done_ += total * macs_of_pixel(network_, map);
-  std::vector<std::vector<Point>> replaced(team.parts());
+  const int parts = team.parts_for(total * macs_of_pixel(network_, map) / kMacsInAMicrosecond);
+  std::vector<std::vector<Point>> replaced(parts);
 
-  team.step([&](int part, int) {
+  team.step(parts, [&](int part) {
     PixelList list;
     // Pixels that may not have changed enough are computed aside.
     Buffer<std::uint8_t> aside, terms;
     std::uint8_t* kept[PixelList::kRoom];
     Point places[PixelList::kRoom];
-    if (changed) replaced[part].reserve(total / team.parts());
+    if (changed) replaced[part].reserve(total / parts);
     if (changed) aside.reserve_uninitialised(static_cast<std::size_t>(PixelList::kMost) * depth);
     if (paired) terms.reserve_uninitialised(std::size_t{PixelList::kBatch} * PixelList::kTermBytes * source.depth());
     std::uint8_t nowhere[Network::kMostChannels + kWidestVectorBytes] =
@@ -302,7 +311,7 @@ void Pass::convolve(int map, const Flags& pixels, int top, int end, Flags* chang
       }
       list.count = 0;
     };
-    const auto start = [&](int of) { return part_start(total, of, team.parts(), kWholeTiles); };
+    const auto start = [&](int of) { return part_start(total, of, parts, PixelList::kLargestTile); };
     for_each_span(spans, start(part), start(part + 1), [&](int y, int left, int right) {
       for (int x = left; x < right;) {
         const int count = list.count, length = std::min(right - x, PixelList::kMost - count);

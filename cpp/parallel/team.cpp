@@ -1,5 +1,6 @@
 #include "parallel/team.hpp"
 
+#include <algorithm>
 #include <thread>
 
 namespace pedcore {
@@ -22,8 +23,7 @@ void wait_until(const Ready& ready) {
 
 }  // namespace
 
-Team::Team(const Workers& workers)
-    : workers_(workers), claimed_in_(workers.threads == 1 ? 1 : kPartsAThread * workers.threads) {}
+Team::Team(const Workers& workers) : workers_(workers), open_in_(std::size_t{kPartsAThread} * workers.threads) {}
 
 void Team::gather(const Workers& workers, const std::function<void(Team&)>& lead) {
   Team team(workers);
@@ -41,23 +41,38 @@ void Team::gather(const Workers& workers, const std::function<void(Team&)>& lead
   });
 }
 
-void Team::step(const Work& work) {
-  work_ = &work;
-  unfinished_ = parts();
-  take_parts(++step_, 0);
-  wait_until([this] { return unfinished_ == 0; });
-  if (failed_) std::rethrow_exception(error_);
+int Team::parts_for(double microseconds) const {
+  // Several parts for each thread even out slow cores, but each reads the weights anew.
+  constexpr double kLeastPart = 3, kLeastExtraPart = 100;
+  const int threads = workers_.threads;
+  if (threads == 1 || microseconds < kLeastPart * threads)
+    return static_cast<int>(std::clamp<double>(microseconds / kLeastPart, 1, threads));
+  return threads * static_cast<int>(std::clamp<double>(microseconds / threads / kLeastExtraPart, 1, kPartsAThread));
+}
+
+void Team::step(int parts, const Work& work) {
+  if (parts == 1) {
+    work(0);
+  } else {
+    work_ = &work;
+    parts_ = unfinished_ = parts;
+    for (int part = 0; part < parts; ++part) open_in_[part].store(step_ + 1, std::memory_order_relaxed);
+    take_parts(++step_, 0);
+    wait_until([this] { return unfinished_ == 0; });
+    if (failed_) std::rethrow_exception(error_);
+  }
   workers_.poll_if_due(polled_);
 }
 
 void Team::take_parts(std::uint32_t step, int worker) {
-  for (int i = 0; i < parts(); ++i) {
+  const int parts = parts_, own = std::max(parts / workers_.threads, 1);
+  for (int i = 0; i < parts && worker < parts; ++i) {
     // Others' parts are taken from their far end.
-    const int part = (worker * kPartsAThread + (i < kPartsAThread ? i : parts() + kPartsAThread - 1 - i)) % parts();
-    std::uint32_t before = step - 1;
-    if (claimed_in_[part] != before || !claimed_in_[part].compare_exchange_strong(before, step)) continue;
+    const int part = (worker * own + (i < own ? i : parts + own - 1 - i)) % parts;
+    std::uint32_t open = step;
+    if (open_in_[part] != open || !open_in_[part].compare_exchange_strong(open, 0)) continue;
     try {
-      (*work_)(part, worker);
+      (*work_)(part);
     } catch (...) {
       if (!failed_.exchange(true)) error_ = std::current_exception();
     }
