@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 
+import av
 import cv2
 import numpy as np
 import pytest
@@ -71,7 +72,10 @@ SCENES = {
     "shop": "2 3 6-9 13 17-21 29-35 39-47 55 56 62-73 87-90",
 }
 # How many percent fewer misses, where that is under the target.
-MISSED = {"pets-forward": 26, "pets-backward": 11, "shop": 9}
+MISSED = {"pets-forward": 29, "pets-backward": 11, "shop": 16}
+VISITS = (150, 320, 580, 800, 1050, 1300)  # a frame of each person in visitors.mp4
+# How many percent of those people go uncounted, where that is over the target.
+UNCOUNTED = {("shop", "dense"): 50, ("shop", "scattered"): 100, ("pets-forward", "scattered"): 89}
 
 
 def split(data_dir, name):
@@ -110,6 +114,26 @@ def crowd(data_dir):
     return pedcore.Dataset.from_lists([picture], [boxes])
 
 
+def visitors(data_dir, step):
+    """Return a 1080p picture of a clip's six people, cut out and 90 pixels tall, in every `step`th of 260 places."""
+    with av.open(str(data_dir / "clips/visitors.mp4")) as video:
+        numbered = enumerate(video.decode(video=0))
+        empty, *frames = (each.to_ndarray(format="rgb24") for n, each in numbered if n in (0, *VISITS))
+    people, random = [], np.random.default_rng(0)
+    for frame in frames:
+        x, y, width, height = pedcore.detect(frame).xywh[0].astype(int)
+        changed = np.uint8(cv2.absdiff(frame, empty).max(axis=2) > 40)
+        opacity = 255 * cv2.morphologyEx(changed, cv2.MORPH_CLOSE, np.ones((9, 9)))
+        person = Image.fromarray(np.dstack([frame, opacity])[y : y + height, x : x + width])
+        people.append(person.resize((width * 90 // height, 90)))
+    picture = Image.new("RGB", (1920, 1080), (150, 150, 145))
+    places = list(itertools.product(range(0, 990, 99), range(0, 1863, 72)))[::step]
+    for y, x in places:
+        person, corner = people[random.integers(6)], (random.integers(10, size=2) + np.array([x, y])).tolist()
+        picture.paste(person, corner, person)
+    return picture, len(places)
+
+
 @long_run
 @pytest.mark.parametrize("name", ["pets-forward", "pets-backward", "infrared", "thermal", "shop"])
 def test_fine_tuning_ends_a_third_of_the_misses(data_dir, fine_tuned, at_least, name):
@@ -120,13 +144,23 @@ def test_fine_tuning_ends_a_third_of_the_misses(data_dir, fine_tuned, at_least, 
 
 
 @long_run
-@pytest.mark.parametrize("other", ["coco", "cameras/infrared", "crowd"])
+@pytest.mark.parametrize("other", ["coco", "cameras/infrared", "cameras/dark", "crowd"])
 @pytest.mark.parametrize("name", ["pets-forward", "thermal", "shop"])
 def test_fine_tuning_forgets_little(data_dir, fine_tuned, at_most, name, other):
     data = crowd(data_dir) if other == "crowd" else data_dir / other
     old, new = (score(data, model).average_precision for model in ("default", fine_tuned(name)))
     print(f"AP: {old:.1%} to {new:.1%}")
     at_most(100 * (old - new), 8, "points of AP lost")
+
+
+@long_run
+@pytest.mark.parametrize(("spacing", "step"), [("dense", 1), ("scattered", 7)])
+@pytest.mark.parametrize("name", ["pets-forward", "thermal", "shop"])
+def test_fine_tuning_keeps_crowds(data_dir, fine_tuned, at_most, name, spacing, step):
+    picture, people = visitors(data_dir, step)
+    old, new = (len(pedcore.detect(picture, model=model)) for model in ("default", fine_tuned(name)))
+    print(f"of {people} people: {old} to {new}")
+    at_most(100 * (1 - new / people), 10, "% uncounted", missed=UNCOUNTED.get((name, spacing)))
 
 
 @long_run
