@@ -43,7 +43,7 @@ def test_motion(versus, scenes, scene):
     target = {"pets": 2, "visitors": 4, "empty": 10}.get(scene, 1 / 1.15)
     frames, plain = scenes[scene](), pedcore.Detector()
     ours = watch(plain.replace(filter="motion"), frames)
-    missed = {"visitors": 2.3, "lights": 0.79}.get(scene)
+    missed = {"visitors": 2.3}.get(scene)
     versus(ours, watch(plain, frames), "no filter", target, missed, items=len(frames))
 
 

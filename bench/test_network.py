@@ -25,8 +25,7 @@ def each_of(detect, photos, *options):
 def test_everyday(versus, everyday, peers, size, peer):
     photos, side = [cv2.resize(photo, SIZES[size][0]) for photo in everyday], SIZES[size][1]
     theirs = each_of(peers(peer.lower()).detect, photos, side)
-    missed = {"YOLO26n": 4.4, "YOLO11n": 4.7}[peer] if size == "640x480" else None
-    versus(each_of(pedcore.detect, photos), theirs, peer, 5, missed, budget=2, items=len(photos))
+    versus(each_of(pedcore.detect, photos), theirs, peer, 5, budget=2, items=len(photos))
 
 
 def test_nobody_in_view(versus, yolo26, data_dir, sized):
@@ -86,7 +85,7 @@ def test_network_from_96(versus, street, opencv_hog, form):
 @pytest.mark.parametrize("size", SIZES)
 def test_network_on_two_threads(versus, street, size):
     image, one, two = street(*SIZES[size][0]), pedcore.Detector(threads=1), pedcore.Detector(threads=2)
-    versus(lambda: two(image), lambda: one(image), "one thread", 1.7, missed=1.41, budget=1)
+    versus(lambda: two(image), lambda: one(image), "one thread", 1.7, missed=1.3, budget=1)
 
 
 def test_the_first_call(monkeypatch, tmp_path, at_most, sized):

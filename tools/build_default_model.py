@@ -44,7 +44,7 @@ GATES = {
     "gate32": ("p1", ["out32"]),
     "crowd": ("d4", []),
 }
-CROWDS, CROWD_SIDE = 250, 480
+CROWDS, CROWD_SIDE = 600, 480
 
 
 def from_floats(path: Path) -> NetworkModel:
@@ -89,12 +89,13 @@ def varied(photo: Image.Image, random: np.random.Generator) -> Image.Image:
 
 
 def crowd(people: list[Image.Image], scene: Image.Image, random: np.random.Generator) -> Image.Image:
-    """Paste rows of people, cut to a rough outline, on a scene or on a plain ground."""
+    """Paste rows of people, often cut to a rough outline, on a scene or on a plain ground."""
     ground = tuple((random.integers(30, 220) + random.integers(-25, 25, 3)).tolist())
     picture = (scene if random.random() < 0.5 else Image.new("RGB", (1, 1), ground)).resize((CROWD_SIDE, CROWD_SIDE))
-    height = round(random.uniform(36, 100))
+    height = round(28 * (90 / 28) ** random.random() ** 2)  # Mostly small, as those leave the least trace.
     across, down, jitter = height * random.uniform([0.35, 0.6, 0], [1, 1.3, 0.3])
-    cast = random.integers(len(people), size=int(2 ** random.uniform(1, 7)))
+    is_cut = random.random() >= 0.4
+    cast = random.integers(len(people), size=int(2 ** random.uniform(0, 7)))
     for y, x in product(np.arange(-height / 2, CROWD_SIDE, down), np.arange(-height / 4, CROWD_SIDE, across)):
         person = people[random.choice(cast)]
         width = max(round(person.width * height / person.height), 2)
@@ -102,7 +103,7 @@ def crowd(people: list[Image.Image], scene: Image.Image, random: np.random.Gener
         ImageDraw.Draw(outline).ellipse((0.3 * width, 0, 0.7 * width, 0.2 * height), 255)
         ImageDraw.Draw(outline).rounded_rectangle((0.12 * width, 0.15 * height, 0.88 * width, height), width / 4, 255)
         left, top = np.rint(random.uniform([x, y], [x + jitter, y + jitter])).astype(int).tolist()
-        picture.paste(person.resize((width, height)), (left, top), outline)
+        picture.paste(person.resize((width, height)), (left, top), outline if is_cut else None)
     return picture
 
 

@@ -81,7 +81,7 @@ def test_a_proposal_pays_for_its_area_unless_it_is_small(photo, far):
     assert len(pedcore.detect(far, with_settings(area_penalty=20))) == 6
 
 
-@pytest.mark.parametrize("pitch", [(64, 108), (80, 135)])
+@pytest.mark.parametrize("pitch", [(48, 72), (64, 108), (80, 135)])
 def test_a_dense_crowd_is_counted(photo, pitch):
     picture, people = crowd_of(photo, *pitch)
     assert 0.9 * people <= len(pedcore.detect(picture)) <= people

@@ -20,7 +20,7 @@ from pedcore.models.network import Gate, NetworkModel
 _LEAST_LOGIT, _MISSED = -6.5, 0.03
 # The crowd gate should pass a cell with this many small people in the block round it, and not one with at most one.
 _CROWD, _BLOCK, _SMALL = 6, 5, 110
-_MISSED_IN_CROWDS = 0.25
+_MISSED_IN_CROWDS = 0.15
 _LEAST_CELLS = 300  # of each class, for a fit to beat the gate that there is
 _PLAIN_SHARE = 0.1  # Plain background is most of the cells, and teaches little.
 
