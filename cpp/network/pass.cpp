@@ -87,16 +87,19 @@ void Pass::confine(const Flags& region) {
   areas[kCellOctave].inside = region;
   for (int octave = kCellOctave - 1; octave >= 0; --octave) derive(octave, octave + 1, Link::repeated);
   for (int octave = kCellOctave + 1; octave < kOctaves; ++octave) derive(octave, octave - 1, Link::merged);
-  for (int octave = 0; octave < kOctaves; ++octave) {
-    auto& [inside, reach] = areas[octave];
-    reach = Flags(inside.size(), false);
-    reach.add(inside, Link::neighbours);
-    if (octave >= kCellOctave && octave + 1 < kOctaves) reach.add(areas[octave + 1].inside, Link::unstrided);
-    if (areas_.empty()) continue;
+  for (Area& area : areas) area.reach = area.inside;
+  bool reached[kOctaves][2] = {};  // By the source's octave, and the layer's stride.
+  for (const Layer& layer : network_.layers()) {
+    const int octave = maps_[layer.source].octave, down = layer.stride - 1;
+    if (layer.kernel == 1 || std::exchange(reached[octave][down], true)) continue;
+    areas[octave].reach.add(areas[octave + down].inside, link_of(layer, Link::unstrided));
+  }
+  for (std::size_t octave = 0; octave < areas_.size(); ++octave) {
+    const Flags& inside = areas[octave].inside;
     Flags moved = inside - areas_[octave].inside;
     moved.add(areas_[octave].inside - inside);
     for (Map& map : maps_) {
-      if (map.octave == octave) map.stale.add(moved);
+      if (map.octave == static_cast<int>(octave)) map.stale.add(moved);
     }
   }
   areas_ = std::move(areas);

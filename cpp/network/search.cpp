@@ -196,7 +196,9 @@ class Searcher {
 
   Hits search_region(const SearchLevel& level, const Region& region, Size size) {
     if (region.cells().none()) return {};
-    Hits hits = look(level.size, region.cells(), Anchors(network_, level, 0, nullptr).kept, floor_, rules_.gate_margin);
+    // The finest level proposes nothing, but its boxes may show a crowd, or get its bonus.
+    const float floor = &level == &plan_.finer.back() ? std::min(limits_.floor, 0.F) - rules_.crowd_bonus : floor_;
+    Hits hits = look(level.size, region.cells(), Anchors(network_, level, 0, nullptr).kept, floor, rules_.gate_margin);
     for (CellHit& hit : hits) {
       const double stride = network_.maps()[network_.heads()[hit.head]].stride;
       hit.anchor = anchor_near((hit.cell.x + 0.5) * stride, (hit.cell.y + 0.5) * stride, level.size);
