@@ -40,7 +40,8 @@ Region with_proposals(Region region, const std::vector<CellHit>& coarse, const S
                       const std::optional<Box>& roi) {
   Region settled = region.emptied(), bodies = region.emptied();
   for (const CellHit& hit : coarse) {
-    if (hit.logit < rules.settled_logit || hit.length() < rules.small / 3) continue;
+    if (hit.length() < rules.small / 3) continue;
+    if (hit.logit + rules.size_penalty * doublings(hit.length(), rules.small / 3) < rules.settled_logit) continue;
     settled.add(middle_of(hit.box, 0.25), 0);
     if (hit.length() >= rules.small) bodies.add(middle_of(hit.box, 0.8), 0);
   }

@@ -55,7 +55,7 @@ class SearchSettings:
     area_penalty : float
         What it loses for each doubling of the area that it adds to the search, beyond a square of four `context`.
     settled_logit : float
-        A person of at least a third of `small` who reaches this needs no closer look.
+        A person of a third of `small` who reaches this needs no closer look. Each doubling takes off `size_penalty`.
     context : float
         The margin that is searched round a proposal, in pixels of the finer level.
     budget, likely_logit : float
@@ -84,7 +84,7 @@ class SearchSettings:
     context: float = 28
     budget: float = 0.42
     likely_logit: float = -4.4
-    settled_logit: float = 0.8
+    settled_logit: float = 1.4
     crowd_bonus: float = 0.0
     gate_margin: float = 0.0
     handover: float = 340

@@ -15,6 +15,7 @@ _SETTINGS: dict[str, Any] = {
     "budget": 1.0,
     "proposal_logit": -8.5,
     "area_penalty": 0.0,
+    "gate_margin": 0.0,
     "settled_logit": 20.0,
     "least_height": 56.0,
 }
