@@ -12,7 +12,6 @@ from pedcore import _core
 
 ONEDNN_NAMES = {"avx2": "AVX2", "avxvnni": "AVX2_VNNI"}
 TARGETS = {"YOLO26n": 0.85 * 5, "YOLO11n": 0.85 * 5}
-MISSED = {("avx2", "YOLO26n"): 3.9}
 # oneDNN reads its cap once, so the peer has a process of its own. It searches the photos for each line that it is sent.
 PEER = """
 import importlib, sys, cv2, numpy
@@ -37,5 +36,4 @@ def test_everyday_capped(versus, everyday, data_dir, tmp_path, instruction_set, 
             assert int(child.stdout.readline()) > 0
 
         theirs()  # It compiles the model.
-        missed = MISSED.get((instruction_set, peer))
-        versus(lambda: list(map(pedcore.detect, everyday)), theirs, peer, TARGETS[peer], missed, items=len(everyday))
+        versus(lambda: list(map(pedcore.detect, everyday)), theirs, peer, TARGETS[peer], items=len(everyday))
