@@ -56,7 +56,6 @@ def test_dense_crowd(versus, street, yolo26):
         lambda: yolo26(image, 960),
         "YOLO26n",
         AT_ONE_ZOOM["crowd"] / 2,
-        missed=1.52,
         budget=1,
     )
 

@@ -30,7 +30,7 @@ SHIPPED = Path(__file__).parents[1] / "python/pedcore/models/shipped/default.npz
 # camera looks at an empty scene for most of its day, and there every box is false.
 STRICTNESS = 0.5
 # Chosen with coco and cameras in view, for the most AP in a given time.
-SETTINGS = SearchSettings(zooms=(0.5, 1.25), crowd_bonus=0.6, gate_margin=2, roi_context=32, tolerance=3)
+SETTINGS = SearchSettings(zooms=(0.5, 1.25), crowd_bonus=0.6, gate_margin=2, roi_context=32)
 CLUSTERINGS = {
     "nms": {"overlap": 0.55, "measure": "union", "agreement": 0.7},
     "overlap": {"eps": 0.12, "min_size": 1, "weighted": True, "keep_nested": True, "floor": 0.001},

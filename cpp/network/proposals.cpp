@@ -36,7 +36,7 @@ Region crowds_in(const Network& network, const Flags& cells, Size level, Size si
   return crowds;
 }
 
-Region with_proposals(Region region, const std::vector<CellHit>& coarse, const SearchRules& rules, double budget,
+Region with_proposals(Region region, const std::vector<CellHit>& coarse, const SearchRules& rules,
                       const std::optional<Box>& roi) {
   Region settled = region.emptied(), bodies = region.emptied();
   for (const CellHit& hit : coarse) {
@@ -57,7 +57,7 @@ Region with_proposals(Region region, const std::vector<CellHit>& coarse, const S
   std::stable_sort(proposals.begin(), proposals.end(), [](auto& a, auto& b) { return a.promise > b.promise; });
   const double cheap_pixels = std::pow(4 * rules.context + 1, 2);
   for (const auto& [promise, box] : proposals) {
-    if (promise < rules.likely_logit && region.share() >= budget) break;
+    if (promise < rules.likely_logit && region.share() >= rules.budget) break;
     if (region.holds(box, rules.context / 2)) continue;
     const double cost = rules.area_penalty * doublings(region.pixels_lacking(box, rules.context), cheap_pixels);
     if (promise - cost >= rules.proposal_logit) region.add(box, rules.context);

@@ -12,9 +12,9 @@ namespace pedcore {
 // A dense crowd leaves no boxes at the coarser size, but the crowd gate passes most of the `cells` in a block.
 Region crowds_in(const Network& network, const Flags& cells, Size level, Size size);
 
-// Adds to `region` the most promising of the `coarse` boxes until it covers the share `budget`, and all that are
+// Adds to `region` the most promising of the `coarse` boxes until it covers the rules' budget, and all that are
 // likely. Those that cannot be centred in `roi`, which is in their pixels, are left out.
-Region with_proposals(Region region, const std::vector<CellHit>& coarse, const SearchRules& rules, double budget,
+Region with_proposals(Region region, const std::vector<CellHit>& coarse, const SearchRules& rules,
                       const std::optional<Box>& roi);
 
 }  // namespace pedcore

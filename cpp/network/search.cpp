@@ -160,7 +160,7 @@ class Searcher {
   Hits refine(Hits& coarse, Size size, const SearchLevel& level) {
     const Region crowds = crowds_in(network_, std::exchange(crowded_, {}), level.size, size);
     const auto roi = limits_.roi ? std::optional(rescaled(*limits_.roi, first_size(), size)) : std::nullopt;
-    const Region region = with_proposals(crowds, coarse, rules_, rules_.budget * share_wanted(), roi);
+    const Region region = with_proposals(crowds, coarse, sparing_rules(), roi);
     Hits fine = search_region(level, region, size);
     const auto in_crowd = [&](const CellHit& hit) { return crowds.holds_centre(rescaled(hit.box, level.size, size)); };
     // Shelves and foliage can pass the crowd gate too, so the bonus needs several people. Ten anchors fire on each.
@@ -178,10 +178,19 @@ class Searcher {
     return fine;
   }
 
-  // Of the budget. People gather in what a filter keeps, so a mask takes away less than its share of the picture.
-  double share_wanted() const {
-    const double share = std::pow(anchors_[0].kept[0].share(), 0.75);
-    return limits_.roi ? std::min(share, limits_.roi->area() / pixels_in(first_size())) : share;
+  // A region of interest gets its share of the budget. People gather in what a filter keeps, so a filter takes away
+  // less than its share, and saves the rest on large proposals, whose coarse boxes can stand.
+  SearchRules sparing_rules() const {
+    constexpr double kPenaltyOfDiscarding = 4, kPowerOfShare = 0.6;
+    const double kept = anchors_[0].kept[0].share();
+    SearchRules rules = rules_;
+    if (limits_.roi) {
+      rules.budget *= std::min(1.0, limits_.roi->area() / pixels_in(first_size()));
+    } else {
+      rules.budget *= std::pow(kept, kPowerOfShare);
+      rules.area_penalty *= 1 + kPenaltyOfDiscarding * (1 - kept);
+    }
+    return rules;
   }
 
   // The anchor that reports for a finer level at a place in the picture at `size`, or -1 if the mask keeps none.
