@@ -37,7 +37,7 @@ def assert_same_people(frames, **options):
     filtered, whole = watch(frames, **options), watch(frames, **options | {"filter": None})
     assert len(whole[-1])
     for ours, expected in zip(filtered, whole, strict=True):
-        np.testing.assert_allclose(ours.xywh[:1], expected.xywh[:1], atol=4 if options.get("model") == "default" else 2)
+        np.testing.assert_allclose(ours.xywh[:1], expected.xywh[:1], atol=3 if options.get("model") == "default" else 2)
     return np.array([found.stats.kept / found.stats.windows for found in filtered])
 
 
