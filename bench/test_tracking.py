@@ -33,7 +33,7 @@ def record(path, size, *parts, **options):
     """Write H.264 at 30 frames a second. A part is some images and a number of repeats, and is encoded once."""
     with av.open(path, "w") as container:
         video = container.add_stream("libx264", 30, {"preset": "veryfast", "bf": "0", "forced-idr": "1"} | options)
-        video.width, video.height = size
+        video.codec_context.width, video.codec_context.height = size
         packets, starts, numbers, ticks = [], [0], itertools.count(), itertools.count()
         for images, _ in parts:
             for index, image in enumerate(images):
@@ -103,7 +103,7 @@ def test_events_on_a_quiet_recording(versus, street, sized, tmp_path, options, t
 
     def decode():
         with av.open(path) as container:
-            container.streams.video[0].thread_count = 1
+            container.streams.video[0].codec_context.thread_count = 1
             assert sum(1 for _ in container.decode(video=0)) == 2 * length * (repeats + 1)
 
     rows = tmp_path / "events.csv"

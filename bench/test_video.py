@@ -39,7 +39,7 @@ def recording(street, length, tmp_path_factory):
 
 def decode(path, length):
     with av.open(str(path)) as container:
-        container.streams.video[0].thread_count = 1
+        container.streams.video[0].codec_context.thread_count = 1
         assert sum(1 for _ in container.decode(video=0)) == length
 
 

@@ -319,7 +319,7 @@ void Pass::convolve(int map, const Flags& pixels, int top, int end, Flags* chang
       for (int x = left; x < right;) {
         const int count = list.count, length = std::min(right - x, PixelList::kMost - count);
         const auto count_up = [&](auto** addresses, const std::uint8_t* first, int step) {
-          kernels.count_up(first, step, length, addresses + count);
+          kernels.count_up(first, step, length, static_cast<void*>(addresses + count));
         };
         count_up(list.source, source.at(x * layer.stride - margin, y * layer.stride - margin),
                  layer.stride * source.depth());

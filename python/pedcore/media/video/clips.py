@@ -7,7 +7,7 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
 from pathlib import Path
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 from pedcore._atomic import atomic_path
 from pedcore.media.video.ffmpeg import Clock, av
@@ -15,7 +15,7 @@ from pedcore.media.video.reader import Capture
 
 _TICKS = 90_000
 _MP4_CODECS = ("h264", "hevc", "av1", "libdav1d", "vp9")
-_NO_STAMPS = cast(int, av.format.Flags.no_timestamps.value)
+_NO_STAMPS = av.format.Flags.no_timestamps.value
 
 
 class Encoding(NamedTuple):

@@ -101,7 +101,7 @@ class Damage:
             last_packets = {packet.stream: packet for packet in demux(container)}
             known = {stream.id for stream in self._container.streams}
             for stream, packet in last_packets.items():
-                if stream.type == "video" and stream.id not in known:
+                if isinstance(stream, av.VideoStream) and stream.id not in known:
                     self.note(_JOINED)
                 if packet.is_corrupt:
                     self.note("a packet is incomplete")

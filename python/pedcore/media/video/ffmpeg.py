@@ -8,6 +8,7 @@ from typing import Any, cast
 
 try:
     import av
+    from av.filter import Graph
     from av.sidedata.sidedata import SideDataContainer
     from av.video.reformatter import ColorRange, VideoReformatter
 except ImportError as error:
@@ -50,9 +51,9 @@ class Clock:
         return time
 
 
-def filter_chain(frame: av.VideoFrame | av.AudioFrame, name: str, options: str | None = None) -> av.filter.Graph:
+def filter_chain(frame: av.VideoFrame | av.AudioFrame, name: str, options: str | None = None) -> Graph:
     """Return a graph that passes frames like `frame` through one filter."""
-    graph = av.filter.Graph()
+    graph = Graph()
     graph.threads = 1
     if isinstance(frame, av.VideoFrame):
         like = f"video_size={frame.width}x{frame.height}:pix_fmt={frame.format.name}"

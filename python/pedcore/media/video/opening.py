@@ -149,7 +149,7 @@ class _Download:
 def _copied(packet: av.Packet[Any]) -> av.Packet[Any]:
     """Take a packet out of a Video4Linux driver's memory. A raw frame would point into that, and outlive it."""
     copy: av.Packet[Any] = av.Packet(packet.size)
-    copy.update(packet)  # type: ignore[arg-type]
+    copy.update(packet)
     copy.stream, copy.time_base = packet.stream, packet.time_base
     copy.pts, copy.is_keyframe = packet.pts, packet.is_keyframe
     return copy

@@ -34,7 +34,7 @@ _LONGEST_PAUSE = {".avi": 60_000, ".mp4": 2**31 - 2, ".mov": 2**31 - 2}  # in st
 _LONGEST_SILENCE = 600  # seconds of a gap in the sound that are filled; a longer one is left open
 _LIMITED_RANGE, _BT601, _BT2020 = 1, 6, 9  # as FFmpeg numbers them
 _SRGB = 1, 13  # its primaries and its curve
-_BIT_EXACT = cast(int, av.container.Flags.bitexact.value)  # no random identifiers, so equal runs write equal files
+_BIT_EXACT = av.container.Flags.bitexact.value  # no random identifiers, so equal runs write equal files
 
 
 class VideoWriter:
@@ -140,7 +140,7 @@ class VideoWriter:
         """Copy sound bit by bit, and yield how far it has come: in seconds, and in the source's pictures."""
         clock, pictures, step, written, like = Clock(origin), 0, 0.0, 0, None
         for packet in _readable(track):
-            pictures += packet.stream.type == "video" and not packet.is_discard
+            pictures += isinstance(packet.stream, av.VideoStream) and not packet.is_discard
             frames: list[av.AudioFrame] = []
             with suppress(av.FFmpegError):  # a gap in the sound, which is filled with silence
                 frames = track.decode(packet) if packet.stream is track else []
