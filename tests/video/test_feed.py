@@ -80,14 +80,15 @@ class Broadcast:
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["live.flv", "live.ts"])
 def test_a_camera_with_a_videos_suffix_is_watched_without_lag_and_for_ever(tmp_path, name):
-    camera, lags = Broadcast(tmp_path / name), []
+    camera, newest = Broadcast(tmp_path / name), {}
     with serve(camera) as address, closing(iter(feed_of(f"{address}/{name}", forever=True))) as feed:
         for item in feed:
             if camera.calls > 2:
                 break
             if isinstance(item, Frame):
-                lags.append(camera.sent - number_of(item.image))
-    assert statistics.median(lags) < 10
+                newest[camera.sent] = number_of(item.image)
+    # One lag for each moment: what FFmpeg held back while it probed comes at once, and we see any share of that.
+    assert statistics.median(sent - seen for sent, seen in newest.items()) < 10
 
 
 @pytest.mark.parametrize(
