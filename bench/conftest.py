@@ -153,7 +153,8 @@ def at_least(judge):
 
     def hold(value, target, unit, missed=None, load=False):
         share = SHARE if load else 1
-        judge(value, unit, target * share, value >= target * share, missed and value >= NOISE * missed * share)
+        as_known = missed and value >= min(NOISE * missed, missed / NOISE) * share  # It may be negative.
+        judge(value, unit, target * share, value >= target * share, as_known)
 
     return hold
 

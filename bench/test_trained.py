@@ -72,15 +72,10 @@ SCENES = {
     "shop": "2 3 6-9 13 17-21 29-35 39-47 55 56 62-73 87-90",
 }
 # How many percent fewer misses, where that is under the target.
-MISSED = {"pets-forward": 23, "pets-backward": 3, "shop": 9}
+MISSED = {"pets-forward": 8, "pets-backward": -2, "shop": 9}
 VISITS = (150, 320, 580, 800, 1050, 1300)  # a frame of each person in visitors.mp4
 # How many percent of those people go uncounted, where that is over the target.
-UNCOUNTED = {
-    ("shop", "dense"): 58,
-    ("shop", "scattered"): 100,
-    ("pets-forward", "scattered"): 84,
-    ("thermal", "scattered"): 55,
-}
+UNCOUNTED = {("shop", "scattered"): 42, ("pets-forward", "scattered"): 11, ("thermal", "scattered"): 32}
 
 
 def split(data_dir, name):

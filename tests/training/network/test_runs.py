@@ -92,11 +92,26 @@ def test_a_checkpoint_skips_nothing_and_the_result_has_gates_again(photo, tmp_pa
     assert len(found) == len(ungated) > 0
 
 
-def test_only_a_network_from_random_weights_gets_another_crowd_gate(signs, monkeypatch):
+def test_only_a_network_from_random_weights_gets_other_gates(signs, monkeypatch):
     monkeypatch.setattr(student, "fit_gates", lambda model, _: tuple(gate._replace(bias=7) for gate in model.gates))
-    *guiding, crowd = train(signs[:2]).gates
-    assert ({gate.bias for gate in guiding}, crowd) == ({7}, pedcore.load_model().gates[-1])
+    for new, old in zip(train(signs[:2]).gates, pedcore.load_model().gates, strict=True):
+        assert new._replace(bias=old.bias) == old
+        assert new.bias >= old.bias
     assert {gate.bias for gate in train(signs[:2], start=None).gates} == {7}
+
+
+def test_closed_gates_are_widened_until_the_people_pass_and_open_ones_stay(photo):
+    def with_biases(bias):
+        return dataclasses.replace(default, gates=tuple(gate._replace(bias=bias) for gate in default.gates))
+
+    default, pictures = pedcore.load_model(), [_core.Image(photo)] * 4
+    closed, opened = with_biases(-(2**23)), with_biases(2**23)
+    widened = dataclasses.replace(default, gates=student.widen_gates(closed, pictures))
+    counts = [len(pedcore.detect(photo, model=each, min_height=LEAST_HEIGHT)) for each in (closed, widened, opened)]
+    assert counts[0] < counts[1] == counts[2]
+    assert passed_share(widened, photo) < 0.6
+    assert widened.gates[-1] == closed.gates[-1]  # the crowd gate
+    assert student.widen_gates(opened, pictures) == opened.gates
 
 
 def test_the_search_settings_of_the_starting_model_are_kept(signs, tmp_path):
@@ -116,6 +131,30 @@ def test_replay_photos_hold_the_people_that_they_were_meant_to(monkeypatch):
     photos = replay.synthesise(network, trainer.best_device(), 4, np.inf, np.random.default_rng(0))
     boxes = [photo.people for photo in photos]
     assert precision(model, Dataset.from_lists([photo.image for photo in photos], boxes), min_height=LEAST_HEIGHT) > 0.5
+
+
+def shifted_student(data, shift):
+    """A student whose every logit is its teacher's plus `shift`."""
+    torch.manual_seed(0)
+    pool = trainer.PhotoPool(data, Detector(), np.random.default_rng(0))
+    pool.start_round()
+    device, random = Device(torch.device("cpu"), torch.float32), np.random.default_rng(0)
+    learner = student.Student(pedcore.load_model(), student.FROM_LABELS, pool, device, np.inf, random)
+    for head in learner.network.heads.values():
+        head.bias.data[0] += shift
+    return learner
+
+
+def test_distillation_holds_faint_logits(signs):
+    same, fallen = (shifted_student([signs[0]], shift)._distillation_loss().item() for shift in (0, -2))
+    # The network sees next to nobody in replay photos of one step, so cross entropy alone would hardly change.
+    assert fallen - same == pytest.approx(student._LOGIT_WEIGHT * 2**2, abs=0.5)
+
+
+@pytest.mark.parametrize(("shift", "squared_fall"), [(-2, 4), (0, 0), (2, 0)])
+def test_logits_of_distant_people_may_rise_but_not_fall(photo, shift, squared_fall):
+    learner = shifted_student(list(Dataset.from_lists([photo], [pedcore.detect(photo).xywh])), shift)
+    assert learner._distant_loss().item() == pytest.approx(student._LOGIT_WEIGHT * squared_fall, abs=1e-3)
 
 
 @pytest.mark.slow

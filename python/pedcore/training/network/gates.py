@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -41,6 +41,24 @@ def fit_gates(model: NetworkModel, pictures: Iterable[_core.Image]) -> tuple[Gat
     Each picture stands for the fine level of a search, and is shrunk for the coarse one. A gate for which they hold
     too few people, or crowds, stays as it is. The work is about that of two searches of each whole picture.
     """
+    cells = _cells_of(model, pictures)
+    return tuple(_fitted(gate, cells[gate.name]) if gate.name in cells else gate for gate in model.gates)
+
+
+def widen_gates(model: NetworkModel, pictures: Iterable[_core.Image]) -> tuple[Gate, ...]:
+    """Return the model's gates, with those that guide heads opened as far as the people of `pictures` need.
+
+    All else stays, since gates that are fitted to one camera's people skip the small people of other scenes.
+    """
+    cells = _cells_of(replace(model, gates=tuple(gate for gate in model.gates if gate.guides)), pictures)
+    return tuple(
+        gate._replace(bias=max(gate.bias, _bias_for(gate, cells[gate.name]))) if gate.name in cells else gate
+        for gate in model.gates
+    )
+
+
+def _cells_of(model: NetworkModel, pictures: Iterable[_core.Image]) -> dict[str, _Cells]:
+    """Return the cells of each gate that has enough of both classes."""
     random, cells = np.random.default_rng(0), {gate.name: list[_Cells]() for gate in model.gates}
     detector = Detector(replace(model, gates=()), min_height=model.settings.least_height, threshold=0.2, threads=1)
     shrink = model.settings.zooms[0] / model.settings.zooms[-1]
@@ -53,21 +71,24 @@ def fit_gates(model: NetworkModel, pictures: Iterable[_core.Image]) -> tuple[Gat
             else:
                 people = detector(picture.array()).xywh
                 cells[gate.name].append(_crowd_cells(gate, coarse, people, picture.size, random))
-    return tuple(_fitted(gate, cells[gate.name]) if cells[gate.name] else gate for gate in model.gates)
+    joined = {name: _Cells(*map(np.concatenate, zip(*parts, strict=True))) for name, parts in cells.items() if parts}
+    return {name: own for name, own in joined.items() if min(own.wanted.sum(), (~own.wanted).sum()) >= _LEAST_CELLS}
 
 
-def _fitted(gate: Gate, cells: Sequence[_Cells]) -> Gate:
-    features, wanted, importance = (np.concatenate(column) for column in zip(*cells, strict=True))
-    if min(wanted.sum(), (~wanted).sum()) < _LEAST_CELLS:
-        return gate
+def _fitted(gate: Gate, cells: _Cells) -> Gate:
+    features, wanted, importance = cells
     # The old gate is one more feature, so large that the penalty hardly holds it: few pictures then change little.
     basis = np.column_stack([np.eye(len(gate.weights)), np.divide(gate.weights, 4)]) / 32
     regression = LogisticRegression(C=0.1, solver="newton-cholesky").fit(features @ basis, wanted, importance)
     fitted = basis @ regression.coef_[0]
     scale = float(np.abs(fitted).max()) / 127
-    weights = np.rint(fitted / scale).astype(int)
-    least = np.quantile(features[wanted] @ weights, _MISSED if gate.guides else _MISSED_IN_CROWDS)
-    return gate._replace(weights=weights.tolist(), bias=-int(least), scale=scale)
+    gate = gate._replace(weights=np.rint(fitted / scale).astype(int).tolist(), scale=scale)
+    return gate._replace(bias=_bias_for(gate, cells))
+
+
+def _bias_for(gate: Gate, cells: _Cells) -> int:
+    sums = cells.features[cells.wanted] @ np.array(gate.weights)
+    return -int(np.quantile(sums, _MISSED if gate.guides else _MISSED_IN_CROWDS))
 
 
 def _maps_of(model: NetworkModel, picture: _core.Image) -> _Maps:

@@ -7,14 +7,14 @@ import dataclasses
 import math
 import time
 from collections.abc import Iterator
-from itertools import cycle, islice
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from pedcore import _core
 from pedcore.models.network import Gate, NetworkModel
-from pedcore.training.network.gates import fit_gates
+from pedcore.training.network.gates import fit_gates, widen_gates
 from pedcore.training.network.geometric import Cropping, crop_batch
 from pedcore.training.network.loss import Targets, assign, loss, sample_weight
 from pedcore.training.network.module import Device, FloatNetwork
@@ -26,7 +26,9 @@ from pedcore.training.network.replay import synthesise
 
 _REPLAY_PHOTOS, _REPLAYED_PER_STEP = 32, 2
 _REPLAY_CROPPING = Cropping(scales=(0.8, 1.3), rotated=0.2)
-_FEATURE_WEIGHT = 60  # of the hidden maps in the distillation loss, beside the outputs
+_SHRUNKEN_CROPPING = Cropping(scales=(0.15, 0.5), mosaics=1, crowds=0)
+_FAINTEST_LOGIT = -9  # that distillation holds, well under what proposes a person
+_LOGIT_WEIGHT, _FEATURE_WEIGHT = 3, 60  # of the logits and the hidden maps in the distillation loss
 _SYNTHESIS_SHARE = 0.2  # the most of the time that making the replay photos takes
 _GATE_PICTURES, _GATE_CROPPING = 160, Cropping(384, mosaics=0.3, crowds=0.15)
 _OPEN_BIAS = 2**23  # more than any sum of a gate's products
@@ -48,8 +50,11 @@ class Recipe:
         How many of the first layers stay as they are.
     distillation : float
         The weight of the distillation loss. With 0, it starts from random weights.
+    keeps_distant : bool
+        Whether logits are also kept from falling on the photos, much shrunken. Labels often leave out distant people,
+        and the replay photos alone do not keep the model from unlearning them.
     least_logit : float
-        Background that scores less is left alone. With no people to weigh against it, it would drag them down too.
+        Background that scores less is left alone. Pushing it down would silence the faint boxes that propose people.
     interpolations : tuple of float
         How far the result may go from the starting weights to the learned ones (WiSE-FT; Wortsman et al., 2022).
         It takes the first that leaves no false positive in the photos, or else the last.
@@ -63,6 +68,7 @@ class Recipe:
     steps_per_photo: float = 0
     frozen: int = 0
     distillation: float = 0.0
+    keeps_distant: bool = False
     least_logit: float = -math.inf
     interpolations: tuple[float, ...] = (1.0,)
 
@@ -76,8 +82,10 @@ FROM_LABELS = Recipe(
     Cropping(mosaics=0.5),
     steps=400,
     steps_per_photo=8,
-    frozen=3,
+    frozen=6,
     distillation=0.25,
+    keeps_distant=True,
+    least_logit=-5,
     interpolations=(0.7,),
 )
 FROM_NEGATIVES = Recipe(
@@ -127,9 +135,12 @@ class Student:
         rgb = photometric(pixels, self._device.place, self._random)
         logits, boxes, centres = self.network.decode(self._device.run(self.network, rgb))
         targets = assign(logits, boxes, centres, truth)
-        total = loss(logits, boxes, targets._replace(weights=targets.weights * (logits > recipe.least_logit)))
+        counted = (logits > recipe.least_logit) | (targets.scores > 0)
+        total = loss(logits, boxes, targets._replace(weights=targets.weights * counted))
         if self._replay:
             total = total + recipe.distillation * self._distillation_loss()
+        if recipe.keeps_distant:
+            total = total + recipe.distillation * self._distant_loss()
         if not total.isfinite():
             raise ValueError(f"training diverged after {self.steps} steps; try another seed")
         self.steps += 1
@@ -160,21 +171,20 @@ class Student:
         return gate._replace(bias=_OPEN_BIAS) if gate.guides else gate
 
     def with_gates(self, model: NetworkModel, deadline: float) -> NetworkModel:
-        """Fit a model's gates, until about the `deadline`. Replay photos keep them open to people of other scenes."""
-        draws = [self._pool.draw, self._draw_replay] if self._replay else [self._pool.draw]
+        """Fit a new network's gates, or widen those that a fine-tuned one started with, until about the `deadline`."""
 
         def pictures() -> Iterator[_core.Image]:
-            for draw in islice(cycle(draws), _GATE_PICTURES):
-                pixels, _ = crop_batch(draw, _GATE_CROPPING, 1, self._random)
+            for _ in range(_GATE_PICTURES):
+                pixels, _ = crop_batch(self._pool.draw, _GATE_CROPPING, 1, self._random)
                 [rgb] = photometric(pixels, torch.device("cpu"), self._random)
                 yield _core.Image((255 * rgb).byte().permute(1, 2, 0).numpy())
                 if time.monotonic() > deadline:
                     return
 
-        # A fine-tuned network's crowd gate still holds. Fitted to one scene's people, it would miss other crowds.
-        kept = tuple(gate for gate in model.gates if self._recipe.distillation and not gate.guides)
-        others = dataclasses.replace(model, gates=tuple(gate for gate in model.gates if gate not in kept))
-        return dataclasses.replace(model, gates=fit_gates(others, pictures()) + kept)
+        if not self._recipe.distillation:
+            return dataclasses.replace(model, gates=fit_gates(model, pictures()))
+        model = dataclasses.replace(model, gates=self._start.gates)
+        return dataclasses.replace(model, gates=widen_gates(model, pictures()))
 
     def _draw_replay(self) -> Photo:
         return self._replay[self._random.integers(len(self._replay))]
@@ -182,12 +192,27 @@ class Student:
     def _distillation_loss(self) -> torch.Tensor:
         """Return how far the student's outputs and hidden maps are from the teacher's, on some replay photos."""
         pixels, truth = crop_batch(self._draw_replay, _REPLAY_CROPPING, _REPLAYED_PER_STEP, self._random)
-        rgb = photometric(pixels, self._device.place, self._random)
-        network = self.network
-        old, new = self._device.run(self._teacher, rgb), self._device.run(network, rgb)
+        network, (old, new) = self.network, self._old_and_new_maps(pixels)
         (old_logits, old_boxes, _), (logits, boxes, _) = network.decode(old), network.decode(new)
         weights = torch.stack([sample_weight(rows) for rows in truth]).to(logits.device)[:, None].expand_as(logits)
         outputs = Targets(old_logits.sigmoid(), old_boxes, weights)
         pairs = [(old[name].float(), new[name].float()) for name in network.hidden if network.strides[name] >= 8]
         drifts = [(after - before).square().mean() / (before.square().mean() + 1e-4) for before, after in pairs]
-        return loss(logits, boxes, outputs) + _FEATURE_WEIGHT * torch.stack(drifts).mean()
+        features = _FEATURE_WEIGHT * torch.stack(drifts).mean()
+        return loss(logits, boxes, outputs) + _logit_loss(old_logits, logits) + features
+
+    def _distant_loss(self) -> torch.Tensor:
+        """Return how far logits fell on a shrunken mosaic. They may rise, as the teacher may miss these people."""
+        pixels, _ = crop_batch(self._pool.draw, _SHRUNKEN_CROPPING, 1, self._random)
+        old, new = (self.network.decode(maps)[0] for maps in self._old_and_new_maps(pixels))
+        return _logit_loss(old, new.minimum(old))
+
+    def _old_and_new_maps(self, pixels: NDArray[np.uint8]) -> list[dict[str, torch.Tensor]]:
+        rgb = photometric(pixels, self._device.place, self._random)
+        return [self._device.run(network, rgb) for network in (self._teacher, self.network)]
+
+
+def _logit_loss(old: torch.Tensor, new: torch.Tensor) -> torch.Tensor:
+    """Return the logits' mean squared change. Cross entropy hardly feels a faint one fall, but the search does."""
+    held = new.maximum(old) > _FAINTEST_LOGIT
+    return _LOGIT_WEIGHT * ((new - old).square() * held).sum() / held.sum().clamp(min=1)
