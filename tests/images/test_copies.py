@@ -13,7 +13,9 @@ from click.testing import CliRunner
 from PIL import ExifTags, Image, ImageCms
 from PIL.PngImagePlugin import PngInfo
 
+from footage import write_video
 from pedcore.cli import main
+from pedcore.media.images.code_points import numbered_profile
 from pedcore.media.images.files import read_image, write_image
 
 SRGB = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB"))
@@ -187,3 +189,22 @@ def test_colours_are_kept_however_they_are_stated_and_also_in_a_video(tmp_path, 
         with av.open(str(tmp_path / target)) as video:
             shown = next(video.decode()).to_ndarray(format="rgb24")[9, 9]
     assert tuple(shown) == pytest.approx(wanted, abs=5)
+
+
+@pytest.mark.parametrize("kind", ["photos", "video"])
+@pytest.mark.parametrize("command", ["events --snapshots out", "count --line 5,0,5,99 --draw out/first.png"])
+def test_stills_of_a_recording_look_like_it(tmp_path, monkeypatch, photo, kind, command):
+    """The lawn is painted in a red of BT.2020, which ITU-R BT.2407 turns into this sRGB."""
+    monkeypatch.chdir(tmp_path)
+    frame = photo.copy()
+    frame[-150:] = 150, 90, 80
+    if kind == "video":
+        source = write_video(tmp_path / "a.mp4", [frame] * 20, "libx264", color_primaries=9, color_trc=18)
+    else:
+        (source := tmp_path / "in").mkdir()
+        for number in range(6):
+            Image.fromarray(frame).save(source / f"{number}.jpg", icc_profile=numbered_profile(9, 13))
+    result = CliRunner().invoke(main, [*command.split(), str(source), "--fps", "5"], catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    [still] = map(read_image, (tmp_path / "out").iterdir())
+    assert np.median(still[-110:-80], axis=(0, 1)) == pytest.approx((177, 78, 77), abs=4)

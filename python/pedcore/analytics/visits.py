@@ -12,7 +12,7 @@ import numpy as np
 from pedcore._checks import number
 from pedcore.analytics import Analytic
 from pedcore.analytics.shapes import at_edge
-from pedcore.media.frame import Frame
+from pedcore.media.frame import Frame, srgb_image
 from pedcore.tracking.tracker import LONGEST_GAP
 
 if TYPE_CHECKING:
@@ -54,8 +54,8 @@ class Visit:
     clock: datetime | None = None
 
     def snapshot(self) -> Any:
-        """Return the best frame, with its people's boxes drawn on it."""
-        return self.found.draw(self.frame.image)
+        """Return the best frame in sRGB, with its people's boxes drawn on it."""
+        return self.found.draw(srgb_image(self.frame))
 
 
 class VisitStarted(NamedTuple):

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from pedcore.media.images.picture import Picture
 
 
@@ -45,6 +47,17 @@ class Frame:
         For an iterable of arrays or Pillow images, the item itself. None if a cluster read it.
         """
         return None if self.picture is None else self.picture.pixels()
+
+
+def srgb_image(frame: Frame) -> Any:
+    """Return a frame's image in sRGB, for a still that has no tags. A phone's HLG would look washed out as it is."""
+    if frame.picture is None or not (profile := frame.picture.profile()):
+        return frame.image
+    from PIL import Image
+
+    from pedcore.media.images.display_tags import in_srgb
+
+    return np.asarray(in_srgb(Image.fromarray(frame.image), profile))
 
 
 class Tick(NamedTuple):

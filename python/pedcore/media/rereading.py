@@ -116,5 +116,8 @@ class _LazyPicture(Picture):
     def pixels(self) -> NDArray[np.uint8]:
         return self._picture.pixels()
 
+    def profile(self) -> bytes:
+        return self._picture.profile()
+
     def planes(self, least: tuple[int, int], threads: int = 1) -> _core.Image:
         return self._picture.planes(least, threads)

@@ -7,6 +7,7 @@ from pathlib import Path
 from pedcore._atomic import atomic_path, check_suffix
 from pedcore._progress import warn
 from pedcore.analytics.counting import Count, Counter
+from pedcore.media.frame import srgb_image
 from pedcore.media.images.files import WRITABLE_SUFFIXES, write_image
 from pedcore.outputs import Output, WriteMode
 from pedcore.outputs.guards import names_folder
@@ -83,7 +84,7 @@ class _FirstFrame(Output):
         if isinstance(event, FrameResult) and not self._written:
             from pedcore.outputs.figures import draw_shapes, with_axes
 
-            image = event.found.draw(event.frame.image)
+            image = event.found.draw(srgb_image(event.frame))
             if not _is_kept("--draw", self._path, self.mode):
                 write_image(self._path, with_axes(draw_shapes(image, self._counter, totals=False)))
             self._written = True

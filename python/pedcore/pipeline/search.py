@@ -38,6 +38,9 @@ class Prefetched(Picture):
     def pixels(self) -> NDArray[np.uint8]:
         return self._picture.pixels()
 
+    def profile(self) -> bytes:
+        return self._picture.profile()
+
     def planes(self, least: tuple[int, int], threads: int = 1) -> _core.Image:
         width, height = self._planes.size
         return self._planes if width >= least[0] and height >= least[1] else self._picture.planes(least, threads)

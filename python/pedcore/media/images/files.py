@@ -63,6 +63,12 @@ class FilePicture(Picture):
             self._pixels = read_image(self._path)
         return self._pixels
 
+    def profile(self) -> bytes:
+        from pedcore.media.images.code_points import profile_of
+
+        with open_photo(self._path) as image:
+            return profile_of(image)
+
     def planes(self, least: tuple[int, int], threads: int = 1) -> _core.Image:
         planes = self._planes.get(least)
         if planes is None:

@@ -23,6 +23,10 @@ class Picture(ABC):
         """Return it for the core. It may be shrunk by area, but not to under `least` in width or height."""
         return _core.Image(self.pixels(), least, threads)
 
+    def profile(self) -> bytes:
+        """Return the ICC profile of its source, or nothing where its colours hardly differ from sRGB."""
+        return b""
+
 
 class ArrayPicture(Picture):
     """Pixels that are in memory already."""

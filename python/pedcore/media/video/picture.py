@@ -41,6 +41,11 @@ class VideoPicture(Picture):
         pixels = self.planes(self.size).array()
         return pixels if pixels.ndim == 3 else np.dstack([pixels] * 3)
 
+    def profile(self) -> bytes:
+        from pedcore.media.images.code_points import numbered_profile
+
+        return numbered_profile(*self.colours)
+
     def planes(self, least: tuple[int, int], threads: int = 1) -> _core.Image:
         halve = all(side >= 2 * needed for side, needed in zip(self.size, least, strict=True))
         image = _to_rgb(self.frame, halve and self.frame.width % 2 == self.frame.height % 2 == 0)
