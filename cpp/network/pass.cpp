@@ -240,7 +240,7 @@ void Pass::read_image(const Flags& pixels, int top, int end, Team& team) {
   const std::vector<Span> all = pixels.spans(top, end);
   const std::int64_t total = pixels_in(all);
   if (total == 0) return;
-  const int parts = team.parts_for(total / kReadInAMicrosecond);
+  const int parts = team.parts_for(total / kReadInAMicrosecond);  // So no part is empty.
   team.step(parts, [&](int part) {
     std::vector<Span> spans;
     spans.reserve(all.size());

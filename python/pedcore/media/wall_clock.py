@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
 from datetime import datetime, tzinfo
 from pathlib import Path
@@ -91,17 +92,20 @@ def stated_starts(sources: Sequence[Source], zone: tzinfo | None, after: float =
     `after` is when the file before them began, if there was one.
     """
     numbered, times = _are_numbered(sources), {}
+    header = functools.cache(_header)  # which opens the file
     for source in sources:
         time = None
         if source.kind != "live" and not numbered:
             time = time_in_path(source.name, Path(source.name).absolute().as_posix().removesuffix(source.name))
-        if time := time or _header(source).created:
+        if time := time or header(source).created:
             times[source] = time.replace(tzinfo=time.tzinfo or zone)
-    starts = {source: time.timestamp() for source, time in times.items()} | _second_passes(times, after)
+    starts = {source: time.timestamp() for source, time in times.items()} | _second_passes(times, header, after)
     return [WallClock(starts[source], zone) if source in starts else None for source in sources]
 
 
-def _second_passes(times: dict[Source, datetime], after: float) -> dict[Source, float]:
+def _second_passes(
+    times: dict[Source, datetime], header: Callable[[Source], _Header], after: float
+) -> dict[Source, float]:
     """Return the starts of the files that were recorded after the clocks went back, in the hour that repeats.
 
     A file's own dates tell, unless it was copied. Otherwise it is in the first pass if that has room for it.
@@ -113,8 +117,9 @@ def _second_passes(times: dict[Source, datetime], after: float) -> dict[Source, 
     for source in sorted(times, key=lambda source: natural_key(source.name)):
         first, second = times[source].timestamp(), times[source].replace(fold=1).timestamp()
         if first < second:
-            near = [start for date in _dates(source) for start in (first, second) if abs(date - start) < _NEAR]
-            taken = first <= after or (before and first < after + _header(before).seconds - SLACK)
+            dates = _dates(source, header(source))
+            near = [start for date in dates for start in (first, second) if abs(date - start) < _NEAR]
+            taken = first <= after or (before and first < after + header(before).seconds - SLACK)
             if (near and near[0] == second) or (taken and not near):
                 starts[source] = second
                 continue
@@ -122,9 +127,9 @@ def _second_passes(times: dict[Source, datetime], after: float) -> dict[Source, 
     return starts
 
 
-def _dates(source: Source) -> Iterator[float]:
+def _dates(source: Source, header: _Header) -> Iterator[float]:
     """Yield when a file began by its last change, and by its container."""
-    created, seconds = _header(source)
+    created, seconds = header
     with suppress(OSError):
         yield Path(source.location).stat().st_mtime - seconds
     if created:
