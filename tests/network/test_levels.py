@@ -82,7 +82,10 @@ def test_a_proposal_pays_for_its_area_unless_it_is_small(photo, far):
     assert len(pedcore.detect(far, with_settings(area_penalty=20))) == 6
 
 
-@pytest.mark.parametrize("pitch", [(64, 108), (80, 135)])
+TOO_SMALL = pytest.mark.xfail(strict=True, reason="0 of 600: min_height=40 finds them, in 2.6 times the time")
+
+
+@pytest.mark.parametrize("pitch", [pytest.param((48, 72), marks=TOO_SMALL), (64, 108), (80, 135)])
 def test_a_dense_crowd_is_counted(photo, pitch):
     picture, people = crowd_of(photo, *pitch)
     assert 0.9 * people <= len(pedcore.detect(picture)) <= people
