@@ -5,6 +5,7 @@ import struct
 import subprocess
 import sys
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 from importlib.resources import files
 
 import cv2
@@ -19,7 +20,7 @@ import pedcore
 from footage import write_video
 from pedcore.io.labels.assembly import fit_to_image
 from pedcore.media.images import as_picture, as_pixels
-from pedcore.media.images.files import image_size, read_image
+from pedcore.media.images.files import image_size, open_photo, read_image
 
 RGB = cv2.imread(str(files("pedcore") / "data/demo.jpg"))[200:290, 440:560, ::-1].copy()
 GREY = RGB[..., 1].copy()
@@ -235,9 +236,13 @@ def test_the_limit_is_ours_and_pillows_is_untouched(tmp_path, monkeypatch):
     with pytest.raises(ValueError, match=r"big\.png.*250 megapixels"):
         read_image(png_header(tmp_path / "big.png", 20000, 12501))
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
-    for suffix in ("jpg", "png", "tif"):
+    for suffix in ("jpg", "png", "tif", "webp", "gif", "bmp"):
         Image.fromarray(RGB).save(tmp_path / f"a.{suffix}")
-        assert read_image(tmp_path / f"a.{suffix}").shape == RGB.shape
+        assert read_image(tmp_path / f"a.{suffix}").shape[:2] == RGB.shape[:2]
+        with pytest.raises(Image.DecompressionBombError):
+            Image.open(tmp_path / f"a.{suffix}")
+    with open_photo(tmp_path / "a.jpg"), ThreadPoolExecutor() as others, pytest.raises(Image.DecompressionBombError):
+        others.submit(Image.open, tmp_path / "a.jpg").result()
     assert Image.MAX_IMAGE_PIXELS == 100
 
 

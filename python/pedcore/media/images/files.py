@@ -22,7 +22,8 @@ from pedcore._progress import warn
 from pedcore.media.formats import PICTURE_SEQUENCES, RAW_SUFFIXES, VIDEO_PREFIX, VIDEO_SUFFIXES
 from pedcore.media.images.orientation import SIDEWAYS, tagged_orientation, turned_view
 from pedcore.media.images.picture import ArrayPicture, Picture
-from pedcore.media.images.pil import check_size, from_pil, load, shared_memory, to_array
+from pedcore.media.images.pil import from_pil, load, shared_memory, to_array
+from pedcore.media.images.size_limit import check_size, own_size_limit
 
 _FORMATS = {
     ".jpg": "JPEG",
@@ -221,8 +222,7 @@ def is_image(prefix: bytes) -> bool:
 def _pillow_reader(prefix: bytes) -> Any:
     """Find Pillow's reader for a file that begins with `prefix`.
 
-    `Image.open` refuses photos well under our limit unless its own is lifted for the whole process. It would also
-    hand a PostScript file named ``.jpg`` to Ghostscript.
+    `Image.open` would hand a PostScript file named ``.jpg`` to Ghostscript.
     """
     for plugin in _PLUGINS:
         import_module(f"PIL.{plugin}ImagePlugin")
@@ -251,7 +251,7 @@ def _open(file: IO[bytes], suffix: str) -> Image.Image:
     image: Image.Image = reader(file)
     if image.format == "TIFF" and (_is_preview(image) or _DNG_VERSION in image.getexif() or prefix[8:10] == b"CR"):
         raise OSError(_RAW)
-    check_size(image)
+    check_size(image.size)
     return image
 
 
@@ -262,7 +262,7 @@ def _name(path: str | os.PathLike[str] | bytes) -> str:
 @contextmanager
 def open_photo(path: str | os.PathLike[str] | bytes) -> Iterator[Image.Image]:
     """Open a photo's file or its bytes, and name it in any error up to the end of the block."""
-    with io.BytesIO(path) if isinstance(path, bytes) else Path(path).open("rb") as file:
+    with io.BytesIO(path) if isinstance(path, bytes) else Path(path).open("rb") as file, own_size_limit():
         try:
             yield _open(file, Path(_name(path)).suffix.lower())
         except MemoryError:

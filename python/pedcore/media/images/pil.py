@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageFile
 
-from pedcore._checks import MAX_PIXELS
 from pedcore.media.images.depth import as_bytes
 from pedcore.media.images.jpeg import with_end_marker
 from pedcore.media.images.orientation import upright
+from pedcore.media.images.size_limit import check_size
 
 _STRIP_PIXELS = 1 << 16
 _BLOCK_BYTES = 1 << 20  # The JPEG decoder slows down near the end of each block that it is fed.
@@ -25,7 +25,7 @@ def from_pil(image: Image.Image, *, packed: bool = True) -> NDArray[np.uint8]:
 
     Unless `packed`, the result may be a view with four bytes from pixel to pixel, which is quicker to make.
     """
-    check_size(image)
+    check_size(image.size)
     try:
         if _has_16_bit_colour(image):
             return as_bytes(_decode_16_bit_colour(image), "the picture")
@@ -35,15 +35,6 @@ def from_pil(image: Image.Image, *, packed: bool = True) -> NDArray[np.uint8]:
             raise OSError(f"{name}: cannot read this picture: {error}") from error
         raise
     return to_array(upright(image), packed=packed)
-
-
-def check_size(image: Image.Image) -> None:
-    """Refuse an image that is past the limit, before it is decoded."""
-    if image.width * image.height > MAX_PIXELS:
-        raise ValueError(
-            f"the picture has {image.width} x {image.height} pixels, over the limit of "
-            f"{MAX_PIXELS // 10**6} megapixels; shrink it or cut it into parts"
-        )
 
 
 def load(image: Any) -> None:
