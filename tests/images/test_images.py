@@ -238,7 +238,7 @@ def test_the_limit_is_ours_and_pillows_is_untouched(tmp_path, monkeypatch):
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
     for suffix in ("jpg", "png", "tif", "webp", "gif", "bmp"):
         Image.fromarray(RGB).save(tmp_path / f"a.{suffix}")
-        assert read_image(tmp_path / f"a.{suffix}").shape[:2] == RGB.shape[:2]
+        assert read_image(tmp_path / f"a.{suffix}").shape == RGB.shape
         with pytest.raises(Image.DecompressionBombError):
             Image.open(tmp_path / f"a.{suffix}")
     with open_photo(tmp_path / "a.jpg"), ThreadPoolExecutor() as others, pytest.raises(Image.DecompressionBombError):
